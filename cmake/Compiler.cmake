@@ -1,0 +1,23 @@
+# Makes the library toyc_FOLDER from every source in FOLDER. The other arguments are what it depends on.
+function(toyc_add_phase folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(toyc_${folder} STATIC ${sources} ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(toyc_${folder} PUBLIC ${ARGN})
+endfunction()
+
+toyc_add_phase(frontend llvm_support)
+toyc_add_phase(ir toyc_frontend)
+toyc_add_phase(sema toyc_ir)
+toyc_add_phase(gpu_lower toyc_ir)
+toyc_add_phase(codegen toyc_gpu_lower llvm_backends)
+toyc_add_phase(driver toyc_sema toyc_codegen)
+
+set_source_files_properties(driver/installation.cpp PROPERTIES COMPILE_DEFINITIONS
+  "TOYC_VERSION=\"${PROJECT_VERSION}\";TOYC_HAVE_CUDA=${TOYC_HAVE_CUDA};TOYC_CUDA_ROOT=\"${cuda_root}\"")
+
+add_executable(toyc driver/main.cpp)
+set_target_properties(toyc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_link_libraries(toyc PRIVATE toyc_driver)
+target_link_options(toyc PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+add_dependencies(toyc toy_runtime toy_kernel_support)

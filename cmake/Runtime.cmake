@@ -1,0 +1,40 @@
+# What compiled programs link. It is optimised in every build type.
+set(runtime_dir ${PROJECT_BINARY_DIR}/${TOYC_LIBRARY_DIR})
+
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
+if(NOT TOYC_HAVE_CUDA)
+  list(FILTER runtime_sources EXCLUDE REGEX "/runtime/cuda/")
+endif()
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(toy_runtime STATIC ${runtime_sources} ${PROJECT_BINARY_DIR}/empty.cpp)
+set_target_properties(toy_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${runtime_dir} POSITION_INDEPENDENT_CODE ON)
+target_compile_options(toy_runtime PRIVATE -O2 -ffunction-sections -fdata-sections -ffp-contract=off)
+target_compile_definitions(toy_runtime PUBLIC TOY_HAVE_CUDA=${TOYC_HAVE_CUDA})
+target_link_libraries(toy_runtime PUBLIC ${TOYC_BOOST_CONTEXT} gomp Threads::Threads ${CMAKE_DL_LIBS})
+if(TOYC_HAVE_CUDA)
+  target_include_directories(toy_runtime SYSTEM PUBLIC ${TOYC_CUDA_INCLUDE_DIR})
+endif()
+file(COPY_FILE ${TOYC_BOOST_CONTEXT} ${runtime_dir}/libboost_context.a ONLY_IF_DIFFERENT)
+
+# The part of the runtime that kernels call, as bitcode that toyc links into their module.
+file(GLOB kernel_support_sources CONFIGURE_DEPENDS runtime/kernel_support/*.cpp)
+set(kernel_support_parts "")
+foreach(source IN LISTS kernel_support_sources ITEMS ${PROJECT_BINARY_DIR}/empty.cpp)
+  cmake_path(GET source STEM name)
+  set(part ${PROJECT_BINARY_DIR}/CMakeFiles/kernel_support_${name}.bc)
+  add_custom_command(
+    OUTPUT ${part}
+    COMMAND ${TOYC_CLANG} --target=nvptx64-nvidia-cuda -march=sm_75 -std=c++20 -O2 -Wall -Wextra -ffreestanding
+            -fno-exceptions -fno-rtti -ffp-contract=off -nogpulib -I ${PROJECT_SOURCE_DIR} -MD -MF ${part}.d
+            -emit-llvm -c ${source} -o ${part}
+    DEPENDS ${source}
+    DEPFILE ${part}.d
+    VERBATIM)
+  list(APPEND kernel_support_parts ${part})
+endforeach()
+add_custom_command(
+  OUTPUT ${runtime_dir}/kernel_support.bc
+  COMMAND ${TOYC_LLVM_LINK} ${kernel_support_parts} -o ${runtime_dir}/kernel_support.bc
+  DEPENDS ${kernel_support_parts}
+  VERBATIM)
+add_custom_target(toy_kernel_support DEPENDS ${runtime_dir}/kernel_support.bc)

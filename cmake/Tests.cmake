@@ -1,0 +1,28 @@
+enable_testing()
+find_package(GTest REQUIRED)
+
+# tests/unit/AREA becomes the executable test_AREA. AREA starts with the name of the folder that it tests.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/unit/*.cpp)
+foreach(source IN LISTS unit_sources)
+  string(REGEX REPLACE "^tests/unit/([^/]+)/.*" "\\1" area ${source})
+  if(NOT TARGET test_${area})
+    add_executable(test_${area})
+    set_target_properties(test_${area} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_compile_definitions(test_${area} PRIVATE TOYC_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                               TOYC_BUILD_DIR="${PROJECT_BINARY_DIR}")
+    if(area MATCHES "^runtime")
+      target_link_libraries(test_${area} PRIVATE toy_runtime)
+    elseif(area MATCHES "^(gpu_lower|codegen)")
+      target_link_libraries(test_${area} PRIVATE toyc_${CMAKE_MATCH_1} toyc_sema)
+    elseif(area MATCHES "^(frontend|ir|sema|driver)")
+      target_link_libraries(test_${area} PRIVATE toyc_${CMAKE_MATCH_1})
+    else()
+      message(FATAL_ERROR "tests/unit/${area} is not named after a source folder")
+    endif()
+    target_link_libraries(test_${area} PRIVATE GTest::gmock GTest::gtest_main)
+    add_test(NAME unit.${area} COMMAND test_${area})
+  endif()
+  target_sources(test_${area} PRIVATE ${source})
+endforeach()
+
+add_test(NAME programs COMMAND toyc test tests/programs examples WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
