@@ -1,0 +1,335 @@
+#pragma once
+
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers): also compiled freestanding, for the device
+
+/// Everything that generated code and the runtime both know: layouts, constants and entry points.
+namespace toy::abi {
+
+/// Locale ids: the host, then GPU k as k + 1.
+inline constexpr int32_t kHostLocale = 0;
+
+/// A class reference is its class id, shifted, above the object's host address. Nil is 0.
+inline constexpr unsigned kClassShift = 48;
+
+/// An immutable string in the shared heap. Its bytes, and then a zero byte, follow.
+struct String {
+  /// Negative for a literal, which is never counted or freed.
+  int64_t references;
+  int64_t size;
+};
+
+/// A place in the source. `name` is the array that it allocates, the message of its check, or empty.
+struct Site {
+  const char* file;
+  const char* name;
+  int32_t line;
+  int32_t column;
+};
+
+/// In a check's message, each of these stands for the next value.
+inline constexpr char kSignedValue = '\1';
+inline constexpr char kUnsignedValue = '\2';
+
+/// All text is written as a sequence of these, each with 64 bits of payload, so that the host formats what
+/// a kernel prints. Text goes to the innermost sink that the task has begun.
+enum class OutputOp : int32_t {
+  /// Begins one statement's output, which no other task's interrupts. The payload is a `Sink`.
+  Begin,
+  /// Ends it, and reports a format that has conversions left.
+  End,
+  Int,
+  Uint,
+  /// A double's bits.
+  Real,
+  Bool,
+  /// A `String*`, or null for "".
+  String,
+  /// A `String*` holding a `writef` format: each item up to End is taken by its next conversion. Follows
+  /// Begin and Site.
+  Format,
+  /// The items from Open to Close, written in the default way, are one item to a format.
+  Open,
+  Close,
+  /// Where a faulty format is to be reported.
+  Site,
+};
+
+enum Sink : int64_t {
+  /// Whatever the enclosing Begin chose: for a `serialize` method's own writes.
+  kCurrentSink = 0,
+  kStandardOutput = 1,
+  kStandardError = 2,
+  /// Collects the text for `toy_output_take_string`.
+  kStringSink = 3,
+  // Any other value is a `FILE*`.
+};
+
+struct DeviceState;
+
+/// The start of every kernel's parameters. The runtime fills it in.
+struct KernelHeader {
+  /// Added to a host address in the shared heap, gives its address on this device.
+  int64_t heapOffset;
+  /// The host address of `Program::literals` in the shared heap.
+  int64_t literals;
+  DeviceState* state;
+  /// `Launch::scratchBytes` that no other running kernel uses, with arbitrary contents.
+  void* scratch;
+  /// `Launch::counterBytes` that are zero. The kernel must leave them so, unless it says `kDirtiesCounters`.
+  void* counters;
+  /// Where to store `Launch::resultBytes`.
+  void* result;
+  /// Tells this launch from the ones around it.
+  uint32_t tag;
+  int32_t locale;
+  /// How much stack each thread has.
+  int64_t stackBytes;
+};
+
+/// Where an emulated thread is, and what its block shares.
+struct EmulatedThread {
+  int32_t thread[3];
+  int32_t block[3];
+  int32_t blockSize[3];
+  int32_t gridSize[3];
+  /// `Kernel::sharedBytes` of static shared memory, then `Launch::sharedBytes`.
+  void* shared;
+};
+
+enum KernelFlag : uint32_t {
+  /// Has barriers or shuffles: emulated threads need fibers.
+  kSynchronizes = 1,
+  /// Recurses: needs a large stack.
+  kRecurses = 2,
+  /// Has output other than failure messages: the launch waits for it, and writes it in iteration order.
+  kPrints = 4,
+};
+
+struct Kernel {
+  const char* name;
+  /// Runs one thread.
+  void (*emulated)(const void* parameters, const EmulatedThread* thread);
+  int32_t site;
+  int32_t sharedBytes;
+  uint32_t flags;
+};
+
+enum class AccessKind : int32_t {
+  /// `bytes` from `offset` past the portable pointer stored at `parameter` bytes into the parameters. If that
+  /// is outside the shared heap (a stack or global variable), the runtime stages a copy, redirects the
+  /// pointer
+  /// and, for a write, waits and brings back the bytes that changed.
+  Range,
+  /// The whole allocation that the portable pointer at `parameter` points into.
+  Allocation,
+  /// Every nested array whose group is `id`.
+  Group,
+  /// Every object of the class `id`.
+  Objects,
+  /// As Objects, and the kernel creates or frees some.
+  NewObjects,
+  /// Every string. Literals are always readable without it.
+  Strings,
+};
+
+enum AccessMode : int32_t {
+  kRead = 1,
+  /// May write any part; the rest keeps its value.
+  kWrite = 2,
+  /// With kWrite: overwrites every byte before reading it, so nothing needs copying in.
+  kOverwrite = 4,
+};
+
+/// Memory that a kernel may touch. The runtime makes it current on the device before the kernel runs.
+struct Access {
+  AccessKind kind;
+  int32_t mode;
+  int32_t parameter;
+  int32_t id;
+  int64_t offset;
+  int64_t bytes;
+};
+
+enum LaunchFlag : uint32_t {
+  kDirtiesCounters = 1,
+};
+
+struct Launch {
+  const Kernel* kernel;
+  /// Begins with a KernelHeader, has no uninitialized padding, and is at most `kMaxParameterBytes` long.
+  void* parameters;
+  const Access* accesses;
+  /// If `resultBytes` is not 0, the launch waits for the kernel and copies its result here.
+  void* result;
+  int64_t scratchBytes;
+  int64_t counterBytes;
+  int32_t grid[3];
+  int32_t block[3];
+  int32_t sharedBytes;
+  int32_t parameterBytes;
+  int32_t accessCount;
+  int32_t resultBytes;
+  /// Added to `GpuDiagnostics.kernel_launch`.
+  int32_t sourceLoops;
+  uint32_t flags;
+};
+
+inline constexpr int32_t kMaxParameterBytes = 4096;
+
+struct Class {
+  const char* name;
+  int64_t size;
+};
+
+struct Config {
+  const char* module;
+  const char* name;
+  const char* type;
+  int64_t isBool;
+};
+
+struct Program {
+  int32_t (*entry)();
+  const Site* sites;
+  /// Indexed by class id; entry 0 is unused.
+  const Class* classes;
+  const Config* configs;
+  const Kernel* const* kernels;
+  /// Zero-terminated, or null if there are no kernels. `cubin` is for `--gpu-arch`.
+  const char* ptx;
+  const void* cubin;
+  /// The string literals, each a `String` at a multiple of 8. They are copied to `toy_literals` at start.
+  const void* literals;
+  int64_t literalBytes;
+  int32_t siteCount;
+  int32_t classCount;
+  int32_t configCount;
+  int32_t kernelCount;
+  int32_t takesArguments;
+};
+
+/// One side of a bulk copy: the first element, and each dimension's step in elements.
+struct ArrayRegion {
+  void* data;
+  const int64_t* steps;
+};
+
+struct TaskGroup;
+
+extern "C" {
+
+// NOLINTBEGIN(readability-identifier-naming): C symbols
+
+extern const char* toy_literals;
+
+/// Sets up, reads the configs, runs the entry, waits for every task and device, and returns the exit status.
+int toy_main(int argc, char** argv, const Program* program);
+[[noreturn]] void toy_exit(int32_t status);
+/// The text that the command line gave config `id`, as a new string. `toy_config_is_set` must hold.
+String* toy_config_value(int32_t id);
+bool toy_config_is_set(int32_t id);
+/// The program's name, then the arguments that name no config.
+int64_t toy_argument_count();
+String* toy_argument(int64_t index);
+
+// Locales and tasks
+
+int32_t toy_here();
+/// Makes `locale` the task's current one, and returns the one before.
+int32_t toy_enter_locale(int32_t locale);
+/// Starts the driver, or the emulated device, at first use.
+int32_t toy_gpu_count();
+/// The locale that was current when the array or object at `address` was made; the current one if the address
+/// is not in the shared heap. Ignores a reference's class id.
+int32_t toy_home_locale(const void* address);
+/// Waits for the task's kernels, and reports a failure. Called before a user's C function.
+void toy_wait();
+
+/// Until `toy_end_group`, which waits for the group's tasks, `isSync` makes it the group of `begin` tasks.
+TaskGroup* toy_begin_group(bool isSync);
+void toy_end_group(TaskGroup* group);
+/// Runs `body` on a copy of `context`, as a task on the current locale. A null group is that of the innermost
+/// `sync` statement, or the program's.
+void toy_spawn(TaskGroup* group, void (*body)(void* context), const void* context, int64_t contextBytes);
+
+/// How many chunks `toy_parallel_for` will use: 1 inside another, and at most `kMaxChunks`. `grain` is the
+/// fewest iterations that are worth a thread.
+int32_t toy_chunk_count(int64_t iterations, int64_t grain);
+void toy_parallel_for(int64_t iterations, int32_t chunks,
+                      void (*body)(void* context, int64_t begin, int64_t end, int32_t chunk), void* context);
+inline constexpr int32_t kMaxChunks = 256;
+
+// Memory. All of it is in the shared heap, with the current locale as its home.
+
+/// Aligned to 16 bytes; to 256 if it is that large.
+void* toy_allocate_array(int64_t count, int64_t elementBytes, int32_t site);
+/// Accepts null.
+void toy_free_array(void* data);
+/// Puts the array in `group`, for `AccessKind::Group`, and returns where its `bytes` now are.
+void* toy_nest_array(void* data, int64_t bytes, int32_t group);
+/// Copies in row-major order, as if through a temporary, and leaves the data at the target's home.
+void toy_copy_array(const ArrayRegion* target, const ArrayRegion* source, const int64_t* sizes, int32_t rank,
+                    int64_t elementBytes);
+/// Makes the allocation around `address` current and writable on the host without a fault: for system calls.
+/// Does nothing outside the shared heap.
+void toy_touch_allocation(const void* address);
+uint64_t toy_new_object(int32_t classId, int32_t site);
+void toy_free_object(uint64_t reference);
+/// Has one reference. With null `bytes` the caller fills it in. Null for a size of 0.
+String* toy_new_string(const char* bytes, int64_t size);
+void toy_retain_string(String* string);
+void toy_release_string(String* string);
+
+/// While a watch lasts, `toy_domain_changed(domain)` calls `resize(array, domain)`.
+void toy_watch_domain(const void* domain, void* array, void (*resize)(void* array, const void* domain));
+/// Does nothing if the array has no watch.
+void toy_unwatch_domain(void* array);
+void toy_domain_changed(const void* domain);
+
+// Output and failures
+
+void toy_output(OutputOp op, uint64_t payload);
+/// What was written between the last Begin of `kStringSink` and its End.
+String* toy_output_take_string();
+/// The message, which the output up to `toy_end_failure` makes, follows `FILE:LINE: error: `.
+void toy_begin_failure(int32_t site);
+[[noreturn]] void toy_end_failure();
+/// `message` is the site whose name is the message.
+[[noreturn]] void toy_fail_check(int32_t site, int32_t message, const int64_t* values, int32_t count);
+
+// Launching, on the current locale
+
+/// Does not wait, unless the launch has a result, prints, makes objects or writes a staged range.
+void toy_launch(const Launch* launch);
+/// How many blocks of this kernel the GPU runs at once.
+int32_t toy_resident_blocks(const Kernel* kernel, int32_t threads, int32_t sharedBytes);
+
+// In kernels. runtime/kernel_support holds these, and is compiled both for the GPU and for the emulated
+// device.
+
+/// True if an earlier kernel has failed, so that this one must do nothing.
+bool toy_kernel_is_cancelled(DeviceState* state, uint32_t tag);
+void toy_kernel_exit_if_failed(DeviceState* state);
+void toy_kernel_output(DeviceState* state, int64_t iteration, OutputOp op, uint64_t payload);
+/// Ends the thread at once if a lower iteration has failed.
+void toy_kernel_begin_failure(DeviceState* state, uint32_t tag, int64_t iteration, int32_t site);
+[[noreturn]] void toy_kernel_end_failure(DeviceState* state, int64_t iteration);
+[[noreturn]] void toy_kernel_fail_check(DeviceState* state, uint32_t tag, int64_t iteration, int32_t site,
+                                        int32_t message, const int64_t* values, int32_t count);
+uint64_t toy_kernel_new_object(DeviceState* state, uint32_t tag, int64_t iteration, int32_t classId,
+                               int32_t site);
+void toy_kernel_free_object(DeviceState* state, uint64_t reference);
+void toy_kernel_retain_string(DeviceState* state, uint64_t string);
+void toy_kernel_release_string(DeviceState* state, uint64_t string);
+
+// On the emulated device alone. Threads that have ended count as having arrived.
+
+void toy_emulated_barrier();
+void toy_emulated_warp_barrier();
+uint64_t toy_emulated_shuffle(uint64_t value, int32_t lane);
+
+// NOLINTEND(readability-identifier-naming)
+
+}  // extern "C"
+
+}  // namespace toy::abi
