@@ -1,0 +1,45 @@
+#pragma once
+
+#include <llvm/ADT/DenseSet.h>
+
+#include "ir/ir.h"
+
+namespace toyc::lower {
+
+/// Whether `expr` is built of literals and constant variables alone, and so has one value wherever it is in
+/// scope.
+bool isTimeless(const ir::Expr* expr);
+
+/// Whether `expr` can be evaluated ahead of the checks and branches that guard it: it follows no pointer and
+/// divides no integer by a variable.
+bool isSpeculable(const ir::Expr* expr);
+
+/// What some statements may change, judged from their own text: by name for plain variables, and by type for
+/// whatever a reference or pointer may reach. A call to a function that is not pure may change anything.
+class Changes {
+ public:
+  Changes() = default;
+  explicit Changes(const ir::Block& block);
+
+  void add(const ir::Stmt& stmt);
+
+  /// Whether `expr` is in scope before the statements, and has the same value before, among and after them.
+  bool preserves(const ir::Expr* expr) const;
+  bool declares(const ir::Variable* variable) const { return declared_.contains(variable); }
+
+ private:
+  void addWrite(const ir::Expr* place);
+  bool preservesPlace(const ir::Expr* place) const;
+  bool preservesAddress(const ir::Expr* place) const;
+
+  using Types = llvm::DenseSet<const ir::Type*>;
+  llvm::DenseSet<const ir::Variable*> declared_;
+  llvm::DenseSet<const ir::Variable*> assigned_;
+  /// The types written in outer variables by name, in the heap, and through references and pointers.
+  Types inVariables_;
+  Types inHeap_;
+  Types anywhere_;
+  bool isOpaque_ = false;
+};
+
+}  // namespace toyc::lower
