@@ -1,0 +1,126 @@
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "ir/ir.h"
+
+namespace toyc::lower {
+
+/// Field numbers, outermost first.
+using FieldPath = llvm::SmallVector<unsigned, 2>;
+
+enum class LocationKind : uint8_t {
+  /// `root`, or the part of it at `path`. If `root` is a reference, the place that it stands for. An array in
+  /// Fixed storage is a value like any other; of a heap array this is the descriptor alone.
+  Variable,
+  /// The elements behind the descriptor at `root` and `path`.
+  Elements,
+  /// Whatever the pointer at `root` and `path` points to, at any offset.
+  Pointee,
+  /// Field number `path[0]` of any object of `owner` or a subclass.
+  ObjectField,
+};
+
+/// Some memory. A root is a variable that the summarized code uses and does not declare: local references,
+/// slices, pointers and copies of descriptors are looked through, as are calls.
+///
+/// Elements and Pointee have no root where the trail is lost, as when the descriptor was read from an object
+/// or an element. They then stand for every array of `type`, nested or not, and for every place of `type`.
+struct Location {
+  LocationKind kind = LocationKind::Variable;
+  ir::Variable* root = nullptr;
+  FieldPath path;
+  /// Of the part, the element, the pointer's target or the field.
+  const ir::Type* type = nullptr;
+  const ir::Class* owner = nullptr;
+
+  bool operator==(const Location& other) const = default;
+};
+
+/// Whether two locations of one function can share a byte. This goes by types wherever a reference, a pointer
+/// or two different descriptors are involved: Elements of one type with different roots may overlap.
+bool mayOverlap(const Location& first, const Location& second);
+
+struct Use {
+  Location location;
+  bool reads = false;
+  bool writes = false;
+};
+
+enum Effect : uint32_t {
+  /// Reads the size or bytes of a string, or prints one. It may be a literal.
+  kReadsStrings = 1U << 0U,
+  /// RetainString or ReleaseString.
+  kCountsStrings = 1U << 1U,
+  /// AllocateArray, FreeArray or NestArray. Freeing or nesting an array also writes its elements.
+  kManagesArrays = 1U << 2U,
+  /// NewObject or FreeObject: see `Effects::managedClasses`.
+  kManagesObjects = 1U << 3U,
+  /// Output that is not a failure's message.
+  kPrints = 1U << 4U,
+  /// A Check, a halt, or an allocation.
+  kMayFail = 1U << 5U,
+  /// An impure extern (the clock, files, the runtime, a user's C function), a C variable or CpuOnly. Of the
+  /// memory that it may touch, `uses` has only what its arguments lead to.
+  kObservable = 1U << 6U,
+  /// An atomic operation or a fence.
+  kAtomics = 1U << 7U,
+  /// Barrier, WarpBarrier or Shuffle.
+  kBarriers = 1U << 8U,
+  kSharedArrays = 1U << 9U,
+  /// Holds a Parallel statement, or is one.
+  kParallelLoops = 1U << 10U,
+  /// On or Spawn.
+  kTasksOrLocales = 1U << 11U,
+  /// Here or OnGpu.
+  kAsksWhere = 1U << 12U,
+  /// Reaches a function that can call itself.
+  kRecurses = 1U << 13U,
+};
+
+/// What running some code, with all that it calls, may do to anything that it does not declare or allocate.
+struct Effects {
+  /// Each location once, in order of first use.
+  std::vector<Use> uses;
+  /// `Effect` flags.
+  uint32_t flags = 0;
+  /// The classes of the objects that it creates, and the static classes of those that it frees.
+  std::vector<const ir::Class*> managedClasses;
+
+  bool has(uint32_t anyOf) const { return (flags & anyOf) != 0; }
+  /// By `mayOverlap`.
+  bool mayRead(const Location& location) const;
+  bool mayWrite(const Location& location) const;
+};
+
+/// Whether one of the two may write memory that the other uses. Flags are not considered.
+bool mayConflict(const Effects& first, const Effects& second);
+
+/// Summarizes code in which no call dispatches. It remembers each function's summary, which stays safe for as
+/// long as passes give the function no new effect.
+class EffectAnalysis {
+ public:
+  /// The roots are globals and the function's parameters.
+  const Effects& of(const ir::Function* function);
+  /// These take time in proportion to the size of the block, statement or expression.
+  Effects of(const ir::Block& block);
+  Effects of(ir::Stmt* stmt) { return of(ir::Block{stmt}); }
+  Effects of(const ir::Expr* value);
+
+  /// What a call needs to know of its callee.
+  struct Summary {
+    Effects effects;
+    /// Where a pointer or descriptor that it returns leads.
+    std::vector<Location> returned;
+  };
+  const Summary& summary(const ir::Function* function);
+
+ private:
+  std::map<const ir::Function*, Summary> summaries_;
+};
+
+}  // namespace toyc::lower

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontend/diagnostics.h"
+#include "gpu_lower/options.h"
+
+namespace toyc::ir {
+class Program;
+}
+
+namespace toyc::lower {
+
+/// Where one parallel construct in the user's source runs.
+struct LoopVerdict {
+  Span span;
+  /// Whether it can become a kernel.
+  bool offloads = false;
+  /// One line, such as "runs on the GPU".
+  std::string summary;
+  /// What it captures, reads and writes, or why it stays on the CPU: a line each.
+  std::vector<std::string> details;
+};
+
+/// Runs the analyses alone, and reports what they find. Returns the verdicts in source order. The program
+/// must be free of errors, and is of no use afterwards.
+std::vector<LoopVerdict> check(ir::Program& program, const Sources& sources, const Options& options,
+                               Diagnostics& diagnostics);
+
+struct Lowering {
+  /// The text of `--report-gpu`.
+  std::string report;
+  /// The text of `--dump-after`.
+  std::string dump;
+  /// The text of `--time-passes`: each pass's time, and how often it changed something.
+  std::string timings;
+  /// Not empty if an option names no pass: a wrong command line.
+  std::string usageError;
+  /// Not empty if a pass left faulty IR: a bug in the compiler.
+  std::string internalError;
+};
+
+/// Runs the analyses and, unless they report an error, every pass: the program is then ready for codegen.
+Lowering lower(ir::Program& program, const Sources& sources, const Options& options,
+               Diagnostics& diagnostics);
+
+}  // namespace toyc::lower

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+namespace toyc::lower {
+
+struct Options {
+  /// A call that only the CPU can make is a warning in a marked loop, and a halt if a thread reaches it.
+  bool allowHostCalls = false;
+  /// Threads in a block, for loops that do not choose; 0 leaves it to the scheduler.
+  unsigned blockSize = 0;
+  /// Allows optimizations that change floating-point results.
+  bool fastFloat = false;
+  /// Optimizations to leave out; "all" stands for every one.
+  std::set<std::string, std::less<>> disabledPasses;
+  /// The pass after which to print the IR; "all" prints it after each.
+  std::string dumpAfter;
+  /// Fills `Lowering::timings`.
+  bool timePasses = false;
+  /// Fills `Lowering::report`.
+  bool reportGpu = false;
+};
+
+}  // namespace toyc::lower
