@@ -13,6 +13,17 @@ toyc_add_phase(gpu_lower toyc_ir)
 toyc_add_phase(codegen toyc_gpu_lower llvm_backends)
 toyc_add_phase(driver toyc_sema toyc_codegen)
 
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+bison_target(parser frontend/syntax/parser.y ${generated}/parser.cpp DEFINES_FILE ${generated}/parser.h
+             COMPILE_FLAGS "-Wall -Werror")
+flex_target(scanner frontend/syntax/scanner.l ${generated}/scanner.cpp)
+target_sources(toyc_frontend PRIVATE ${BISON_parser_OUTPUTS} ${FLEX_scanner_OUTPUTS})
+target_include_directories(toyc_frontend SYSTEM PRIVATE ${generated})
+# Every compilation parses the core library, so even a debugging build optimises the generated code.
+set_source_files_properties(${generated}/parser.cpp ${generated}/scanner.cpp PROPERTIES
+                            COMPILE_OPTIONS "-O2;-Wno-unused-but-set-variable")
+
 set_source_files_properties(driver/installation.cpp PROPERTIES COMPILE_DEFINITIONS
   "TOYC_VERSION=\"${PROJECT_VERSION}\";TOYC_HAVE_CUDA=${TOYC_HAVE_CUDA};TOYC_CUDA_ROOT=\"${cuda_root}\"")
 

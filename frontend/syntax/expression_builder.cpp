@@ -1,0 +1,210 @@
+#include "frontend/syntax/expression_builder.h"
+
+#include "frontend/diagnostic_codes.h"
+#include "frontend/syntax/literals.h"
+
+namespace toyc::syntax {
+
+using namespace ast;
+
+Expr* ExpressionBuilder::identifier(Span span) {
+  return tree_.make(span, &Identifier::name, tree_.text(span));
+}
+
+Expr* ExpressionBuilder::query(Span span) {
+  return tree_.make(span, &Query::name, tree_.text(span).substr(1));
+}
+
+Expr* ExpressionBuilder::integer(Span span) {
+  return tree_.make(span, &Integer::value, integerValue(tree_, span));
+}
+
+Expr* ExpressionBuilder::real(Span span) { return tree_.make(span, &Real::value, realValue(tree_, span)); }
+
+Expr* ExpressionBuilder::imaginary(Span span) {
+  const Span digits{span.file, span.begin, span.end - 1};
+  const bool isInteger = tree_.text(digits).find_first_of("bBoO") == 1;
+  return tree_.make(span, &Imaginary::value,
+                    isInteger ? static_cast<double>(integerValue(tree_, digits)) : realValue(tree_, digits));
+}
+
+Expr* ExpressionBuilder::string(Span span) {
+  return tree_.make(span, &String::value, stringValue(tree_, span));
+}
+
+Expr* ExpressionBuilder::tuple(Span span, const Expr* first, Expressions rest) {
+  rest.insert(rest.begin(), first);
+  return tree_.make(span, &Tuple::elements, std::move(rest));
+}
+
+Expr* ExpressionBuilder::parenthesized(Expr* inner) {
+  inner->parenthesized = true;
+  return inner;
+}
+
+Expr* ExpressionBuilder::suffixed(Span span, Expr* operand, Suffix suffix) {
+  if (suffix.kind == Suffix::Kind::NonNil) return unary(span, "postfix!", operand);
+  if (suffix.kind == Suffix::Kind::Nilable) {
+    if (operand->kind != ExprKind::New) return unary(span, "postfix?", operand);
+    static_cast<New*>(operand)->nilable = true;
+    operand->span = span;
+    return operand;
+  }
+  if (suffix.kind == Suffix::Kind::Member) {
+    auto* member = tree_.make(span, &Member::object, operand);
+    member->name = tree_.text(suffix.span);
+    member->nameSpan = suffix.span;
+    return member;
+  }
+  auto* call = tree_.make(span, &Call::callee, operand);
+  call->arguments = std::move(suffix.arguments);
+  call->usesBrackets = suffix.kind == Suffix::Kind::Index;
+  return call;
+}
+
+Expr* ExpressionBuilder::unary(Span span, Name op, const Expr* operand) {
+  auto* node = tree_.make(span, &Unary::op, op);
+  node->operand = operand;
+  return node;
+}
+
+Expr* ExpressionBuilder::binary(Span span, const Expr* left, Span op, const Expr* right) {
+  auto* node = tree_.make(span, &Binary::op, tree_.text(op));
+  node->left = left;
+  node->right = right;
+  return node;
+}
+
+Expr* ExpressionBuilder::range(Span span, const Expr* low, const Expr* high, bool excludesHigh) {
+  auto* node = tree_.make(span, &Range::low, low);
+  node->high = high;
+  node->excludesHigh = excludesHigh;
+  return node;
+}
+
+Expr* ExpressionBuilder::reduce(Span span, Span op, const Expr* operand, bool isScan) {
+  auto* node = tree_.make(span, &Reduce::op, tree_.text(op));
+  node->operand = operand;
+  node->isScan = isScan;
+  return node;
+}
+
+Expr* ExpressionBuilder::decorated(Span span, Span keyword, const Expr* type) {
+  auto* node = tree_.make(span, &Decorated::keyword, tree_.text(keyword));
+  node->type = type;
+  return node;
+}
+
+Expr* ExpressionBuilder::allocate(Span span, Span management, const Expr* type, Span question,
+                                  Arguments arguments) {
+  auto* node = tree_.make(span, &New::management, tree_.text(management));
+  node->type = type;
+  node->arguments = std::move(arguments);
+  node->nilable = question.valid();
+  return node;
+}
+
+Expr* ExpressionBuilder::tryExpression(Span span, Span keyword, const Expr* operand) {
+  auto* node = tree_.make(span, &TryExpr::operand, operand);
+  node->halts = tree_.text(keyword) == "try!";
+  return node;
+}
+
+Expr* ExpressionBuilder::conditional(Span span, const Expr* condition, const Expr* then,
+                                     const Expr* otherwise) {
+  auto* node = tree_.make(span, &Conditional::condition, condition);
+  node->then = then;
+  node->otherwise = otherwise;
+  if (otherwise == nullptr) unplacedFilters_.insert(span);
+  return node;
+}
+
+Expr* ExpressionBuilder::unsupported(Span span, std::string_view feature) {
+  tree_.report(kUnsupportedSyntax, span, std::string(feature) + " are not supported");
+  return tree_.make<Nil>(span);
+}
+
+Pattern ExpressionBuilder::asPattern(const Expr* index) {
+  Pattern pattern{index->span};
+  if (const auto* name = index->as<Identifier>()) {
+    pattern.name = name->name;
+  } else if (const auto* parts = index->as<Tuple>()) {
+    for (const Expr* part : parts->elements) pattern.elements.push_back(asPattern(part));
+  } else {
+    tree_.report(kSyntax, index->span, "a loop's index must be a name or a tuple of names");
+    pattern.name = "_";
+  }
+  return pattern;
+}
+
+LoopHeader ExpressionBuilder::iteration(const Expr* index, const Expr* iterand) {
+  return {.hasIndex = true, .index = asPattern(index), .iterand = iterand};
+}
+
+LoopHeader ExpressionBuilder::over(Span span, Expressions iterands) {
+  LoopHeader result{.span = span, .kind = LoopKind::Bracket, .index = {span, "_"}};
+  if (iterands.size() == 1) result.iterand = iterands.front();
+  if (iterands.size() > 1) {
+    const Span all = join(iterands.front()->span, iterands.back()->span);
+    result.iterand = tree_.make(all, &DomainLiteral::ranges, std::move(iterands));
+  }
+  return result;
+}
+
+LoopHeader ExpressionBuilder::header(Span span, LoopKind kind, LoopHeader iteration, TaskIntents intents) {
+  iteration.span = span;
+  iteration.kind = kind;
+  iteration.intents = std::move(intents);
+  return iteration;
+}
+
+Expr* ExpressionBuilder::loop(Span span, LoopHeader header, const Expr* body) {
+  if (header.kind == LoopKind::Coforall) {
+    tree_.report(kSyntax, header.span, "'coforall' is a statement and has no value", "use 'forall'");
+  }
+  if (body != nullptr) unplacedFilters_.erase(body->span);
+  auto* node = tree_.make(span, &LoopExpr::header, std::move(header));
+  node->body = body;
+  return node;
+}
+
+Expr* ExpressionBuilder::asType(Expr* type) {
+  const auto* literal = type->as<ArrayLiteral>();
+  return literal != nullptr ? loop(type->span, over(type->span, literal->elements), nullptr) : type;
+}
+
+ProcDecl* ExpressionBuilder::signature(Span span, std::vector<Formal> formals, const Expr* result,
+                                       bool throws) {
+  auto* proc = tree_.make(span, &ProcDecl::formals, std::move(formals));
+  proc->nameSpan = span;
+  proc->returnType = result;
+  proc->throws = throws;
+  return proc;
+}
+
+Expr* ExpressionBuilder::procType(Span span, ProcDecl* signature) {
+  // In `proc(int): int`, what looks like a formal's name is its type.
+  for (Formal& formal : signature->formals) {
+    if (formal.type != nullptr || formal.pattern.name.empty()) continue;
+    formal.type = identifier(formal.pattern.span);
+    formal.pattern.name = "_";
+  }
+  return tree_.make(span, &ProcExpr::proc, signature);
+}
+
+Expr* ExpressionBuilder::anonymous(Span span, ProcDecl* signature, const Block* body) {
+  signature->span = span;
+  signature->body = body;
+  return tree_.make(span, &ProcExpr::proc, signature);
+}
+
+void ExpressionBuilder::reportMisplacedFilters() {
+  // After a syntax error, a filter's loop may be what was skipped.
+  if (tree_.hasErrors()) return;
+  for (const Span span : unplacedFilters_) {
+    tree_.report(kSyntax, span, "this 'if' expression has no 'else'",
+                 "only the body of a loop expression may leave it out, to filter the loop's values");
+  }
+}
+
+}  // namespace toyc::syntax

@@ -1,0 +1,95 @@
+#include "frontend/syntax/token_stream.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace toyc::syntax {
+
+using enum TokenKind;
+
+namespace {
+
+bool continuesStatement(TokenKind kind) { return kind == ELSE || kind == CATCH; }
+
+/// Keywords that can only begin a statement.
+bool beginsStatement(TokenKind kind) {
+  constexpr TokenKind kKinds[] = {VAR,    CONST, RETURN, USE,    IMPORT, MODIFIER, LINKAGE,
+                                  RECORD, CLASS, ENUM,   MODULE, WHILE,  SELECT,   ITER,
+                                  ON,     AT,    YIELD,  BREAK,  THROW,  PROC};
+  return std::find(std::begin(kKinds), std::end(kKinds), kind) != std::end(kKinds);
+}
+
+}  // namespace
+
+TokenStream::TokenStream(const SourceFile& source, TokenKind goal) : source_(source), tokens_(scan(source)) {
+  tokens_.insert(tokens_.begin(), {goal, {source.id, 0, 0}});
+  for (size_t index = 1; index < tokens_.size(); ++index) {
+    Token& token = tokens_[index];
+    const TokenKind before = tokens_[index - 1].kind;
+    const bool isWord = token.kind != END && token.kind != STRING && token.kind != UPDATE &&
+                        std::isalpha(static_cast<unsigned char>(source.text[token.span.begin])) != 0;
+    // A member may be named like a keyword: `x.type`, `@gpu.only`.
+    if (before == DOT && isWord) token.kind = NAME;
+    if (before == COLON && token.kind == PROC) token.kind = PROC_TYPE;
+  }
+}
+
+const Token& TokenStream::next() {
+  current_ = next_;
+  next_ = std::min(next_ + 1, tokens_.size() - 1);
+  return current();
+}
+
+bool TokenStream::startsLine(size_t index) const {
+  const uint32_t gap = tokens_[index - 1].span.end;
+  return std::string_view(source_.text).substr(gap, tokens_[index].span.begin - gap).find('\n') !=
+         std::string_view::npos;
+}
+
+const Token* TokenStream::openBracket() const {
+  size_t closed = 0;
+  for (size_t index = current_; index-- > 0;) {
+    const TokenKind kind = tokens_[index].kind;
+    if (kind == RIGHT_PAREN || kind == RIGHT_BRACKET || kind == RIGHT_BRACE) ++closed;
+    if (kind == LEFT_PAREN || kind == LEFT_BRACKET || kind == LEFT_BRACE) {
+      if (closed == 0) return &tokens_[index];
+      --closed;
+    }
+  }
+  return nullptr;
+}
+
+size_t TokenStream::endOfStatement(size_t first) const {
+  int braces = 0;
+  int parentheses = 0;
+  size_t index = first;
+  for (; tokens_[index].kind != END; ++index) {
+    const TokenKind kind = tokens_[index].kind;
+    const bool isPastError = index >= current_;
+    if (isPastError && index > first && braces == 0) {
+      if (kind == RIGHT_BRACE) break;
+      if (index == current_ && parentheses == 0 && startsLine(index) && beginsStatement(kind)) break;
+    }
+    braces = std::max(0, braces + (kind == LEFT_BRACE ? 1 : 0) - (kind == RIGHT_BRACE ? 1 : 0));
+    parentheses += (kind == LEFT_PAREN ? 1 : 0) - (kind == RIGHT_PAREN ? 1 : 0);
+
+    if (!isPastError || braces != 0 || continuesStatement(tokens_[index + 1].kind)) continue;
+    const bool endsLine = startsLine(index + 1);
+    // A `;` in the middle of a line and of parentheses is more likely a slip, or a C-style loop, than an end.
+    if (kind == SEMICOLON && (parentheses <= 0 || endsLine)) return index + 1;
+    if ((kind == RIGHT_BRACE || kind == INVALID_STRING) && endsLine) return index + 1;
+    if (kind == UNSUPPORTED && source_.text[tokens_[index].span.end - 1] == '}') return index + 1;
+  }
+  return index;
+}
+
+void TokenStream::skipStatement(Span start) {
+  if (current().kind == END) throw ParseAbandoned{};
+  size_t first = current_;
+  while (first > 1 && tokens_[first - 1].span.begin >= start.begin) --first;
+  next_ = endOfStatement(first);
+  // The statement's brackets may not balance, and must not mislead `openBracket` later.
+  for (size_t index = first; index < next_; ++index) tokens_[index].kind = SEMICOLON;
+}
+
+}  // namespace toyc::syntax

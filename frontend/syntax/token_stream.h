@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "frontend/syntax/tokens.h"
+
+namespace toyc::syntax {
+
+/// The parser's position in the tokens of a file. Having them all at hand lets errors be explained, and
+/// recovered from, by their surroundings.
+class TokenStream {
+ public:
+  /// `goal` is the first token, which tells the grammar what to parse.
+  TokenStream(const SourceFile& source, TokenKind goal);
+
+  const Token& next();
+  /// The token that `next` last returned, and the one before it.
+  const Token& current() const { return tokens_[current_]; }
+  const Token& previous() const { return tokens_[current_ - 1]; }
+  bool currentStartsLine() const { return startsLine(current_); }
+  /// The innermost `(`, `[` or `{` that is open at the current token, or null.
+  const Token* openBracket() const;
+
+  /// Moves past the faulty statement that begins at `start` and holds the current token. Abandons the parse
+  /// if that is the end of the file.
+  void skipStatement(Span start);
+
+ private:
+  bool startsLine(size_t index) const;
+  size_t endOfStatement(size_t first) const;
+
+  const SourceFile& source_;
+  std::vector<Token> tokens_;
+  size_t current_ = 0;
+  size_t next_ = 0;
+};
+
+}  // namespace toyc::syntax
