@@ -10,7 +10,7 @@ namespace toyc::ir {
 enum class Stage : uint8_t {
   /// As sema makes it, or any pass but the last.
   Structured,
-  /// Ready for codegen: no Parallel, no Spawn and no dispatch; what a kernel reaches uses no global.
+  /// Ready for codegen: no Parallel, no Spawn and no dispatch.
   Lowered,
 };
 
