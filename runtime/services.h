@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "runtime/abi.h"
+
+/// What the native half of the standard library needs from the runtime, beyond abi.h.
+///
+/// The shared heap may be protected at any time. Ordinary code does not notice, but a system call fails with
+/// EFAULT: hand it a private copy, or call `toy_touch_allocation` first.
+namespace toy {
+
+inline std::string_view view(const abi::String* string) {
+  if (string == nullptr) return {};
+  return {reinterpret_cast<const char*>(string + 1), static_cast<size_t>(string->size)};
+}
+
+inline abi::String* newString(std::string_view text) {
+  return abi::toy_new_string(text.data(), static_cast<int64_t>(text.size()));
+}
+
+inline constexpr int32_t kNoSite = -1;
+
+/// Prints `FILE:LINE: error: MESSAGE` after everything written so far, and ends the program with status 1.
+[[noreturn]] void fail(int32_t site, std::string_view message);
+
+/// What one GPU did while counting was on. An assignment between arrays is one copy, and so is each transfer
+/// that keeps memory coherent.
+struct GpuCounts {
+  int64_t kernelLaunches = 0;
+  int64_t hostToDevice = 0;
+  int64_t deviceToHost = 0;
+  int64_t deviceToDevice = 0;
+  int64_t bytesToDevice = 0;
+  int64_t bytesToHost = 0;
+};
+
+// NOLINTBEGIN(readability-identifier-naming): C symbols, which the library's modules declare
+extern "C" {
+
+void toy_count_gpu_events(bool enabled);
+void toy_reset_gpu_counts();
+/// The member of `GpuCounts` whose position is `field`, for the GPU whose number, from 0, is `gpu`.
+int64_t toy_gpu_event_count(int32_t gpu, int32_t field);
+/// While enabled, each launch and copy prints a line on standard output.
+void toy_trace_gpu_events(bool enabled);
+
+/// For a task that spins: waits for its kernels and lets other tasks run.
+void toy_yield();
+/// How many threads a parallel loop on the CPU uses.
+int32_t toy_cpu_count();
+/// Waits for the task's kernels and flushes standard output, whose failure ends the program.
+void toy_flush_output();
+/// Lists the GPUs, real or emulated, on standard output.
+void toy_print_devices();
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace toy
