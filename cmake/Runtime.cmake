@@ -2,6 +2,7 @@
 set(runtime_dir ${PROJECT_BINARY_DIR}/${TOYC_LIBRARY_DIR})
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime/tools/")
 if(NOT TOYC_HAVE_CUDA)
   list(FILTER runtime_sources EXCLUDE REGEX "/runtime/cuda/")
 endif()
@@ -15,6 +16,17 @@ if(TOYC_HAVE_CUDA)
   target_include_directories(toy_runtime SYSTEM PUBLIC ${TOYC_CUDA_INCLUDE_DIR})
 endif()
 file(COPY_FILE ${TOYC_BOOST_CONTEXT} ${runtime_dir}/libboost_context.a ONLY_IF_DIFFERENT)
+
+# Behind `toyc devices`: it asks the very code that programs use.
+file(GLOB devices_source CONFIGURE_DEPENDS runtime/tools/devices.cpp)
+if(devices_source)
+  add_executable(toy_devices runtime/tools/devices.cpp)
+  set_target_properties(toy_devices PROPERTIES OUTPUT_NAME devices RUNTIME_OUTPUT_DIRECTORY ${runtime_dir})
+  target_link_libraries(toy_devices PRIVATE toy_runtime)
+  target_link_options(toy_devices PRIVATE LINKER:--gc-sections)
+else()
+  add_custom_target(toy_devices)
+endif()
 
 # The part of the runtime that kernels call, as bitcode that toyc links into their module.
 file(GLOB kernel_support_sources CONFIGURE_DEPENDS runtime/kernel_support/*.cpp)

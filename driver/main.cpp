@@ -1,1 +1,63 @@
-int main() { return 0; }
+#include <cstdio>
+#include <new>
+
+#include "driver/commands.h"
+#include "driver/errors.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Support/thread.h"
+#include "sema/sema.h"
+
+namespace toyc::driver {
+namespace {
+
+int dispatch(const Invocation& invocation) {
+  const Installation installation = Installation::ofThisProcess();
+  switch (invocation.command) {
+    case Command::Compile:
+    case Command::Check:
+      return compile(installation, invocation);
+    case Command::Run:
+      return compileAndRun(installation, invocation);
+    case Command::Test:
+      return runTests(installation, invocation);
+    case Command::Explain:
+      return explain(installation, invocation);
+    case Command::Devices:
+      return listDevices(installation);
+    case Command::Lsp:
+      return serveEditor(installation);
+    case Command::Version:
+      return printVersion();
+    case Command::Help:
+      break;
+  }
+  print(helpText());
+  return kStatusSuccess;
+}
+
+int runCommand(const std::vector<std::string>& arguments) {
+  try {
+    return dispatch(parseCommandLine(arguments));
+  } catch (const UsageError& error) {
+    std::fprintf(stderr, "toyc: error: %s\nhelp: 'toyc --help' lists the commands and flags\n", error.what());
+    return kStatusUsage;
+  } catch (const std::bad_alloc&) {
+    std::fputs("toyc: error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "toyc: error: %s\n", error.what());
+  }
+  return kStatusFailure;
+}
+
+}  // namespace
+}  // namespace toyc::driver
+
+int main(int argc, char** argv) {
+  llvm::sys::PrintStackTraceOnErrorSignal(argv[0]);
+  int status = 0;
+  llvm::thread worker(std::optional(toyc::sema::kStackBytes),
+                      [&] { status = toyc::driver::runCommand({argv + 1, argv + argc}); });
+  worker.join();
+  return status;
+}

@@ -1,0 +1,95 @@
+#include "driver/compilation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "driver/errors.h"
+#include "frontend/parse.h"
+
+namespace toyc::driver {
+namespace {
+
+/// Ends the analysis when a module turns out to have syntax errors: whatever it lacks would only give more.
+struct FaultyModule {};
+
+}  // namespace
+
+Compilation::Compilation(const Installation& installation, const Invocation& invocation, Overlay overlay)
+    : installation_(installation), invocation_(invocation), overlay_(std::move(overlay)) {}
+
+const ast::File* Compilation::load(const Path& path, bool isLibrary) {
+  const ast::File*& file = loaded_[std::filesystem::weakly_canonical(path)];
+  if (file != nullptr) return file;
+  const auto unsaved = overlay_.find(path);
+  const SourceFile& source =
+      sources_.add(path, unsaved != overlay_.end() ? unsaved->second : readFile(path), isLibrary);
+  file = &trees_.emplace_back(parseFile(source, diagnostics_));
+  return file;
+}
+
+bool Compilation::parse() {
+  for (const std::string& path : invocation_.operands) {
+    if (!overlay_.contains(path) && !std::filesystem::exists(path) && !path.ends_with(".h")) {
+      throw UsageError("'" + path + "' does not exist");
+    }
+    if (!isSourceFile(path)) continue;
+    const size_t known = trees_.size();
+    const ast::File* file = load(path, /*isLibrary=*/false);
+    if (trees_.size() > known) input_.files.push_back(file);
+  }
+  return !diagnostics_.hasErrors();
+}
+
+const ast::File* Compilation::findModule(std::string_view name) {
+  std::vector<Path> folders;
+  for (const ast::File* file : input_.files)
+    folders.push_back(Path(sources_.file(file->id).path).parent_path());
+  folders.insert(folders.end(), invocation_.modulePath.begin(), invocation_.modulePath.end());
+  folders.push_back(installation_.modules());
+
+  for (const Path& folder : folders) {
+    for (const char* suffix : {".toy", ".chpl"}) {
+      const Path path = folder / (std::string(name) + suffix);
+      if (std::error_code unreadable; !std::filesystem::is_regular_file(path, unreadable)) continue;
+      const size_t errors = diagnostics_.errorCount();
+      const ast::File* file = load(path, /*isLibrary=*/&folder == &folders.back());
+      if (diagnostics_.errorCount() > errors) throw FaultyModule{};
+      return file;
+    }
+  }
+  return nullptr;
+}
+
+void Compilation::parseSettings() {
+  for (const auto& [name, text] : invocation_.settings) {
+    Diagnostics problems;
+    const ast::Expr* value =
+        parseExpression(sources_.add("<-s " + name + ">", text), trees_.emplace_back(), problems);
+    if (value == nullptr) {
+      throw UsageError("the value of '-s " + name + "' is not an expression (a string needs its quotes): " +
+                       problems.all().front().message);
+    }
+    input_.settings[name] = value;
+  }
+}
+
+bool Compilation::analyze(std::vector<sema::IndexEntry>* index) {
+  parseSettings();
+  const std::filesystem::directory_iterator folder(installation_.modules() / "core");
+  for (const Path& path : std::set<Path>(begin(folder), end(folder))) {
+    if (isSourceFile(path)) input_.core.push_back(load(path, /*isLibrary=*/true));
+  }
+  if (diagnostics_.hasErrors()) return false;
+
+  input_.findModule = [this](std::string_view name) { return findModule(name); };
+  input_.checks = invocation_.checks;
+  input_.index = index;
+  try {
+    sema::analyze(input_, sources_, diagnostics_, program_);
+  } catch (const FaultyModule&) {
+    return false;
+  }
+  return !diagnostics_.hasErrors();
+}
+
+}  // namespace toyc::driver

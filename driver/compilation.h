@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "driver/command_line.h"
+#include "driver/installation.h"
+#include "ir/ir.h"
+#include "sema/sema.h"
+
+namespace toyc::driver {
+
+/// One program on its way from files to IR, and the owner of everything that is made on the way.
+class Compilation {
+ public:
+  /// Text that stands in for files, by path: an editor's unsaved buffers.
+  using Overlay = std::map<std::string, std::string>;
+
+  Compilation(const Installation& installation, const Invocation& invocation, Overlay overlay = {});
+
+  /// Parses the sources that the invocation names. Returns false if they have errors.
+  bool parse();
+  /// Loads the library and whatever else the program uses, and runs sema. Returns false if there are errors.
+  bool analyze(std::vector<sema::IndexEntry>* index = nullptr);
+
+  const Sources& sources() const { return sources_; }
+  Diagnostics& diagnostics() { return diagnostics_; }
+  const std::vector<const ast::File*>& files() const { return input_.files; }
+  ir::Program& program() { return program_; }
+
+ private:
+  const ast::File* load(const Path& path, bool isLibrary);
+  const ast::File* findModule(std::string_view name);
+  void parseSettings();
+
+  const Installation& installation_;
+  const Invocation& invocation_;
+  Overlay overlay_;
+  Sources sources_;
+  Diagnostics diagnostics_;
+  std::deque<ast::File> trees_;
+  /// By canonical path, so that no file is parsed twice.
+  std::map<Path, const ast::File*> loaded_;
+  sema::Input input_;
+  ir::Program program_;
+};
+
+}  // namespace toyc::driver

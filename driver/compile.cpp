@@ -1,0 +1,216 @@
+// The pipeline, from the command line to an executable.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+
+#include "codegen/codegen.h"
+#include "driver/commands.h"
+#include "driver/compilation.h"
+#include "driver/errors.h"
+#include "driver/link.h"
+#include "driver/process.h"
+#include "frontend/ast_printer.h"
+#include "frontend/diagnostic_output.h"
+#include "gpu_lower/lower.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace toyc::driver {
+namespace {
+
+/// The table of `--time-passes`.
+class Timings {
+ public:
+  /// Ends a step that began when the last one ended. `details` are its parts.
+  void endStep(std::string_view name, const std::string& details = {}) {
+    const Clock::time_point now = Clock::now();
+    text_ += row(name, std::chrono::duration<double>(now - stepStart_).count()) + details;
+    stepStart_ = now;
+  }
+  std::string table() const {
+    return text_ + row("total", std::chrono::duration<double>(stepStart_ - start_).count());
+  }
+  static std::string row(std::string_view name, double seconds) {
+    return llvm::formatv("{0,10:F1} ms  {1}\n", seconds * 1000, name);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point stepStart_ = start_;
+  std::string text_;
+};
+
+bool wantsColor() {
+  const char* noColor = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (noColor == nullptr || *noColor == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+std::string render(const std::vector<Diagnostic>& diagnostics, const Sources& sources,
+                   DiagnosticsFormat format) {
+  if (format == DiagnosticsFormat::Json) return renderJson(diagnostics, sources);
+  if (format == DiagnosticsFormat::Sarif) return renderSarif(diagnostics, sources, version());
+  return renderText(diagnostics, sources, wantsColor());
+}
+
+Path programName(const Invocation& invocation) {
+  return Path(*std::find_if(invocation.operands.begin(), invocation.operands.end(), isSourceFile)).stem();
+}
+
+Failure internalError(const std::string& details) {
+  return Failure("internal compiler error; please report it with the program that causes it\n" + details);
+}
+
+class Pipeline {
+ public:
+  Pipeline(const Installation& installation, const Invocation& invocation)
+      : installation_(installation), invocation_(invocation), compilation_(installation, invocation) {}
+
+  /// Returns false if the program has errors.
+  bool run() {
+    const bool isValid = lowerProgram();
+    print(render(compilation_.diagnostics().all(), compilation_.sources(), invocation_.diagnosticsFormat),
+          stderr);
+    const bool needsCode = invocation_.emit != Emit::Ast && invocation_.emit != Emit::Ir;
+    if (isValid && needsCode && invocation_.command != Command::Check) generateCode();
+    if (invocation_.lowering.timePasses) print(timings_.table(), stderr);
+    return isValid;
+  }
+
+ private:
+  /// Every step that can find fault with the program.
+  bool lowerProgram() {
+    if (!compilation_.parse()) return false;
+    timings_.endStep("parse");
+    if (invocation_.emit == Emit::Ast) {
+      std::string text;
+      for (const ast::File* file : compilation_.files()) text += ast::print(*file);
+      emit(text);
+      return true;
+    }
+
+    if (!compilation_.analyze()) return false;
+    if (invocation_.emit == Emit::Ir) emit(ir::toString(compilation_.program()));
+    verify(ir::Stage::Structured);
+    timings_.endStep("sema, and parsing the library");
+    if (invocation_.emit == Emit::Ir) return true;
+
+    const lower::Options& options = invocation_.lowering;
+    if (invocation_.command == Command::Check && !options.reportGpu && options.dumpAfter.empty()) {
+      lower::check(compilation_.program(), compilation_.sources(), options, compilation_.diagnostics());
+      timings_.endStep("gpu_lower");
+    } else {
+      const lower::Lowering lowering =
+          lower::lower(compilation_.program(), compilation_.sources(), options, compilation_.diagnostics());
+      if (!lowering.usageError.empty()) throw UsageError(lowering.usageError);
+      print(lowering.report + lowering.dump);
+      if (!lowering.internalError.empty()) throw internalError(lowering.internalError);
+      timings_.endStep("gpu_lower", lowering.timings);
+    }
+    return !compilation_.diagnostics().hasErrors();
+  }
+
+  void generateCode() {
+    const Path executable = invocation_.emit == Emit::Executable ? outputPath() : Path();
+    verify(ir::Stage::Lowered);
+    llvm::Expected<codegen::Output> output =
+        codegen::generate(compilation_.program(), compilation_.sources(), codegenOptions());
+    if (!output) throw Failure(llvm::toString(output.takeError()));
+    std::string details;
+    for (const auto& [name, seconds] : output->timings) details += Timings::row("  " + name, seconds);
+    timings_.endStep("codegen", details);
+
+    if (executable.empty()) return emit(output->text);
+    link(output->objects, compilation_.program().requirements, executable, installation_, invocation_);
+    timings_.endStep("link");
+  }
+
+  void verify(ir::Stage stage) {
+    const std::string faults = ir::verify(compilation_.program(), stage);
+    if (!faults.empty()) throw internalError(faults);
+  }
+
+  codegen::Options codegenOptions() const {
+    const CudaToolkit toolkit = CudaToolkit::find();
+    const std::string advice =
+        supportsCuda() ? ": set CUDA_HOME to its folder" : ": install it, and build toyc again";
+    if (invocation_.emit == Emit::Ptx && toolkit.libdevice.empty()) {
+      throw Failure("'--emit=ptx' needs the CUDA Toolkit" + advice);
+    }
+    if (!invocation_.gpuArch.empty() && toolkit.ptxas.empty()) {
+      throw Failure("'--gpu-arch' needs the CUDA Toolkit" + advice);
+    }
+    codegen::Options options{.debugInfo = invocation_.debugInfo,
+                             .fastFloat = invocation_.lowering.fastFloat,
+                             .gpuArch = invocation_.gpuArch,
+                             .ptxasPath = toolkit.ptxas,
+                             .libdevicePath = toolkit.libdevice,
+                             .kernelSupportPath = installation_.library("kernel_support.bc")};
+    if (invocation_.emit == Emit::Llvm) options.product = codegen::Product::Llvm;
+    if (invocation_.emit == Emit::Ptx) options.product = codegen::Product::Ptx;
+    return options;
+  }
+
+  void emit(const std::string& text) {
+    invocation_.output.empty() ? print(text) : writeFile(outputPath(), text);
+  }
+
+  /// Refuses a path whose writing would destroy something that the user wrote.
+  Path outputPath() {
+    Path output = invocation_.output.empty() ? programName(invocation_) : Path(invocation_.output);
+    const auto refuse = [&](const std::string& reason) {
+      return UsageError("the output '" + output.string() + "' " + reason + "; name another with -o");
+    };
+    if (std::filesystem::is_directory(output)) throw refuse("is a folder");
+    if (!std::filesystem::is_directory(std::filesystem::absolute(output).parent_path())) {
+      throw refuse("is in a folder that does not exist");
+    }
+    if (isSourceFile(output) || output.extension() == ".c" || output.extension() == ".h") {
+      throw refuse("is named like a source file");
+    }
+    std::vector<std::string> inputs = invocation_.operands;
+    llvm::append_range(inputs, compilation_.program().requirements);
+    for (uint32_t id = 1; id <= compilation_.sources().size(); ++id)
+      inputs.push_back(compilation_.sources().file(id).path);
+    for (const std::string& input : inputs) {
+      if (std::error_code absent; std::filesystem::equivalent(input, output, absent))
+        throw refuse("is one of the inputs");
+    }
+    return output;
+  }
+
+  const Installation& installation_;
+  const Invocation& invocation_;
+  Timings timings_;
+  Compilation compilation_;
+};
+
+}  // namespace
+
+int compile(const Installation& installation, const Invocation& invocation) {
+  return Pipeline(installation, invocation).run() ? kStatusSuccess : kStatusFailure;
+}
+
+int compileAndRun(const Installation& installation, Invocation invocation) {
+  // The executable is removed before it starts, so nothing is left behind however it ends.
+  int descriptor = -1;
+  {
+    const TemporaryPath executable("");
+    invocation.output = executable.path();
+    if (const int status = compile(installation, invocation); status != kStatusSuccess) return status;
+    descriptor = open(executable.path().c_str(), O_RDONLY | O_CLOEXEC);
+  }
+  if (invocation.profile) setenv("TOY_PROFILE", "1", /*replace=*/0);
+  invocation.programArguments.insert(invocation.programArguments.begin(), programName(invocation));
+  replaceProcess(descriptor, invocation.programArguments);
+}
+
+}  // namespace toyc::driver

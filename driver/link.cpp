@@ -1,0 +1,71 @@
+#include "driver/link.h"
+
+#include <deque>
+#include <set>
+
+#include "driver/errors.h"
+#include "driver/process.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Program.h"
+
+namespace toyc::driver {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+/// The default linker would take longer than the rest of a small compilation.
+void chooseLinker(Arguments& arguments) {
+  for (const std::string linker : {"mold", "lld", "gold"}) {
+    if (llvm::sys::findProgramByName("ld." + linker)) return arguments.push_back("-fuse-ld=" + linker);
+  }
+}
+
+/// Adds the user's C files, objects and archives, each once, and then their flags.
+void addUserInputs(std::span<const std::string> requirements, const Invocation& invocation,
+                   Arguments& arguments) {
+  Arguments flags = invocation.linkFlags;
+  std::set<Path> files;
+  for (const std::string& input : llvm::concat<const std::string>(invocation.operands, requirements)) {
+    if (input.starts_with('-')) {
+      flags.push_back(input);
+    } else if (isLinkInput(input) && files.insert(std::filesystem::weakly_canonical(input)).second) {
+      // An absolute path cannot be taken for a flag or a response file.
+      const Path path = std::filesystem::absolute(input);
+      llvm::append_range(
+          arguments, path.extension() == ".c" ? Arguments{"-x", "c", path, "-x", "none"} : Arguments{path});
+    }
+  }
+  llvm::append_range(arguments, flags);
+  // As in Chapel, objects compiled by nvcc need no further flags.
+  const Path cudaRuntime = files.empty() ? Path() : CudaToolkit::find().staticRuntime;
+  if (!cudaRuntime.empty()) arguments.push_back(cudaRuntime);
+}
+
+}  // namespace
+
+void link(std::span<const std::string> objects, std::span<const std::string> requirements, const Path& output,
+          const Installation& installation, const Invocation& invocation) {
+  // A device such as /dev/null is written to, not replaced.
+  const bool isDevice = std::filesystem::is_other(output);
+  const TemporaryPath partial(std::filesystem::absolute(output).parent_path(), ".partial");
+
+  Arguments arguments = {"g++", invocation.debugInfo ? "-g" : "-O2", "-Wl,--gc-sections", "-Wl,--as-needed"};
+  chooseLinker(arguments);
+  std::deque<TemporaryPath> objectFiles;
+  for (const std::string& bytes : objects) {
+    arguments.push_back(objectFiles.emplace_back(".o").path());
+    writeFile(arguments.back(), bytes);
+  }
+  addUserInputs(requirements, invocation, arguments);
+  llvm::append_range(arguments, Arguments{installation.library("libtoy_runtime.a"),
+                                          installation.library("libboost_context.a"), "-lgomp", "-pthread",
+                                          "-ldl", "-o", isDevice ? output : partial.path()});
+
+  if (invocation.printCommands) print(quoteCommand(arguments) + "\n");
+  const Outcome outcome = execute({arguments});
+  print(outcome.output, stderr);
+  if (outcome.status != 0) throw Failure("linking failed");
+  if (!isDevice) std::filesystem::rename(partial.path(), output);
+}
+
+}  // namespace toyc::driver

@@ -1,0 +1,49 @@
+#include "driver/lsp/positions.h"
+
+#include <filesystem>
+
+#include "frontend/unicode.h"
+
+namespace toyc::driver {
+namespace {
+
+/// The code units of the character that starts at this byte of UTF-8; 0 if none does.
+int codeUnitsAt(char byte) {
+  if (isContinuationByte(byte)) return 0;
+  return static_cast<unsigned char>(byte) >= 0xF0 ? 2 : 1;
+}
+
+llvm::lsp::Position positionOf(uint32_t fileId, uint32_t offset, const Sources& sources) {
+  const uint32_t line = sources.position(fileId, offset).line - 1;
+  int column = 0;
+  for (const char byte : sources.text({fileId, sources.file(fileId).lineStarts[line], offset}))
+    column += codeUnitsAt(byte);
+  return {static_cast<int>(line), column};
+}
+
+}  // namespace
+
+llvm::lsp::Range rangeOf(Span span, const Sources& sources) {
+  return {positionOf(span.file, span.begin, sources), positionOf(span.file, span.end, sources)};
+}
+
+llvm::lsp::Location locationOf(Span span, const Sources& sources) {
+  const std::string path = std::filesystem::absolute(sources.file(span.file).path);
+  return {llvm::cantFail(llvm::lsp::URIForFile::fromFile(path)), rangeOf(span, sources)};
+}
+
+uint32_t offsetOf(llvm::lsp::Position position, uint32_t fileId, const Sources& sources) {
+  const SourceFile& file = sources.file(fileId);
+  const auto line = static_cast<uint32_t>(position.line);
+  if (line >= file.lineStarts.size()) return static_cast<uint32_t>(file.text.size());
+  uint32_t offset = file.lineStarts[line];
+  int column = 0;
+  for (const char byte : sources.line(fileId, line + 1)) {
+    column += codeUnitsAt(byte);
+    if (column > position.character) break;
+    ++offset;
+  }
+  return offset;
+}
+
+}  // namespace toyc::driver

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "frontend/source.h"
+#include "llvm/Support/LSP/Protocol.h"
+
+/// The protocol counts lines from 0, and columns in UTF-16 code units.
+namespace toyc::driver {
+
+llvm::lsp::Range rangeOf(Span span, const Sources& sources);
+llvm::lsp::Location locationOf(Span span, const Sources& sources);
+/// A position past the end of its line, or of the file, stands for that end.
+uint32_t offsetOf(llvm::lsp::Position position, uint32_t fileId, const Sources& sources);
+
+}  // namespace toyc::driver

@@ -1,0 +1,185 @@
+#include "driver/testing/golden_test.h"
+
+#include <algorithm>
+#include <set>
+
+#include "driver/errors.h"
+#include "driver/process.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace toyc::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One line of a .compopts or .execopts file. It may end in `# NAME.good`, which then replaces the default.
+struct Variant {
+  std::vector<std::string> arguments;
+  std::string goodName;
+};
+
+Path sibling(Path source, const char* suffix) { return source.replace_extension(suffix); }
+
+/// The lines that hold more than a comment. A file that does not exist has none.
+std::vector<std::string> significantLines(const Path& path) {
+  const std::string text = fs::exists(path) ? readFile(path) : "";
+  std::vector<std::string> lines;
+  for (const llvm::StringRef line : llvm::split(text, '\n')) {
+    if (!line.trim().empty() && !line.trim().starts_with('#')) lines.emplace_back(line.trim());
+  }
+  return lines;
+}
+
+std::vector<Variant> readVariants(const Path& path) {
+  std::vector<Variant> variants;
+  for (const std::string& line : significantLines(path)) {
+    const auto [arguments, comment] = llvm::StringRef(line).split(" #");
+    variants.push_back({splitArguments(arguments), comment.ends_with(".good") ? comment.trim().str() : ""});
+  }
+  if (variants.empty()) variants.emplace_back();
+  return variants;
+}
+
+/// Up to a few lines from where two texts first differ, marked as in a diff.
+std::string describeDifference(std::string_view expected, std::string_view actual) {
+  constexpr int kLinesShown = 6;
+  constexpr size_t kColumnsShown = 300;
+  const auto same = std::mismatch(expected.begin(), expected.end(), actual.begin(), actual.end()).first;
+  const std::string_view common(expected.begin(), same);
+  const size_t lineStart = common.rfind('\n') + 1;
+  std::string text = "output differs from line " +
+                     std::to_string(std::count(common.begin(), common.end(), '\n') + 1) + ":\n";
+  for (auto [mark, rest] : {std::pair<const char*, llvm::StringRef>{"-", expected.substr(lineStart)},
+                            {"+", actual.substr(lineStart)}}) {
+    for (int shown = 0; shown < kLinesShown && !rest.empty(); ++shown) {
+      const auto [line, next] = rest.split('\n');
+      text += "  " + (mark + line.take_front(kColumnsShown)).str() + "\n";
+      rest = next;
+    }
+  }
+  return text;
+}
+
+class GoldenTest {
+ public:
+  GoldenTest(const Path& source, const TestSettings& settings)
+      : source_(fs::absolute(source)), settings_(settings), environment_(settings.environment) {
+    for (const std::string& line : significantLines(sibling(source_, ".env"))) {
+      const auto [name, value] = llvm::StringRef(line).split('=');
+      environment_[name.str()] = value;
+    }
+  }
+
+  std::string run() {
+    prepareScratchFolder();
+    for (const Variant& build : readVariants(sibling(source_, ".compopts"))) {
+      const Outcome compiled = compile(build);
+      if (compiled.status != 0) {
+        if (std::string problem = judge(compiled, build.goodName); !problem.empty())
+          return label(build) + problem;
+        continue;
+      }
+      for (const Variant& execution : readVariants(sibling(source_, ".execopts"))) {
+        Outcome ran = runProgram(execution);
+        ran.output.insert(0, compiled.output);
+        const std::string problem =
+            judge(ran, execution.goodName.empty() ? build.goodName : execution.goodName);
+        if (!problem.empty()) return label(build) + label(execution) + problem;
+      }
+    }
+    return {};
+  }
+
+ private:
+  static std::string label(const Variant& variant) {
+    return variant.arguments.empty() ? "" : "with " + quoteCommand(variant.arguments) + ": ";
+  }
+
+  Path executable() const { return scratch_.path() / source_.stem(); }
+  Path workingFolder() const { return scratch_.path() / ".work"; }
+
+  /// The program sees its neighbours under their own names, but the files that it creates go elsewhere.
+  void prepareScratchFolder() const {
+    fs::create_directories(workingFolder());
+    for (const auto& entry : fs::directory_iterator(source_.parent_path())) {
+      fs::create_symlink(entry.path(), workingFolder() / entry.path().filename());
+    }
+  }
+
+  Outcome compile(const Variant& variant) const {
+    Process process{.arguments = {settings_.compiler, source_.filename(), "-o", executable()},
+                    .folder = source_.parent_path(),
+                    .timeLimit = settings_.timeLimit};
+    llvm::append_range(process.arguments, settings_.compilerFlags);
+    llvm::append_range(process.arguments, variant.arguments);
+    return execute(process);
+  }
+
+  Outcome runProgram(const Variant& variant) const {
+    // A test of `--emit` has nothing to run.
+    if (!fs::exists(executable())) return {};
+    Process process{.arguments = {executable()},
+                    .folder = workingFolder(),
+                    .environment = environment_,
+                    .timeLimit = settings_.timeLimit};
+    if (const Path input = sibling(source_, ".stdin"); fs::exists(input)) process.input = input;
+    llvm::append_range(process.arguments, variant.arguments);
+    return execute(process);
+  }
+
+  /// A .good file pins any error's text, so only a file named fail_* can have a new error recorded.
+  std::string judge(const Outcome& outcome, const std::string& goodName) {
+    constexpr int kFirstSignalStatus = 128;
+    constexpr size_t kOutputShown = 2000;
+    const Path good = goodName.empty() ? sibling(source_, ".good") : source_.parent_path() / goodName;
+    const bool shouldFail = source_.filename().native().starts_with("fail_");
+    const auto withOutput = [&](const std::string& problem) {
+      return problem + "\n" + llvm::StringRef(outcome.output).take_back(kOutputShown).str();
+    };
+    if (outcome.wasStopped)
+      return withOutput("stopped after " + std::to_string(settings_.timeLimit.count()) +
+                        " s, or for printing too much");
+    if (outcome.status >= kFirstSignalStatus)
+      return withOutput("ended by signal " + std::to_string(outcome.status - kFirstSignalStatus));
+    if (shouldFail && outcome.status == 0) return withOutput("succeeded, but its name says that it fails");
+
+    const bool hasGood = fs::exists(good);
+    std::string expected = hasGood ? readFile(good) : "";
+    // A .good file that was saved on Windows still describes the same output.
+    if (outcome.output.find('\r') == std::string::npos) std::erase(expected, '\r');
+    const bool isFirstUse = usedGoods_.insert(good).second;
+    if (hasGood && expected == outcome.output) return {};
+    if (outcome.status != 0 && !shouldFail)
+      return withOutput("exited with status " + std::to_string(outcome.status));
+    if (settings_.update && isFirstUse) {
+      writeFile(good, outcome.output);
+      return {};
+    }
+    return hasGood ? describeDifference(expected, outcome.output)
+                   : "there is no " + good.filename().string() + "; --update writes it";
+  }
+
+  Path source_;
+  const TestSettings& settings_;
+  std::map<std::string, std::string> environment_;
+  TemporaryPath scratch_{""};
+  /// Variants that share a .good file must agree, even while it is being updated.
+  std::set<Path> usedGoods_;
+};
+
+}  // namespace
+
+bool hasExpectedOutput(const Path& source) {
+  return fs::exists(sibling(source, ".good")) || fs::exists(sibling(source, ".compopts")) ||
+         fs::exists(sibling(source, ".execopts"));
+}
+
+std::string runGoldenTest(const Path& source, const TestSettings& settings) {
+  try {
+    return GoldenTest(source, settings).run();
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace toyc::driver

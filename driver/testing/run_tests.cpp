@@ -1,0 +1,74 @@
+#include <cstdlib>
+#include <future>
+#include <set>
+
+#include "driver/commands.h"
+#include "driver/errors.h"
+#include "driver/process.h"
+#include "driver/testing/golden_test.h"
+#include "llvm/Support/ThreadPool.h"
+
+namespace toyc::driver {
+namespace {
+
+std::set<Path> findTests(const std::vector<std::string>& paths) {
+  std::set<Path> tests;
+  for (const std::string& path : paths) {
+    if (std::filesystem::is_directory(path)) {
+      for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
+        if (isSourceFile(entry.path()) && hasExpectedOutput(entry.path()))
+          tests.insert(entry.path().lexically_normal());
+      }
+    } else if (std::filesystem::exists(path) && isSourceFile(path)) {
+      tests.insert(Path(path).lexically_normal());
+    } else {
+      throw UsageError("'" + path + "' is neither a folder nor a .toy or .chpl file");
+    }
+  }
+  if (tests.empty()) throw UsageError("found no program that has a .good file");
+  return tests;
+}
+
+/// The first GPU that programs will use, as `toyc devices` describes it.
+std::string describeDevice(const Installation& installation) {
+  const Outcome outcome = execute({{installation.library("devices")}});
+  const llvm::StringRef firstLine = llvm::StringRef(outcome.output).split('\n').first;
+  if (outcome.status != 0) throw Failure("no device can run the tests: " + firstLine.str());
+  return firstLine.split(": ").second.str();
+}
+
+}  // namespace
+
+int runTests(const Installation& installation, const Invocation& invocation) {
+  const std::set<Path> tests = findTests(invocation.operands);
+  const std::string device = describeDevice(installation);
+  TestSettings settings{.compiler = installation.compiler(),
+                        .compilerFlags = invocation.compilerFlags,
+                        .timeLimit = std::chrono::seconds(invocation.timeoutSeconds),
+                        .update = invocation.update};
+  // A program that is left to choose says that it chose the emulated device, which is no part of its output.
+  if (device.starts_with("emulated")) settings.environment["TOY_DEVICE"] = "emulated";
+  // Tests are compiled from their own folders.
+  for (const std::string& folder : invocation.modulePath) {
+    settings.compilerFlags.push_back("-M" + std::filesystem::absolute(folder).string());
+  }
+
+  llvm::DefaultThreadPool pool(llvm::hardware_concurrency(invocation.jobs));
+  std::vector<std::pair<Path, std::shared_future<std::string>>> results;
+  results.reserve(tests.size());
+  for (const Path& test : tests) {
+    results.emplace_back(test, pool.async([&test, &settings] { return runGoldenTest(test, settings); }));
+  }
+  size_t failed = 0;
+  for (const auto& [test, result] : results) {
+    const llvm::StringRef problem = result.get();
+    if (problem.empty()) continue;
+    ++failed;
+    print("FAIL " + test.string() + ": " + problem.rtrim().str() + "\n");
+  }
+  print(std::to_string(tests.size() - failed) + " passed, " + std::to_string(failed) +
+        " failed; device: " + device + "\n");
+  return failed == 0 ? kStatusSuccess : kStatusFailure;
+}
+
+}  // namespace toyc::driver
