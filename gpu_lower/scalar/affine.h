@@ -53,6 +53,9 @@ struct Bounds {
   const ir::Expr* areValid = nullptr;
 };
 
+/// Conditions, each with the value that it is known to have.
+using Guards = std::vector<std::pair<const ir::Expr*, bool>>;
+
 /// Describes the integers in one Parallel or For statement, in terms of its counters and those of the For and
 /// Parallel statements inside it. It sees the statement as it is at construction.
 class AffineAnalysis {
@@ -68,25 +71,28 @@ class AffineAnalysis {
   /// What a constant variable of the loop was declared with, repeatedly; any other expression as it is.
   const ir::Expr* definition(const ir::Expr* expr) const;
 
+  /// How many values a counter takes, wherever it takes any.
+  std::optional<Affine> countOf(const ir::Variable* counter);
+
   /// Over all iterations; exact if the loops are rectangular and not empty. Nothing if the count of a counter
   /// that appears is not affine itself.
   std::optional<Bounds> bounds(const Affine& value);
 
   /// An invariant bool which implies that `condition` holds in every iteration, or null. Understands
   /// comparisons of affine values, InRange, and their conjunctions and disjunctions.
-  const ir::Expr* alwaysHolds(const ir::Expr* condition);
+  const ir::Expr* alwaysHolds(const ir::Expr* condition, const Guards& guards = {});
+
+  /// As `alwaysHolds`, for a Check in the loop. It also uses the conditions of the Ifs around the check.
+  const ir::Expr* alwaysPasses(const ir::Stmt& check);
 
   /// As `bounds`, but also for values that are limited without being affine: remainders, masks, quotients by
-  /// constants, minima, maxima, conditionals and conversions from small types.
+  /// constants, minima, maxima, conditionals and conversions from bytes.
   std::optional<Bounds> bounds(const ir::Expr* expr);
 
  private:
+  void scan(ir::Stmt& stmt, Guards& guards);
   std::optional<Affine> compute(const ir::Expr* expr);
-  std::optional<Affine> widen(const ir::Expr* expr);
-  const ir::Expr* hoist(const ir::Expr* expr);
-  std::optional<Bounds> limit(const ir::Expr* expr);
-  const ir::Expr* alwaysOrdered(const ir::Expr* left, const ir::Expr* right, int64_t gap);
-  const ir::Expr* alwaysFails(const ir::Expr* condition);
+  std::optional<Affine> combine(const ir::Expr* expr);
 
   ir::Builder build_;
   Changes changes_;
@@ -94,7 +100,7 @@ class AffineAnalysis {
   llvm::DenseMap<const ir::Variable*, const ir::Expr*> counts_;
   llvm::DenseMap<const ir::Variable*, std::optional<Affine>> forms_;
   llvm::DenseMap<const ir::Variable*, const ir::Expr*> invariants_;
-  llvm::DenseMap<const ir::Variable*, std::optional<Bounds>> limits_;
+  llvm::DenseMap<const ir::Stmt*, Guards> guards_;
 };
 
 }  // namespace toyc::lower

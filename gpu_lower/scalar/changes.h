@@ -21,7 +21,7 @@ class Changes {
   Changes() = default;
   explicit Changes(const ir::Block& block);
 
-  void add(const ir::Stmt& stmt);
+  void add(ir::Stmt& stmt);
 
   /// Whether `expr` is in scope before the statements, and has the same value before, among and after them.
   bool preserves(const ir::Expr* expr) const;
