@@ -4,10 +4,13 @@ project(toyc VERSION 0.1.0 LANGUAGES CXX
 
 option(TOYC_WERROR "Treat compiler warnings as errors" OFF)
 option(TOYC_TESTS "Build the tests" ON)
+option(TOYC_FUZZ "Build the fuzzer, with sanitizers (needs Clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+# A failed assertion is better than a miscompiled program, and -O3 only makes the build slower.
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -26,6 +29,9 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs/explain ${PROJECT_BINARY_DIR}/${TOYC
 
 include(cmake/Dependencies.cmake)
 include(cmake/Runtime.cmake)
+if(TOYC_FUZZ)
+  include(cmake/Fuzz.cmake)
+endif()
 include(cmake/Compiler.cmake)
 include(cmake/Package.cmake)
 if(TOYC_TESTS)

@@ -1,5 +1,6 @@
 enable_testing()
 find_package(GTest REQUIRED)
+find_package(Python3 3.11 REQUIRED)
 
 # tests/unit/AREA becomes the executable test_AREA. AREA starts with the name of the folder that it tests.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/unit/*.cpp)
@@ -25,4 +26,15 @@ foreach(source IN LISTS unit_sources)
   target_sources(test_${area} PRIVATE ${source})
 endforeach()
 
-add_test(NAME programs COMMAND toyc test tests/programs examples WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# With an architecture named, ptxas assembles the PTX of every program.
+add_test(NAME programs COMMAND toyc test $<${TOYC_HAVE_CUDA}:--gpu-arch=sm_90> tests/programs examples
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(programs PROPERTIES RUN_SERIAL ON)
+
+file(GLOB script_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/*/test_*.py)
+foreach(script IN LISTS script_tests)
+  string(REGEX REPLACE "^tests/(.*)/test_(.*)\\.py$" "\\1.\\2" name ${script})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest discover -s ${CMAKE_MATCH_1} -p test_${CMAKE_MATCH_2}.py
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT TOYC=$<TARGET_FILE:toyc>)
+endforeach()

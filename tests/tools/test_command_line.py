@@ -1,0 +1,109 @@
+"""toyc as a user meets it: files, statuses and streams."""
+
+import json
+import subprocess
+
+from support import TOYC, FolderTest, run
+
+HELLO = 'config const name = "world";\nwriteln("hello, ", name);\n'
+
+
+class Compiling(FolderTest):
+    def fail_with(self, status, *arguments, **options):
+        """Returns standard error."""
+        done = run(TOYC, *arguments, cwd=self.folder, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stderr
+
+    def files(self):
+        return sorted(path.name for path in self.folder.iterdir())
+
+    def test_output_is_named_after_the_source(self):
+        self.write("src/hello.chpl", HELLO)
+        self.succeed(TOYC, "src/hello.chpl")
+        self.assertEqual(self.succeed("./hello", "--name=you"), "hello, you\n")
+
+    def test_odd_paths_and_windows_text_work_and_leave_nothing_behind(self):
+        name = "my \"été\" $(x) 100%.toy"
+        self.write(name, "\ufeff" + HELLO.replace("\n", "\r\n").rstrip())
+        self.assertEqual(self.succeed(TOYC, "run", name, "--name", "é", env={"TMPDIR": str(self.folder)}), "hello, é\n")
+        self.assertEqual(self.files(), [name])
+
+    def test_sources_are_never_overwritten(self):
+        source = self.write("a.toy", HELLO)
+        (self.folder / "a").symlink_to(source)
+        for arguments in (["-o", "a.toy"], ["-o", "other.chpl"], [], ["--emit=ast", "-o", "a"]):
+            self.assertIn("name another with -o", self.fail_with(2, "a.toy", *arguments))
+        self.assertEqual(source.read_text(), HELLO)
+
+    def test_failed_link_keeps_the_old_output(self):
+        self.write("a.toy", "extern proc absent(): int;\nwriteln(absent());\n")
+        old = self.write("a", "old")
+        self.assertIn("absent", self.fail_with(1, "a.toy", env={"TMPDIR": str(self.folder)}))
+        self.assertEqual((old.read_text(), self.files()), ("old", ["a", "a.toy"]))
+
+    def test_modules_settings_and_c_files(self):
+        self.write("lib/Helper.chpl", "config param factor = 1;\nproc scaled(x) do return x * factor;\n")
+        self.write("one.c", "long one(void) { int class = 1; return class; }\n")
+        self.write("two.c", "long two(void) { return 2; }\n")
+        self.write("main.toy", 'use Helper;\nrequire "two.c";\nextern proc one(): int;\nextern proc two(): int;\n'
+                               "writeln(scaled(one() + two()));\n")
+        self.assertEqual(self.succeed(TOYC, "run", "-M", "lib", "-sfactor=7", "main.toy", "one.c"), "21\n")
+
+    def test_a_module_with_a_syntax_error_gives_only_that(self):
+        self.write("Helper.toy", "proc f( {}\n")
+        self.write("main.toy", "use Helper;\nf();\n")
+        found = json.loads(self.fail_with(1, "check", "--diagnostics-format=json", "main.toy"))
+        self.assertEqual([(item["code"], item["location"]["file"]) for item in found], [("syntax", "Helper.toy")])
+
+    def test_wrong_command_lines_have_status_two(self):
+        self.write("a.toy", HELLO)
+        for arguments in ([], ["missing.toy"], ["a.toy", "--disable-pass=absent"], ["a.toy", "-sname=("],
+                          ["explain", "sintax"], ["a.toy", "-o", "absent/a"]):
+            self.assertIn("toyc: error: ", self.fail_with(2, *arguments))
+
+    def test_full_disk_is_reported(self):
+        self.write("a.toy", HELLO)
+        with open("/dev/full", "w") as full:
+            self.assertIn("No space left", self.fail_with(1, "--emit=ast", "a.toy", stdout=full))
+
+    def test_emits_each_form(self):
+        self.write("a.toy", HELLO)
+        for form, text in (("ast", "(call writeln"), ("ir", "hello, "), ("llvm", "define ")):
+            self.assertIn(text, self.succeed(TOYC, f"--emit={form}", "a.toy"))
+        self.assertEqual(self.files(), ["a.toy"])
+
+
+class Testing(FolderTest):
+    def report(self, *arguments):
+        done = run(TOYC, "test", *arguments, cwd=self.folder, stderr=subprocess.STDOUT)
+        self.assertEqual(done.returncode, 1 if "FAIL" in done.stdout else 0, done.stdout)
+        return done.stdout
+
+    def test_compares_and_updates(self):
+        self.write("a.toy", HELLO)
+        self.write("Helper.toy", "not a test")
+        good = self.write("a.good", "goodbye\n")
+        self.assertIn("  -goodbye\n  +hello, world\n0 passed, 1 failed; device: emulated", self.report("."))
+        self.report("--update", ".")
+        self.assertEqual(good.read_text(), "hello, world\n")
+
+    def test_each_line_of_options_is_a_run(self):
+        self.write("a.toy", "config param p = 0;\nconfig const c = 0;\nwriteln(p + c);\n")
+        self.write("a.compopts", "-sp=1\n--fast -s p=1\n")
+        self.write("a.execopts", "--c=1\n--c=2 # three.good\n")
+        self.write("a.good", "2\n")
+        self.write("three.good", "3\n")
+        self.assertIn("1 passed", self.report("."))
+        self.write("three.good", "4\n")
+        self.assertIn("with -sp=1: with --c=2: output differs", self.report("."))
+
+    def test_only_fail_programs_have_failures_recorded(self):
+        for name, text in (("a.toy", 'halt("no");'), ("fail_b.toy", 'halt("no");'), ("fail_c.toy", HELLO)):
+            self.write(name, text)
+        self.assertIn("1 passed, 2 failed", self.report("--update", "a.toy", "fail_b.toy", "fail_c.toy"))
+        self.assertEqual([path.name for path in self.folder.glob("*.good")], ["fail_b.good"])
+
+    def test_stops_a_program_that_hangs(self):
+        self.write("a.toy", "use Time;\nsleep(1000);\n")
+        self.assertIn("stopped after 2 s", self.report("--timeout=2", "a.toy"))

@@ -1,0 +1,30 @@
+"""An installed tree, and each package, works away from the checkout."""
+
+from support import TOYC, FolderTest
+
+BUILD = TOYC.parents[1]
+PROGRAM = "on here.gpus[0] {\n  var A: [1..4] int;\n  @assertOnGpu foreach i in 1..4 do A[i] = i;\n  writeln(A);\n}\n"
+
+
+class Package(FolderTest):
+    def check_installation(self, prefix):
+        toyc = prefix / "bin/toyc"
+        self.assertEqual(self.succeed(toyc, "run", self.write("a.toy", PROGRAM)), "1 2 3 4\n")
+        example = min((prefix / "share/toyc/examples").glob("*.good")).with_suffix(".toy")
+        self.assertIn("1 passed", self.succeed(toyc, "test", example))
+        self.assertIn("# syntax", self.succeed(toyc, "explain", "syntax"))
+        self.assertNotIn("LLVM", self.succeed("ldd", toyc))
+        self.assertTrue((prefix / "share/man/man1/toyc.1").is_file())
+        self.assertEqual([path for path in prefix.rglob("*") if path.is_symlink()], [])
+
+    def test_installed_tree_can_move(self):
+        self.succeed("cmake", "--install", BUILD, "--prefix", self.folder / "first")
+        self.check_installation((self.folder / "first").rename(self.folder / "second place"))
+
+    def test_packages(self):
+        self.succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        self.succeed("dpkg-deb", "--extract", next(self.folder.glob("*.deb")), "deb")
+        self.check_installation(self.folder / "deb/usr")
+        archive = next(self.folder.glob("*.tar.gz"))
+        self.succeed("tar", "xf", archive)
+        self.check_installation(self.folder / archive.name.removesuffix(".tar.gz"))
