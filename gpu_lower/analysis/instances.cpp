@@ -1,0 +1,348 @@
+#include "gpu_lower/analysis/instances.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include <bit>
+#include <map>
+
+#include "gpu_lower/diagnostic_codes.h"
+#include "ir/walk.h"
+
+namespace toyc::lower {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using ir::Stmt;
+using ir::StmtKind;
+using ir::TypeKind;
+using ir::Variable;
+
+enum class Side : uint8_t { Cpu, Gpu };
+
+/// These keep the walk linear. Past the first, numbers no longer tell a function's instances apart; past the
+/// second, nor do bools and enums.
+constexpr size_t kInstancesByNumber = 16;
+constexpr size_t kInstancesByFlag = 64;
+
+bool isScalar(const ir::Type* type) {
+  return type->isNumber() || type->is(TypeKind::Bool) || type->is(TypeKind::Enum);
+}
+
+/// Makes each instance once.
+class Registry {
+ public:
+  Registry(ir::Program& walked, const Sources& files) : program(walked), sources(files) {}
+
+  ir::Program& program;
+  const Sources& sources;
+  std::deque<Instance> instances;
+
+  /// `arguments` has a constant or null for each parameter.
+  Instance* instantiate(ir::Function* function, Side side, ir::Exprs arguments);
+
+ private:
+  using Key = std::vector<std::optional<int64_t>>;
+  std::map<std::pair<const ir::Function*, Side>, std::map<Key, Instance*>> known_;
+};
+
+/// The values of variables that never change.
+using Constants = llvm::DenseMap<const Variable*, const Expr*>;
+/// The known values, at one point, of the bool temporaries in which sema evaluates `&&`, `||` and `if`
+/// expressions; nothing if that point cannot be reached.
+using State = std::optional<llvm::SmallDenseMap<const Variable*, bool, 2>>;
+
+void merge(State& into, const State& other) {
+  if (!into) into = other;
+  if (!into || !other) return;
+  const auto flags = *into;
+  for (const auto& [flag, value] : flags) {
+    const auto found = other->find(flag);
+    if (found == other->end() || found->second != value) into->erase(flag);
+  }
+}
+
+/// The variables that may change other than by an assignment to their own name.
+llvm::DenseSet<const Variable*> aliasedVariables(const ir::Block& body) {
+  llvm::DenseSet<const Variable*> aliased;
+  const auto alias = [&](const Expr* place) { aliased.insert(ir::rootVariable(place)); };
+  ir::forEachStmt(body, [&](const Stmt& stmt) {
+    if (stmt.kind == StmtKind::Declare && stmt.variable->isReference) alias(stmt.operands[0]);
+    if (stmt.kind == StmtKind::Intrinsic || stmt.kind == StmtKind::Call) llvm::for_each(stmt.operands, alias);
+    if (stmt.kind != StmtKind::Parallel) return;
+    for (const ir::Reduction& reduction : stmt.loop->reductions) alias(reduction.target);
+  });
+  ir::forEachExpr(body, [&](const Expr* expr) {
+    if (expr->op == Op::AddressOf) alias((*expr)[0]);
+  });
+  return aliased;
+}
+
+/// What the walks of a function's instance and of the loops in it share.
+struct Frame {
+  Registry& registry;
+  Constants constants;
+  llvm::DenseSet<const Variable*> aliased;
+};
+
+/// Fills in one instance.
+class Walker {
+ public:
+  Walker(Frame& frame, Instance& instance, Side side, Span site)
+      : frame_(frame), build_(frame.registry.program), instance_(instance), side_(side), site_(site) {}
+
+  void walk(const ir::Block& block) {
+    for (Stmt* stmt : block) {
+      if (!state_) return;
+      walk(*stmt);
+    }
+  }
+
+  const Expr* result() const { return result_; }
+
+ private:
+  const Expr* evaluateVariable(const Variable* variable) {
+    const auto flag = state_->find(variable);
+    return flag != state_->end() ? build_.boolean(flag->second) : frame_.constants.lookup(variable);
+  }
+
+  /// A scalar constant, or null.
+  const Expr* evaluate(const Expr* expr) {
+    if (!isScalar(expr->type)) return nullptr;
+    if (expr->isConstant()) return expr;
+    if (expr->op == Op::OnGpu) return build_.boolean(side_ == Side::Gpu);
+    if (expr->op == Op::Variable) return evaluateVariable(expr->variable);
+    if (expr->isPlace()) return nullptr;
+    std::optional<Expr> known;
+    for (const auto [index, operand] : llvm::enumerate(expr->operands)) {
+      const Expr* value = evaluate(operand);
+      if (value == nullptr) continue;
+      if (!known) known = *expr;
+      known->operands[index] = value;
+    }
+    const Expr* folded = known ? build_.fold(std::move(*known)) : nullptr;
+    return folded != nullptr && folded->isConstant() ? folded : nullptr;
+  }
+
+  void set(const Variable* variable, const Expr* value) {
+    if (variable->isReference || variable->isGlobal) return;
+    if (variable->isConstant) {
+      frame_.constants[variable] = value;
+    } else if (value != nullptr && isFlag(variable)) {
+      (*state_)[variable] = value->integer != 0;
+    } else {
+      state_->erase(variable);
+    }
+  }
+
+  bool isFlag(const Variable* variable) const {
+    return variable->name.empty() && variable->type->is(TypeKind::Bool) && !frame_.aliased.contains(variable);
+  }
+
+  void assume(const Expr* condition, bool value) {
+    if (condition->op == Op::Not) return assume((*condition)[0], !value);
+    if (condition->op == Op::Variable && !condition->variable->isConstant)
+      set(condition->variable, build_.boolean(value));
+  }
+
+  void forgetAssignedIn(const Stmt& stmt) {
+    if (state_->empty()) return;
+    for (const ir::Block& block : stmt.blocks) {
+      ir::forEachStmt(block, [&](const Stmt& inner) {
+        if (inner.kind == StmtKind::Assign) state_->erase(ir::rootVariable(inner.operands[0]));
+      });
+    }
+  }
+
+  Step& add(Stmt& stmt) {
+    return instance_.steps.emplace_back(Step{.stmt = &stmt, .site = site_, .on = on_});
+  }
+
+  void walk(Stmt& stmt) {
+    if (!frame_.registry.sources.isLibrary(stmt.span)) site_ = stmt.span;
+    if (const auto blocker = side_ == Side::Gpu ? gpuBlocker(stmt) : cpuBlocker(stmt))
+      add(stmt).blocker = blocker;
+    switch (stmt.kind) {
+      case StmtKind::Declare:
+        return set(stmt.variable, stmt.operands.empty() ? nullptr : evaluate(stmt.operands[0]));
+      case StmtKind::Assign:
+        if (stmt.operands[0]->op == Op::Variable) set(stmt.operands[0]->variable, evaluate(stmt.operands[1]));
+        return;
+      case StmtKind::Call:
+        return walkCall(stmt);
+      case StmtKind::Intrinsic:
+        if (stmt.is(ir::Intrinsic::EndFailure)) state_.reset();
+        return;
+      case StmtKind::Check:
+        return;
+      case StmtKind::If:
+        return walkBranches(stmt);
+      case StmtKind::For:
+      case StmtKind::Loop:
+      case StmtKind::Scope:
+      case StmtKind::Spawn:
+        return walkBlocks(stmt);
+      case StmtKind::Parallel:
+        return side_ == Side::Gpu ? walkBlocks(stmt) : walkVersions(stmt);
+      case StmtKind::On: {
+        const llvm::SaveAndRestore<const Stmt*> inside(on_, &stmt);
+        return walkBlocks(stmt);
+      }
+      case StmtKind::Break:
+      case StmtKind::Return:
+        return walkJump(stmt);
+    }
+  }
+
+  void walkCall(Stmt& call) {
+    if (call.function->isExtern) return;
+    ir::Exprs arguments;
+    for (const auto [parameter, argument] : llvm::zip(call.function->parameters, call.operands))
+      arguments.push_back(parameter->isConstant ? evaluate(argument) : nullptr);
+    Instance* callee = frame_.registry.instantiate(call.function, side_, std::move(arguments));
+    add(call).inner = callee;
+    if (call.variable != nullptr) set(call.variable, callee->result);
+  }
+
+  void walkBranches(const Stmt& stmt) {
+    if (const Expr* known = evaluate(stmt.operands[0])) return walk(stmt.blocks[known->integer != 0 ? 0 : 1]);
+    State other = state_;
+    assume(stmt.operands[0], true);
+    walk(stmt.blocks[0]);
+    std::swap(state_, other);
+    assume(stmt.operands[0], false);
+    walk(stmt.blocks[1]);
+    merge(state_, other);
+  }
+
+  void walkBlocks(Stmt& stmt) {
+    const bool runsOnce = stmt.kind == StmtKind::Scope || stmt.kind == StmtKind::On;
+    if (!runsOnce) forgetAssignedIn(stmt);
+    const State before = state_;
+    if (stmt.label != 0) exits_[stmt.label] = {};
+    for (const ir::Block& block : stmt.blocks) {
+      state_ = before;
+      walk(block);
+    }
+    ir::forEachCallee(stmt, [&](ir::Function* combine) {
+      if (!combine->isExtern)
+        add(stmt).inner = frame_.registry.instantiate(combine, side_, {nullptr, nullptr});
+    });
+    if (!runsOnce) state_ = stmt.kind == StmtKind::Loop ? State() : before;
+    merge(state_, exits_.lookup(stmt.label));
+  }
+
+  Instance* walkVersion(Stmt& loop, Side side, Span site) {
+    Instance& version =
+        frame_.registry.instances.emplace_back(Instance{.function = instance_.function, .loop = &loop});
+    Walker walker(frame_, version, side, site);
+    walker.walkBlocks(loop);
+    if (side == Side::Cpu) {
+      for (Stmt* jump : walker.escapes_) takeExit(*jump, nullptr);
+    }
+    return &version;
+  }
+
+  void walkVersions(Stmt& loop) {
+    forgetAssignedIn(loop);
+    Instance* kernel = walkVersion(loop, Side::Gpu, site_);
+    Instance* inner = walkVersion(loop, Side::Cpu, site_);
+    Step& step = add(loop);
+    step.inner = inner;
+    step.kernel = kernel;
+  }
+
+  void takeExit(Stmt& jump, const Expr* value) {
+    const auto exit = exits_.find(jump.label);
+    if (jump.kind == StmtKind::Break && exit != exits_.end()) return merge(exit->second, state_);
+    escapes_.push_back(&jump);
+    const bool agrees = value != nullptr && (escapes_.size() == 1 || (result_ && ir::equal(result_, value)));
+    result_ = agrees ? value : nullptr;
+  }
+
+  void walkJump(Stmt& jump) {
+    const Stmt* loop = instance_.loop;
+    const bool leavesLoop = loop != nullptr && (jump.kind == StmtKind::Return || jump.label == loop->label ||
+                                                !exits_.contains(jump.label));
+    if (leavesLoop && side_ == Side::Gpu) {
+      // Any jump that the user did not write carries an error out of the loop.
+      const std::string_view text = jump.span.valid() ? frame_.registry.sources.text(jump.span) : "";
+      const bool isWritten =
+          text.starts_with("break") || text.starts_with("continue") || text.starts_with("return");
+      add(jump).blocker = Blocker{isWritten ? &codes::kLeavesLoop : &codes::kThrow, &jump, !isWritten};
+    }
+    takeExit(jump, jump.operands.empty() ? nullptr : evaluate(jump.operands[0]));
+    state_.reset();
+  }
+
+  Frame& frame_;
+  ir::Builder build_;
+  Instance& instance_;
+  Side side_;
+  Span site_;
+  const Stmt* on_ = nullptr;
+  State state_{std::in_place};
+  /// For each label in the instance: what is known at the Breaks so far.
+  llvm::DenseMap<uint32_t, State> exits_;
+  /// The jumps that leave the instance, and the value that they all return.
+  std::vector<Stmt*> escapes_;
+  const Expr* result_ = nullptr;
+};
+
+Instance* Registry::instantiate(ir::Function* function, Side side, ir::Exprs arguments) {
+  std::map<Key, Instance*>& known = known_[{function, side}];
+  const auto keyOf = [&] {
+    Key key;
+    for (const Expr* value : arguments) {
+      key.emplace_back();
+      if (value != nullptr) key.back() = value->integer ^ std::bit_cast<int64_t>(value->real);
+    }
+    return key;
+  };
+  if (const auto found = known.find(keyOf()); found != known.end()) return found->second;
+  for (const Expr*& value : arguments) {
+    if (value != nullptr && known.size() >= (value->type->isNumber() ? kInstancesByNumber : kInstancesByFlag))
+      value = nullptr;
+  }
+  Instance*& slot = known[keyOf()];
+  if (slot != nullptr) return slot;
+  Instance& instance = instances.emplace_back(Instance{.function = function});
+  slot = &instance;
+
+  Frame frame{.registry = *this, .constants = Constants(), .aliased = aliasedVariables(function->body)};
+  for (const auto [parameter, value] : llvm::zip(function->parameters, arguments))
+    frame.constants[parameter] = value;
+  Walker walker(frame, instance, side, sources.isLibrary(function->span) ? Span{} : function->span);
+  walker.walk(function->body);
+  instance.result = walker.result();
+  return &instance;
+}
+
+void markBlocked(std::deque<Instance>& instances) {
+  llvm::DenseMap<const Instance*, std::vector<Instance*>> users;
+  std::vector<Instance*> blocked;
+  for (Instance& instance : instances) {
+    for (const Step& step : instance.steps) {
+      if (step.blocker) blocked.push_back(&instance);
+      if (step.inner != nullptr) users[step.inner].push_back(&instance);
+    }
+  }
+  while (!blocked.empty()) {
+    Instance* instance = blocked.back();
+    blocked.pop_back();
+    if (!std::exchange(instance->isBlocked, true)) llvm::append_range(blocked, users[instance]);
+  }
+}
+
+}  // namespace
+
+std::deque<Instance> findInstances(ir::Program& program, const Sources& sources) {
+  Registry registry(program, sources);
+  registry.instantiate(program.entry, Side::Cpu, ir::Exprs(program.entry->parameters.size()));
+  markBlocked(registry.instances);
+  return std::move(registry.instances);
+}
+
+}  // namespace toyc::lower

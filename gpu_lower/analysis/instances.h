@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "gpu_lower/analysis/blockers.h"
+#include "ir/ir.h"
+
+namespace toyc::lower {
+
+struct Instance;
+
+/// A statement that can run and that bears on where loops run: a call, a parallel loop or a blocker.
+struct Step {
+  ir::Stmt* stmt = nullptr;
+  /// The statement's span or, in code inlined from the library, the last one before it that is the user's.
+  Span site;
+  /// The innermost On around it in the same instance, or null.
+  const ir::Stmt* on = nullptr;
+  /// Why the instance's side cannot run it.
+  std::optional<Blocker> blocker;
+  /// The function that it calls, or the CPU's version of its loop.
+  Instance* inner = nullptr;
+  /// For a loop on the CPU's side: the same loop as a kernel. Loops inside a kernel are just its statements.
+  Instance* kernel = nullptr;
+};
+
+/// What one side can reach of a function with some literal arguments, or of one loop in it.
+struct Instance {
+  ir::Function* function = nullptr;
+  /// Null if this is the whole function.
+  ir::Stmt* loop = nullptr;
+  std::vector<Step> steps;
+  /// The constant that it always returns, or null.
+  const ir::Expr* result = nullptr;
+  /// Whether a blocker is among its steps, or those of the `inner` instances that they lead to.
+  bool isBlocked = false;
+};
+
+/// Walks the program from its entry, folding `OnGpu`, literal arguments and the branches that they decide.
+/// The first instance is the entry's. Changes no code.
+std::deque<Instance> findInstances(ir::Program& program, const Sources& sources);
+
+}  // namespace toyc::lower

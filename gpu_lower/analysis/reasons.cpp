@@ -1,0 +1,137 @@
+#include "gpu_lower/analysis/reasons.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "gpu_lower/diagnostic_codes.h"
+
+namespace toyc::lower {
+namespace {
+
+bool leadsToBlocker(const Step& step) {
+  const bool offloads = step.kernel != nullptr && step.stmt->loop->offloads;
+  return step.inner != nullptr && step.inner->isBlocked && !offloads;
+}
+
+bool encloses(Span outer, Span inner) {
+  return outer.file == inner.file && outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+/// Whether `reason` is only a consequence of `cause`, like the message that a `throw` builds.
+bool follows(const Reason& reason, const Reason& cause) {
+  const DiagnosticCode* code = reason.blocker.code;
+  if (cause.blocker.isIncidental) return reason.blocker.isIncidental && reason.site() == cause.site();
+  if (reason.blocker.isIncidental || reason.site() == cause.site()) return true;
+  return code == &codes::kString && encloses(cause.site(), reason.site()) &&
+         (cause.blocker.code == &codes::kString || cause.blocker.code == &codes::kThrow);
+}
+
+/// Keeps one reason for each cause, in the order of the sites from the root inwards.
+std::vector<Reason> distinct(std::vector<Reason> reasons) {
+  const auto order = [](const Reason& reason) {
+    return std::tuple(reason.site().begin, ~reason.site().end, reason.site().file, reason.chain.size());
+  };
+  // A cause then comes before what follows from it.
+  llvm::sort(reasons, [&](const Reason& a, const Reason& b) {
+    return a.blocker.outranks(b.blocker) || (!b.blocker.outranks(a.blocker) && order(a) < order(b));
+  });
+  std::vector<Reason> kept;
+  for (Reason& reason : reasons) {
+    if (llvm::none_of(kept, [&](const Reason& cause) { return follows(reason, cause); }))
+      kept.push_back(std::move(reason));
+  }
+  llvm::sort(kept, [](const Reason& a, const Reason& b) {
+    return std::lexicographical_compare(a.chain.rbegin(), a.chain.rend(), b.chain.rbegin(), b.chain.rend(),
+                                        [](const Link& x, const Link& y) { return x.site < y.site; });
+  });
+  return kept;
+}
+
+}  // namespace
+
+/// An instance in the search, with the link by which it was first reached.
+struct ReasonFinder::Visit {
+  const Instance* instance = nullptr;
+  const Visit* from = nullptr;
+  std::optional<Link> link;
+
+  std::vector<Link> chainFrom(const Link& cause) const {
+    std::vector<Link> chain = {cause};
+    for (const Visit* visit = this; visit != nullptr; visit = visit->from) {
+      if (visit->link) chain.push_back(*visit->link);
+    }
+    return chain;
+  }
+};
+
+const DispatchTarget* ReasonFinder::dispatchOf(const Step& step) const {
+  const auto found = targets_.find(step.stmt);
+  return found != targets_.end() ? &found->second : nullptr;
+}
+
+const std::vector<ReasonFinder::Lead>& ReasonFinder::leadsThrough(const Instance* folded) {
+  const auto [entry, isNew] = digests_.try_emplace(folded);
+  std::vector<Lead>& leads = entry->second;
+  if (!isNew) return leads;
+  Lead best;
+  std::vector<Lead> queue = {{.next = folded}};
+  llvm::DenseSet<const Instance*> seen = {folded};
+  for (size_t done = 0; done < queue.size(); ++done) {
+    const Lead current = queue[done];
+    for (const Step& step : current.next->steps) {
+      const DispatchTarget* dispatch = current.dispatch != nullptr ? current.dispatch : dispatchOf(step);
+      if (step.blocker && (!best.blocker || step.blocker->outranks(*best.blocker)))
+        best = {.blocker = step.blocker, .dispatch = dispatch};
+      if (leadsToBlocker(step) && seen.insert(step.inner).second)
+        (isFolded(step.inner->function) ? queue : leads)
+            .push_back({.next = step.inner, .dispatch = dispatch});
+    }
+  }
+  if (best.blocker) leads.push_back(best);
+  return leads;
+}
+
+std::vector<ReasonFinder::Lead> ReasonFinder::leadsOf(const Step& step, bool folds) {
+  std::vector<Lead> leads;
+  if (step.blocker) {
+    leads = {{.blocker = step.blocker}};
+  } else if (leadsToBlocker(step)) {
+    leads = folds ? leadsThrough(step.inner) : std::vector<Lead>{{.next = step.inner}};
+  }
+  if (const DispatchTarget* dispatch = dispatchOf(step)) {
+    for (Lead& lead : leads) lead.dispatch = dispatch;
+  }
+  return leads;
+}
+
+std::vector<Reason> ReasonFinder::find(llvm::ArrayRef<const Instance*> roots) {
+  std::deque<Visit> visits;
+  llvm::DenseSet<const Instance*> seen;
+  for (const Instance* root : roots) visits.push_back({.instance = root});
+  std::vector<Reason> reasons;
+  for (size_t done = 0; done < visits.size(); ++done) {
+    const Visit& visit = visits[done];
+    const ir::Function* caller = visit.instance->function;
+    // What the entry calls has no name either, but it is the top level of the user's modules.
+    const bool isEntry = caller == entry_ && visit.instance->loop == nullptr;
+    for (const Step& step : visit.instance->steps) {
+      const ir::Function* called = step.stmt->function;
+      const bool folds =
+          step.inner != nullptr && step.kernel == nullptr && !isEntry && isFolded(step.inner->function);
+      for (const Lead& lead : leadsOf(step, folds)) {
+        Link link{.site = step.site, .caller = caller, .callee = called, .dispatch = lead.dispatch};
+        if (lead.blocker) {
+          reasons.push_back({*lead.blocker, visit.chainFrom(link)});
+        } else if (seen.insert(lead.next).second) {
+          link.callee = lead.next->function;
+          link.through = folds ? called : nullptr;
+          const bool isCall = step.kernel == nullptr && !isEntry;
+          visits.push_back({lead.next, &visit, isCall ? std::optional(link) : std::nullopt});
+        }
+      }
+    }
+  }
+  return distinct(std::move(reasons));
+}
+
+}  // namespace toyc::lower

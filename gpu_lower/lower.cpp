@@ -1,0 +1,48 @@
+#include "gpu_lower/lower.h"
+
+#include "gpu_lower/analysis/analyze.h"
+#include "gpu_lower/analysis/assert_on_gpu.h"
+#include "gpu_lower/analysis/report.h"
+#include "gpu_lower/cpu/lower_for_cpu.h"
+#include "gpu_lower/pass_runner.h"
+
+namespace toyc::lower {
+namespace {
+
+/// The passes that follow the analyses, in order.
+void transform(PassRunner& passes) {
+  // Every loop that is left runs on the CPU.
+  passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });
+  passes.require("cpu", [&] { lowerForCpu(passes.program); });
+}
+
+}  // namespace
+
+std::vector<LoopVerdict> check(ir::Program& program, const Sources& sources, const Options& options,
+                               Diagnostics& diagnostics) {
+  Options reporting = options;
+  reporting.reportGpu = true;
+  PassRunner passes(program, sources, reporting);
+  return runAnalysisPasses(passes, diagnostics);
+}
+
+Lowering lower(ir::Program& program, const Sources& sources, const Options& options,
+               Diagnostics& diagnostics) {
+  PassRunner passes(program, sources, options);
+  Remarks remarks;
+  if (options.reportGpu) passes.observer = [&] { collectRemarks(program, remarks); };
+
+  // Sema's output is verified and can be printed like any pass's.
+  passes.require("sema", [] {});
+  // Eligibility is decided on the program as written, so that no optimization changes the answer.
+  const std::vector<LoopVerdict> verdicts = runAnalysisPasses(passes, diagnostics);
+  if (!diagnostics.hasErrors()) transform(passes);
+
+  Lowering lowering{.dump = passes.dump(), .internalError = passes.fault()};
+  if (options.reportGpu) lowering.report = renderReport(sources, verdicts, remarks);
+  if (options.timePasses) lowering.timings = passes.timings();
+  if (!diagnostics.hasErrors()) lowering.usageError = passes.usageError();
+  return lowering;
+}
+
+}  // namespace toyc::lower
