@@ -1,0 +1,71 @@
+// Clocks, and facts about the machine: the native half of Time, Random and core/Locales.toy.
+
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <climits>
+#include <cstdint>
+#include <numeric>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "runtime/abi.h"
+#include "runtime/services.h"
+
+namespace toy {
+namespace {
+
+template <class Clock, class Unit>
+int64_t readClock() {
+  abi::toy_wait();
+  return std::chrono::duration_cast<Unit>(Clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): C symbols
+extern "C" {
+
+int64_t toy_steady_nanoseconds() { return readClock<std::chrono::steady_clock, std::chrono::nanoseconds>(); }
+
+int64_t toy_epoch_microseconds() { return readClock<std::chrono::system_clock, std::chrono::microseconds>(); }
+
+/// `gpuClock` outside a real GPU. An emulated kernel calls it, so it must not wait for kernels.
+int64_t toy_clock_ticks() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void toy_sleep(double seconds) {
+  toy_flush_output();
+  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+}
+
+int64_t toy_random_seed() {
+  std::random_device device;
+  return std::uniform_int_distribution<int64_t>()(device);
+}
+
+/// The locale of each GPU.
+const int32_t* toy_gpu_locales() {
+  static const std::vector<int32_t> kLocales = [] {
+    std::vector<int32_t> locales(abi::toy_gpu_count());
+    std::iota(locales.begin(), locales.end(), abi::kHostLocale + 1);
+    return locales;
+  }();
+  return kLocales.data();
+}
+
+abi::String* toy_host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return newString(name.data());
+}
+
+int64_t toy_physical_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace toy
