@@ -17,7 +17,8 @@ bool contains(const Type* outer, const Type* inner) {
   // A reference can be viewed with another management, and a pointer can be cast.
   if (outer->kind == inner->kind && (outer->is(TypeKind::Class) || outer->is(TypeKind::Pointer))) return true;
   if (outer->isFixedArray() || outer->is(TypeKind::Atomic)) return contains(outer->element, inner);
-  if (outer->isHeapArray()) return inner->isHeapArray() && outer->element == inner->element;
+  if (outer->isHeapArray())
+    return inner == outer->domain || (inner->isHeapArray() && outer->element == inner->element);
   if (!outer->is(TypeKind::Record) && !outer->is(TypeKind::Tuple)) return false;
   return llvm::any_of(outer->fields, [&](const ir::Field& field) { return contains(field.type, inner); });
 }
@@ -50,9 +51,12 @@ bool isOwned(const Location& elements) {
          typeAt(elements.root->type, elements.path)->storage == ir::Storage::Owned;
 }
 
-/// A slice can be of an array that is stored inside a variable or an object.
-bool maySlice(const Location& elements, const Location& holder) {
-  return elements.kind == LocationKind::Elements && !isOwned(elements) && holdsFixedArray(wholeType(holder));
+/// Whether `inner` can be another name for some of what `outer` is in. A slice can be of an array that is
+/// stored inside a variable, an element or an object.
+bool mayBeWithin(const Location& inner, const Location& outer) {
+  if (canBeAnywhere(inner))
+    return inner.type->is(TypeKind::Void) || contains(wholeType(outer), wholeType(inner));
+  return inner.kind == LocationKind::Elements && !isOwned(inner) && holdsFixedArray(wholeType(outer));
 }
 
 bool mayUse(const Effects& effects, const Location& location, bool Use::* how) {
@@ -70,10 +74,9 @@ bool mayOverlap(const Location& first, const Location& second) {
     return first.path == second.path &&
            (first.owner->derivesFrom(second.owner) || second.owner->derivesFrom(first.owner));
   }
-  if (!nest(first.type, second.type) || !nest(wholeType(first), wholeType(second))) return false;
-  if (canBeAnywhere(first) || canBeAnywhere(second)) return true;
-  if (!isSameKind) return maySlice(first, second) || maySlice(second, first);
-  if (first.kind == LocationKind::Variable) return false;
+  if (!nest(first.type, second.type)) return false;
+  if (mayBeWithin(first, second) || mayBeWithin(second, first)) return true;
+  if (!isSameKind || first.kind != LocationKind::Elements || first.type != second.type) return false;
   return !isSameRoot || first.path == second.path || !isOwned(first) || !isOwned(second);
 }
 

@@ -17,12 +17,14 @@ bool encloses(Span outer, Span inner) {
   return outer.file == inner.file && outer.begin <= inner.begin && inner.end <= outer.end;
 }
 
-/// Whether `reason` is only a consequence of `cause`, like the message that a `throw` builds.
+/// Whether `reason` is only a consequence of `cause`, like the message of a `throw` or the locale of an `on`.
 bool follows(const Reason& reason, const Reason& cause) {
   const DiagnosticCode* code = reason.blocker.code;
   if (cause.blocker.isIncidental) return reason.blocker.isIncidental && reason.site() == cause.site();
   if (reason.blocker.isIncidental || reason.site() == cause.site()) return true;
-  return code == &codes::kString && encloses(cause.site(), reason.site()) &&
+  if (!encloses(cause.site(), reason.site())) return false;
+  if (cause.blocker.code == &codes::kOn) return code == &codes::kHostOnly;
+  return code == &codes::kString &&
          (cause.blocker.code == &codes::kString || cause.blocker.code == &codes::kThrow);
 }
 

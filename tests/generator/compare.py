@@ -1,0 +1,141 @@
+#!/usr/bin/env python3
+"""Checks that generated programs print the same with every pass on a device as with none on the CPU."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from program import PRELUDE, for_cpu, generate
+
+SOURCE = "generated.toy"
+TIME_LIMIT = 120
+
+
+@dataclass
+class Outcome:
+    #: Empty if the two agree.
+    fault: str = ""
+    detail: str = ""
+    #: How many changes each optimization made.
+    fired: Counter[str] = field(default_factory=Counter)
+
+
+class Comparer:
+    def __init__(self, toyc: Path, device: str) -> None:
+        self.toyc = str(toyc.resolve())
+        self.environment = os.environ | {"TOY_DEVICE": device}
+
+    def _run(self, folder: str, *command: str) -> tuple[int, str]:
+        try:
+            done = subprocess.run(command, cwd=folder, env=self.environment, stdin=subprocess.DEVNULL, text=True,
+                                  errors="replace", capture_output=True, timeout=TIME_LIMIT, check=False)
+        except subprocess.TimeoutExpired:
+            return -1, "timed out"
+        return done.returncode, done.stdout + done.stderr
+
+    def _compile(self, folder: str, text: str, *flags: str) -> tuple[bool, str]:
+        """A warning counts as a failure: it means a race, or a loop that is no kernel."""
+        Path(folder, SOURCE).write_text(PRELUDE + text)
+        status, output = self._run(folder, self.toyc, SOURCE, "-o", "program", *flags)
+        return status == 0 and "warning:" not in output, output
+
+    def compare(self, text: str) -> Outcome:
+        with tempfile.TemporaryDirectory() as folder:
+            compiled, output = self._compile(folder, for_cpu(text), "--disable-pass=all")
+            if not compiled:
+                return Outcome("does not compile for the CPU", output)
+            expected = self._run(folder, "./program")
+            if expected[0] != 0 and not (expected[0] == 1 and "before\n" in expected[1]):
+                return Outcome("fails on the CPU", expected[1])
+            compiled, output = self._compile(folder, text, "--time-passes")
+            if not compiled:
+                return Outcome("does not compile", output)
+            fired = Counter({name: int(count) for name, count in re.findall(r"^(\S+) +[\d.]+ +(\d+)$", output, re.M)})
+            actual = self._run(folder, "./program")
+        if actual == expected:
+            return Outcome(fired=fired)
+        detail = f"expected, with status {expected[0]}:\n{expected[1]}\nactual, with status {actual[0]}:\n{actual[1]}"
+        return Outcome("differs", detail, fired)
+
+
+def removals(lines: list[str]) -> list[range]:
+    """Each block and each simple line, last first, so that uses go before their declarations."""
+    spans, openings = [], []
+    for number, line in enumerate(lines):
+        if line.endswith("{"):
+            openings.append(number)
+        else:
+            spans.append(range(openings.pop() if line.strip() == "}" else number, number + 1))
+    return spans[::-1]
+
+
+def shrink(sections: list[str], is_faulty: Callable[[str], bool]) -> str:
+    lines = next(filter(is_faulty, sections), "".join(sections)).splitlines()
+    kept = set(range(len(lines)))
+
+    def text_of(numbers: set[int]) -> str:
+        return "".join(lines[number] + "\n" for number in sorted(numbers))
+
+    for span in removals(lines):
+        if span.start in kept and is_faulty(text_of(kept - set(span))):
+            kept -= set(span)
+    return text_of(kept)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--toyc", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/toyc")
+    parser.add_argument("--device", choices=["emulated", "cuda"], default="emulated")
+    parser.add_argument("--first", type=int, default=1, help="the first seed")
+    parser.add_argument("--count", type=int, default=100, help="how many programs")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no program after this long")
+    parser.add_argument("--sections", type=int, default=4, help="how many tests each program holds")
+    parser.add_argument("--kind", help="use only this kind of section, such as stencil")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--keep", type=Path, help="a folder for the programs that show a fault")
+    parser.add_argument("--shrink", action="store_true", help="make those as short as possible")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    comparer = Comparer(arguments.toyc, arguments.device)
+    deadline = time.monotonic() + arguments.seconds
+
+    def check(seed: int) -> Outcome | None:
+        if time.monotonic() > deadline:
+            return None
+        sections = generate(seed, arguments.sections, arguments.kind)
+        text = "".join(sections)
+        outcome = comparer.compare(text)
+        if outcome.fault:
+            print(f"seed {seed} {outcome.fault}:\n{outcome.detail[:1500]}", flush=True)
+            if arguments.shrink:
+                text = shrink(sections, lambda candidate: comparer.compare(candidate).fault == outcome.fault)
+            if arguments.keep:
+                arguments.keep.mkdir(parents=True, exist_ok=True)
+                (arguments.keep / f"seed{seed}.toy").write_text(PRELUDE + text)
+        return outcome
+
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        outcomes = list(filter(None, pool.map(check, range(arguments.first, arguments.first + arguments.count))))
+    print(f"{'optimization':28} {'programs':>8} {'changes':>8}")
+    for name in dict.fromkeys(name for outcome in outcomes for name in outcome.fired):
+        counts = [outcome.fired[name] for outcome in outcomes]
+        print(f"{name:28} {sum(map(bool, counts)):8} {sum(counts):8}")
+    faults = sum(bool(outcome.fault) for outcome in outcomes)
+    print(f"{len(outcomes)} programs of {arguments.sections} sections, {arguments.device}: {faults} faulty")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

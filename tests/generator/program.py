@@ -1,0 +1,52 @@
+"""Makes a valid, race-free program from a seed. `python3 program.py SEED` prints it."""
+
+import random
+import sys
+from collections.abc import Callable
+
+import features
+import schedules
+from section import GPU, Section
+from statements import statements
+
+KINDS: dict[Callable[[Section], None], int] = {
+    statements: 10, schedules.stencil: 3, schedules.time_steps: 2, schedules.product: 2,
+    schedules.rows_and_columns: 2, schedules.shared_inner_loop: 2, schedules.histogram: 1, schedules.reductions: 1,
+    features.ranges: 1, features.records: 1, features.classes: 2, features.procs: 1, features.tasks: 1,
+    features.output: 1}
+
+# A digest is computed serially, on the CPU, and takes in 60 bits of a real's fraction.
+PRELUDE = """\
+use GPU;
+config const zero = 0;
+proc noise(k: int): int do return ((k * 2654435761) >> 7) & 0xfffff;
+proc digest(x: integral): int do return x: int;
+proc digest(x: real): int { const y = x * 2.0 ** 30; return y: int + ((y - y: int) * 2.0 ** 30): int; }
+proc digest(A: []): int { var h = 17; for a in A do h = h * 31 + digest(a); return h; }
+"""
+
+
+def generate(seed: int, sections: int = 4, kind: str | None = None) -> list[str]:
+    """The text of each section, which needs only the prelude. `kind` names the one kind to use."""
+    chooser = random.Random(seed)
+    kinds = chooser.choices(list(KINDS), list(KINDS.values()), k=sections)
+    if kind is not None:
+        kinds = [next(known for known in [*KINDS, features.failure] if known.__name__ == kind)] * sections
+    elif chooser.random() < 0.1:
+        kinds[-1] = features.failure
+    texts = []
+    for number, write in enumerate(kinds):
+        section = Section(f"{seed}/{number}")
+        write(section)
+        name = f"{write.__name__}{number}"
+        texts.append("\n".join([*section.declarations, f"proc {name}() {{", *section.lines, "}", f"{name}();", ""]))
+    return texts
+
+
+def for_cpu(text: str) -> str:
+    """The same program, on the same lines, with no GPU."""
+    return text.replace(GPU, "Locales[0]")
+
+
+if __name__ == "__main__":
+    print(PRELUDE + "".join(generate(int(sys.argv[1]))), end="")

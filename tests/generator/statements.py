@@ -1,0 +1,208 @@
+"""Random sequences of whole-array statements, loops, reductions and host accesses over arrays of one shape."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from section import INTEGERS, NUMBERS, REALS, Section, Value, pattern, shifted
+
+
+@dataclass(frozen=True)
+class Array:
+    name: str
+    type: str
+    lows: tuple[int, ...]
+    #: Arrays with the same owner may share elements, but only at the same positions.
+    owner: str
+    is_constant: bool = False
+
+    @property
+    def whole(self) -> Value:
+        return Value(self.name, self.type)
+
+
+class Script:
+    def __init__(self, s: Section, rank: int) -> None:
+        self.s = s
+        self.indices = "ijk"[:rank]
+        self.extents = [s.extent([5000, 70, 14][rank - 1], 3) for _ in range(rank)]
+        self.sizes = [s.name("n") for _ in range(rank)]
+        self.types = s.sample(NUMBERS, 2)
+        self.arrays: list[Array] = []
+        self.scalars = [Value("zero")]
+        for size, extent in zip(self.sizes, self.extents, strict=True):
+            s.emit(f"const {size} = {s.hidden(extent)};")
+
+    def ranges(self, lows: tuple[int, ...]) -> str:
+        return ", ".join(f"{low}..#{size}" for low, size in zip(lows, self.sizes, strict=True))
+
+    def add_array(self) -> None:
+        s = self.s
+        name, element = s.name("A"), s.choice(self.types)
+        lows = tuple(s.choice([0, 0, 0, 1, -3]) for _ in self.sizes)
+        if s.chance(0.2):
+            owner = s.name("Wide")
+            wider = ", ".join(f"{low - 1}..#({size} + 3)" for low, size in zip(lows, self.sizes, strict=True))
+            s.emit(f"var {owner}: [{wider}] {element};", f"ref {name} = {owner}[{self.ranges(lows)}];")
+        else:
+            owner = name
+            s.emit(f"var {name}: [{self.ranges(lows)}] {element}{' = ' + s.literal(element) if s.chance(0.2) else ''};")
+        self.arrays.append(Array(name, element, lows, owner))
+        if s.chance(0.75):
+            s.fill(name, element, len(lows))
+
+    def target(self) -> Array:
+        return self.s.choice([array for array in self.arrays if not array.is_constant])
+
+    def element(self, array: Array, positions: list[str]) -> Value:
+        return Value(f"{array.name}[{', '.join(map(shifted, positions, array.lows))}]", array.type)
+
+    def elsewhere(self) -> list[str]:
+        """Positions within bounds, that need not be the iteration's own."""
+        s = self.s
+        return [s.choice([i, i, f"{n} - 1 - {i}", f"({i} + {s.randint(1, 7)}) % {n}", f"max({i} - 1, 0)",
+                          f"min({i} + 1, {n} - 1)", f"{i} / 2", f"noise({i}) % {n}", str(s.randrange(3))])
+                for i, n in zip(self.indices, self.sizes, strict=True)]
+
+    def reads(self, written: Array | None) -> list[Value]:
+        sources = self.s.choices(self.arrays, k=3)
+        stays = [written is not None and a.owner == written.owner or self.s.chance(0.6) for a in sources]
+        elements = [self.element(array, list(self.indices) if stay else self.elsewhere())
+                    for array, stay in zip(sources, stays, strict=True)]
+        return [*elements, self.s.choice(self.scalars), Value(self.s.choice(self.indices))]
+
+    def promoted(self, of: str) -> str:
+        operands = [array.whole for array in self.s.choices(self.arrays, k=2)] + [self.s.choice(self.scalars)]
+        return self.s.expression(of, operands, self.s.randint(1, 2), promoted=True)
+
+    def space(self) -> str:
+        ranges = self.ranges((0,) * len(self.sizes))
+        return f"{pattern(self.indices)} in {ranges if len(self.sizes) == 1 else '{' + ranges + '}'}"
+
+    def bind(self, value: str, of: str) -> None:
+        name = self.s.name("x")
+        self.s.emit(f"const {name} = {value};")
+        self.scalars.append(Value(name, of))
+        if self.s.chance(0.3):
+            self.s.show(name)
+
+    def indexed_loop(self) -> None:
+        s, target = self.s, self.target()
+        guard = f"if {s.choice(self.indices)} % 3 != 1 then " if s.chance(0.15) else ""
+        s.emit(f"{s.loop()} {self.space()} do {guard}{self.element(target, list(self.indices)).text} "
+               f"{s.choice(['=', '=', '+='])} {s.expression(target.type, self.reads(target))};")
+
+    def zipped_loop(self) -> None:
+        s, target, source = self.s, self.target(), self.s.choice(self.arrays)
+        value = s.expression(target.type, [Value("b", source.type), Value("a", target.type), s.choice(self.scalars)])
+        s.emit(f"{s.loop()} (a, b) in zip({target.name}, {source.name}) do a = {value};")
+
+    def assignment(self) -> None:
+        s, target = self.s, self.target()
+        twins = [array.name for array in self.arrays if array.type == target.type]
+        value = s.choice([self.promoted(target.type)] * 3 + [s.choice(self.scalars).cast(target.type), s.choice(twins)])
+        s.emit(f"{target.name} {s.choice(['=', '=', '+=', '-='])} {value};")
+
+    def temporary(self) -> None:
+        s = self.s
+        name, element, is_constant = s.name("T"), s.choice(self.types), s.chance(0.5)
+        zeros = (0,) * len(self.sizes)
+        if s.chance(0.3):
+            definition = f" = [{self.space()}] {s.expression(element, self.reads(None))}"
+        else:
+            definition = f": [{self.ranges(zeros)}] {element} = {self.promoted(element)}"
+        s.emit(f"{'const' if is_constant else 'var'} {name}{definition};")
+        self.arrays.append(Array(name, element, zeros, name, is_constant))
+
+    def reduction(self) -> None:
+        s = self.s
+        of = s.choice([*self.types, "int"])
+        operator = s.choice(["min", "max"] if of in REALS else ["+", "+", "^", "min", "max", "|"])
+        if s.chance(0.6):
+            self.bind(f"({operator} reduce {self.promoted(of)}): {of}", of)
+            return
+        total, target = s.name("total"), self.target()
+        own = self.element(target, list(self.indices))
+        s.emit(f"var {total} = {s.literal(of)};",
+               f"forall {self.space()} with ({operator} reduce {total}) {{ "
+               f"{own.text} = {s.expression(target.type, self.reads(target))}; {total} reduce= {own.cast(of)}; }}")
+        self.scalars.append(Value(total, of))
+
+    def scan(self) -> None:
+        target = self.target()
+        if len(self.sizes) == 1:
+            operator = self.s.choice(["+", "max", "^"] if target.type in INTEGERS else ["min", "max"])
+            self.s.emit(f"{target.name} = ({operator} scan {self.promoted(target.type)}): {target.type};")
+
+    def host_access(self) -> None:
+        s, target = self.s, self.target()
+        element = self.element(target, [str(s.randrange(extent)) for extent in self.extents])
+        if s.chance(0.5):
+            self.bind(element.text, element.type)
+        else:
+            s.emit(f"{element.text} = {s.expression(target.type, [s.choice(self.scalars), element], 1)};")
+
+    def slices(self) -> None:
+        s, target, source = self.s, self.target(), self.s.choice(self.arrays)
+        if source.owner == target.owner:
+            return
+        steps = [s.choice([1, 1, 2, 3]) for _ in self.sizes]
+        counts = [s.randint(0, (extent - 1) // step) for extent, step in zip(self.extents, steps, strict=True)]
+
+        def part(array: Array) -> Value:
+            ranges = []
+            for low, extent, count, step in zip(array.lows, self.extents, counts, steps, strict=True):
+                stride = s.choice([1, step])
+                first = low + s.randint(0, extent - 1 - count * stride)
+                ranges.append(f"{first}..{first + count * stride}" + (f" by {stride}" if stride > 1 else ""))
+            return Value(f"{array.name}[{', '.join(ranges)}]", array.type)
+
+        s.emit(f"{part(target).text} {s.choice(['=', '+='])} {part(source).cast(target.type)};")
+
+    def alias_or_swap(self) -> None:
+        s, first, second = self.s, self.target(), self.target()
+        if first.type == second.type and first.owner != second.owner:
+            s.emit(f"{first.name} <=> {second.name};")
+        else:
+            name = s.name("R")
+            s.emit(f"ref {name} = {first.name};")
+            self.arrays.append(Array(name, first.type, first.lows, first.owner))
+
+    def call(self) -> None:
+        """The two arguments may be one array."""
+        s, target, source = self.s, self.target(), self.s.choice(self.arrays)
+        name, to, of = s.name("update"), Value("To", target.type), Value("From", source.type)
+        first, second = (s.expression(to.type, operands, 1, promoted=True)
+                         for operands in ([of, to], [to, of, Value("Kept", to.type)]))
+        s.declare(f"proc {name}(ref To: [] {to.type}, From: [] {of.type}) "
+                  f"{{ const Kept = {first}; To += {of.cast(to.type)}; To = {second}; }}")
+        s.emit(f"{name}({target.name}, {source.name});")
+
+    def nested(self) -> None:
+        s = self.s
+        heading = s.choice([f"for 1..{s.hidden(s.randint(0, 7))}"] * 2 + ["on Locales[0]",
+                            f"if {s.choice(self.scalars).text} > 3"])
+        arrays, scalars = list(self.arrays), list(self.scalars)
+        with s.block(heading):
+            self.run(s.randint(1, 4), may_nest=False)
+        self.arrays, self.scalars = arrays, scalars
+
+    def run(self, count: int, may_nest: bool = True) -> None:
+        weights: dict[Callable[[], None], int] = {
+            self.indexed_loop: 6, self.zipped_loop: 1, self.assignment: 4, self.temporary: 3, self.reduction: 3,
+            self.scan: 1, self.host_access: 2, self.slices: 2, self.alias_or_swap: 1, self.call: 1,
+            self.add_array: 1, self.nested: 3 * may_nest}
+        for statement in self.s.choices(list(weights), list(weights.values()), k=count):
+            statement()
+
+
+def statements(s: Section) -> None:
+    script = Script(s, s.choice([1, 1, 1, 2, 2, 3]))
+    script.add_array()
+    on_host = script.arrays[0]
+    with s.on_device():
+        script.add_array()
+        script.add_array()
+        script.run(s.randint(3, 8))
+        # What is never shown may be optimized away.
+        s.show(script.scalars[-1].text, *{a.owner: None for a in script.arrays[1:] if s.chance(0.6)})
+    s.show(on_host.owner)
