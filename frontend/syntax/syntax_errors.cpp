@@ -173,14 +173,21 @@ std::string helpFor(const TokenStream& tokens, const Tree& tree, const Expectati
   return {};
 }
 
+/// Braces pair up wrongly long before the parser can tell, so the indentation is asked for the culprit.
+Diagnostic unpairedBracket(const TokenStream& tokens, const Tree& tree, const Token& bracket) {
+  const Token* culprit = tokens.misalignedBrace(bracket.kind);
+  const std::string problem = bracket.kind == RIGHT_BRACE ? " closes nothing" : " is never closed";
+  return {&kSyntax, culprit != nullptr ? culprit->span : bracket.span,
+          "this " + quoted(tree.text(bracket.span)) + problem +
+              (culprit != nullptr ? ", to judge by the indentation" : "")};
+}
+
 Diagnostic unexpectedToken(const TokenStream& tokens, const Tree& tree, const Expectations& expected) {
   const Token& found = tokens.current();
   const Token* bracket = tokens.openBracket();
-  if (found.kind == END && bracket != nullptr) {
-    return {&kSyntax, bracket->span, "this " + quoted(tree.text(bracket->span)) + " is never closed"};
-  }
+  if (found.kind == END && bracket != nullptr) return unpairedBracket(tokens, tree, *bracket);
   if (found.kind == RIGHT_BRACE && bracket == nullptr && expected.startsStatement()) {
-    return {&kSyntax, found.span, "this '}' closes nothing"};
+    return unpairedBracket(tokens, tree, found);
   }
 
   const std::string wanted = expected.describe(tokens.previous());
@@ -212,9 +219,11 @@ Diagnostic explainError(const TokenStream& tokens, const Tree& tree, const Parse
 }  // namespace
 
 void Parser::report_syntax_error(const context& yyctx) const {
+  const TokenKind found = tokens.current().kind;
+  // An earlier error is likely to have been this brace's missing partner.
+  if (found == RIGHT_BRACE && tree.hasErrors() && tokens.openBracket() == nullptr) return;
   tree.report(explainError(tokens, tree, yyctx));
   // Nothing after an open comment, or in a file that is not text, can be trusted.
-  const TokenKind found = tokens.current().kind;
   if (found == INVALID_COMMENT || found == INVALID_ENCODING) throw ParseAbandoned{};
 }
 

@@ -59,6 +59,34 @@ const Token* TokenStream::openBracket() const {
   return nullptr;
 }
 
+size_t TokenStream::indentationOf(size_t index) const {
+  const std::vector<uint32_t>& starts = source_.lineStarts;
+  const uint32_t lineStart = *(std::upper_bound(starts.begin(), starts.end(), tokens_[index].span.begin) - 1);
+  return source_.text.find_first_not_of(" \t", lineStart) - lineStart;
+}
+
+const Token* TokenStream::misalignedBrace(TokenKind kind) const {
+  struct OpenBrace {
+    size_t index;
+    size_t statement;
+  };
+  std::vector<OpenBrace> open;
+  size_t statement = 1;
+  for (size_t index = 1; index < current_; ++index) {
+    const TokenKind found = tokens_[index].kind;
+    if (found == LEFT_BRACE) open.push_back({index, statement});
+    if (found == LEFT_BRACE || found == RIGHT_BRACE || found == SEMICOLON) statement = index + 1;
+    if (found != RIGHT_BRACE || open.empty()) continue;
+    const OpenBrace partner = open.back();
+    open.pop_back();
+    if (!startsLine(index)) continue;
+    const size_t opened = indentationOf(partner.statement);
+    if (kind == LEFT_BRACE && indentationOf(index) < opened) return &tokens_[partner.index];
+    if (kind == RIGHT_BRACE && indentationOf(index) > indentationOf(partner.index)) return &tokens_[index];
+  }
+  return nullptr;
+}
+
 size_t TokenStream::endOfStatement(size_t first) const {
   int braces = 0;
   int parentheses = 0;

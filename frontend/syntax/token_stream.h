@@ -20,6 +20,9 @@ class TokenStream {
   bool currentStartsLine() const { return startsLine(current_); }
   /// The innermost `(`, `[` or `{` that is open at the current token, or null.
   const Token* openBracket() const;
+  /// The first brace that the indentation shows to lack its partner, or null: a `{` whose `}` starts a line
+  /// further left than its statement, or a `}` that starts one further right.
+  const Token* misalignedBrace(TokenKind kind) const;
 
   /// Moves past the faulty statement that begins at `start` and holds the current token. Abandons the parse
   /// if that is the end of the file.
@@ -27,6 +30,7 @@ class TokenStream {
 
  private:
   bool startsLine(size_t index) const;
+  size_t indentationOf(size_t index) const;
   size_t endOfStatement(size_t first) const;
 
   const SourceFile& source_;

@@ -26,16 +26,23 @@ var s = "abc;
 var t = 1.0f;
 }
 proc h() {)");
-  EXPECT_THAT(
-      parsed.errors(),
-      ElementsAre("1:10 syntax: expected ';' at the end of this statement",
-                  "2:14 syntax: expected an expression, found ';'",
-                  "3:15 syntax: expected ',' or ')', found '{'",
-                  "6:6 syntax: expected 'then' or '{', found '='", "7:16 syntax: expected a name, found 'in'",
-                  "7:29 syntax: expected ';' at the end of this statement",
-                  "8:9 invalid-token: this string is never closed",
-                  "9:9 invalid-token: '1.0f' is neither a number nor a name",
-                  "10:1 syntax: this '}' closes nothing", "11:10 syntax: this '{' is never closed"));
+  EXPECT_THAT(parsed.errors(), ElementsAre("1:10 syntax: expected ';' at the end of this statement",
+                                           "2:14 syntax: expected an expression, found ';'",
+                                           "3:15 syntax: expected ',' or ')', found '{'",
+                                           "6:6 syntax: expected 'then' or '{', found '='",
+                                           "7:16 syntax: expected a name, found 'in'",
+                                           "7:29 syntax: expected ';' at the end of this statement",
+                                           "8:9 invalid-token: this string is never closed",
+                                           "9:9 invalid-token: '1.0f' is neither a number nor a name",
+                                           "11:10 syntax: this '{' is never closed"));
+}
+
+TEST(SyntaxErrors, IndentationFindsTheUnpairedBrace) {
+  EXPECT_THAT(Parsed("proc f() {\n  if a {\n    g();\n}\nproc g() {\n}\n").errors(),
+              ElementsAre("2:8 syntax: this '{' is never closed, to judge by the indentation"));
+  EXPECT_THAT(Parsed("proc f() {\n  if a then\n    g();\n  }\n}\n").errors(),
+              ElementsAre("4:3 syntax: this '}' closes nothing, to judge by the indentation"));
+  EXPECT_THAT(Parsed("f();\n}").errors(), ElementsAre("2:1 syntax: this '}' closes nothing"));
 }
 
 TEST(SyntaxErrors, NameWhatIsWrong) {
