@@ -77,7 +77,7 @@ struct KernelHeader {
   void* scratch;
   /// `Launch::counterBytes` that are zero. The kernel must leave them so, unless it says `kDirtiesCounters`.
   void* counters;
-  /// Where to store `Launch::resultBytes`.
+  /// Where to store `Launch::resultBytes`: each byte at most once, since the host polls them.
   void* result;
   /// Tells this launch from the ones around it.
   uint32_t tag;
@@ -117,8 +117,7 @@ struct Kernel {
 enum class AccessKind : int32_t {
   /// `bytes` from `offset` past the portable pointer stored at `parameter` bytes into the parameters. If that
   /// is outside the shared heap (a stack or global variable), the runtime stages a copy, redirects the
-  /// pointer
-  /// and, for a write, waits and brings back the bytes that changed.
+  /// pointer and, for a write, waits and brings back the bytes that changed.
   Range,
   /// The whole allocation that the portable pointer at `parameter` points into.
   Allocation,
@@ -130,6 +129,8 @@ enum class AccessKind : int32_t {
   NewObjects,
   /// Every string. Literals are always readable without it.
   Strings,
+  /// Every array: for a C pointer that the kernel loads from memory.
+  Arrays,
 };
 
 enum AccessMode : int32_t {
@@ -197,6 +198,8 @@ struct Program {
   const Kernel* const* kernels;
   /// Zero-terminated, or null if there are no kernels. `cubin` is for `--gpu-arch`.
   const char* ptx;
+  /// The same for compute capability 9.0 and later, where each kernel starts by waiting for the one before.
+  const char* dependentPtx;
   const void* cubin;
   /// The string literals, each a `String` at a multiple of 8. They are copied to `toy_literals` at start.
   const void* literals;
@@ -303,11 +306,15 @@ void toy_begin_failure(int32_t site);
 void toy_launch(const Launch* launch);
 /// How many blocks of this kernel the GPU runs at once.
 int32_t toy_resident_blocks(const Kernel* kernel, int32_t threads, int32_t sharedBytes);
+/// Adds to `GpuDiagnostics.kernel_launch`, for source loops that no launch stands for.
+void toy_count_source_loops(int64_t count);
+/// Whether an array of this size would fit without displacing anything.
+bool toy_device_has_room(int64_t bytes);
 
 // In kernels. runtime/kernel_support holds these, and is compiled both for the GPU and for the emulated
 // device.
 
-/// True if an earlier kernel has failed, so that this one must do nothing.
+/// True if an earlier kernel has failed, so that this one must do nothing. Every kernel calls it first.
 bool toy_kernel_is_cancelled(DeviceState* state, uint32_t tag);
 void toy_kernel_exit_if_failed(DeviceState* state);
 void toy_kernel_output(DeviceState* state, int64_t iteration, OutputOp op, uint64_t payload);
