@@ -3,7 +3,7 @@
 #include "gpu_lower/analysis/analyze.h"
 #include "gpu_lower/analysis/assert_on_gpu.h"
 #include "gpu_lower/analysis/report.h"
-#include "gpu_lower/cpu/lower_for_cpu.h"
+#include "gpu_lower/cpu/passes.h"
 #include "gpu_lower/pass_runner.h"
 
 namespace toyc::lower {
@@ -13,7 +13,7 @@ namespace {
 void transform(PassRunner& passes) {
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });
-  passes.require("cpu", [&] { lowerForCpu(passes.program); });
+  runCpuPasses(passes);
 }
 
 }  // namespace

@@ -188,7 +188,14 @@ std::string typingFault(const Expr& expr) {
     case Op::ShiftRight:
     case Op::MultiplyHigh:
       return arithmetic(expr, 2, isInteger);
+    case Op::SquareRootInRange:
+      return arithmetic(expr, 1, isReal);
+    case Op::DivideInRange:
+    case Op::UnorderedAdd:
+    case Op::UnorderedMultiply:
+      return arithmetic(expr, 2, isReal);
     case Op::MultiplyAdd:
+    case Op::UnorderedMultiplyAdd:
       return arithmetic(expr, 3, isReal);
     case Op::Negate:
     case Op::Absolute:
@@ -242,6 +249,7 @@ std::string intrinsicFault(const Stmt& stmt) {
     case Intrinsic::AllocateArray:
       return signature(stmt, {isInt64, isInt32}, isPointer);
     case Intrinsic::FreeArray:
+    case Intrinsic::Prefetch:
       return signature(stmt, {isPointer});
     case Intrinsic::NestArray:
       return signature(stmt, {[](const Type* type) { return type->isHeapArray(); }});

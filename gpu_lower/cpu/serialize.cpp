@@ -16,17 +16,16 @@ void nest(Builder& build, const ParallelLoop& loop, const Exprs& counts, size_t 
   stmt->blocks = {build.collect([&] { nest(build, loop, counts, dimension + 1, body); })};
 }
 
-void scanIteration(Builder& build, const Stmt& parallel, const Expr* prefix) {
+}  // namespace
+
+void emitScanStep(Builder& build, const Stmt& parallel, const Expr* prefix) {
   const Reduction& scan = *parallel.loop->scan;
   const Expr* value = build.use(scan.variable);
   build.declare(scan.variable, scan.identity);
-  build.labelled(StmtKind::Scope, [&](uint32_t) { build.append(parallel.blocks[kBody]); });
+  build.append(StmtKind::Scope)->blocks = {parallel.blocks[kBody]};
   build.assign(prefix, build.call(scan.combine, {prefix, value}));
   build.assign(value, prefix);
-  build.append(parallel.blocks[kAfterScan]);
 }
-
-}  // namespace
 
 Stmt* serializeLoop(Program& program, const Stmt& parallel) {
   const ParallelLoop& loop = *parallel.loop;
@@ -39,8 +38,9 @@ Stmt* serializeLoop(Program& program, const Stmt& parallel) {
     const Expr* prefix = loop.scan ? build.local(loop.scan->variable->type, loop.scan->identity) : nullptr;
     build.append(parallel.blocks[kSetup]);
     nest(build, loop, counts, 0, [&] {
-      if (prefix != nullptr) return scanIteration(build, parallel, prefix);
-      build.append(parallel.blocks[kBody]);
+      if (prefix == nullptr) return build.append(parallel.blocks[kBody]);
+      emitScanStep(build, parallel, prefix);
+      build.append(parallel.blocks[kAfterScan]);
     });
     build.append(parallel.blocks[kTeardown]);
     for (const Reduction& reduction : loop.reductions) {

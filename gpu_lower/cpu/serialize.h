@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/builder.h"
 
 namespace toyc::lower {
 
@@ -10,5 +10,9 @@ ir::Stmt* serializeLoop(ir::Program& program, const ir::Stmt& parallel);
 
 /// Replaces every Parallel statement in `block`, at any depth, by its serial form.
 void serializeLoops(ir::Program& program, ir::Block& block);
+
+/// Emits a scan's body for one iteration, and adds its value to `prefix`, which the scan's variable then
+/// holds too.
+void emitScanStep(ir::Builder& build, const ir::Stmt& parallel, const ir::Expr* prefix);
 
 }  // namespace toyc::lower

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <llvm/Support/Error.h>
+
+#include <memory>
+#include <string>
+
+#include "codegen/codegen.h"
+#include "codegen/target.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+}  // namespace llvm
+
+namespace toyc::codegen {
+
+/// One LLVM module, in a context of its own so that it can have a thread of its own, and the machine that it
+/// is compiled for.
+class Backend {
+ public:
+  Backend(Side side, const Options& options);
+  ~Backend();
+
+  llvm::Module& module() { return *module_; }
+
+  /// Links in what a GPU's module needs, verifies the module and optimizes it.
+  llvm::Error optimize();
+  /// An object file, or PTX.
+  llvm::Expected<std::string> emit();
+  std::string print() const;
+
+ private:
+  llvm::Error linkDeviceLibraries();
+  llvm::Error link(const std::string& path);
+
+  Side side_;
+  const Options& options_;
+  std::unique_ptr<llvm::LLVMContext> context_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  std::unique_ptr<llvm::Module> module_;
+  /// What LLVM has reported as errors.
+  std::string errors_;
+};
+
+}  // namespace toyc::codegen

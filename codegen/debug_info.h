@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "codegen/target.h"
+#include "ir/ir.h"
+
+namespace llvm {
+class GlobalVariable;
+class IRBuilderBase;
+class Module;
+}  // namespace llvm
+
+namespace toyc::codegen {
+
+/// Describes the user's code to debuggers and profilers. The library's is left out, so that stepping passes
+/// over it. A GPU's module gets lines alone.
+class DebugInfo {
+ public:
+  virtual ~DebugInfo() = default;
+
+  /// Starts on the function that `build` is in.
+  virtual void beginFunction(const ir::Function& source, llvm::IRBuilderBase& build) = 0;
+  virtual void beginBlock() = 0;
+  virtual void endBlock() = 0;
+  /// Attributes what `build` makes next to `span`.
+  virtual void locate(Span span, llvm::IRBuilderBase& build) = 0;
+  /// `parameterNumber` counts from 1, and is 0 for a local.
+  virtual void describeVariable(const ir::Variable& variable, llvm::Value* address, unsigned parameterNumber,
+                                llvm::IRBuilderBase& build) = 0;
+  virtual void describeGlobal(const ir::Variable& variable, llvm::GlobalVariable& global) = 0;
+  virtual void finish() = 0;
+};
+
+std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, const Sources& sources, Side side);
+
+}  // namespace toyc::codegen

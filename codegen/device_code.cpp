@@ -1,0 +1,89 @@
+#include "codegen/device_code.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
+#include <llvm/Support/MathExtras.h>
+
+#include "gpu_lower/analysis/effects.h"
+#include "ir/walk.h"
+#include "runtime/abi.h"
+
+namespace toyc::codegen {
+namespace {
+
+class Survey {
+ public:
+  explicit Survey(const Sources& sources) : sources_(sources) {}
+
+  DeviceCode run(const ir::Program& program) {
+    for (const ir::Function* function : program.functions) {
+      if (!function->isKernel) continue;
+      code_.kernels[function] = {.name = nameOf(*function), .flags = flagsOf(*function)};
+      visitCallees(*function);
+    }
+    // A callee's shared arrays lie at the same place for every kernel, below the kernel's own.
+    for (auto& [function, kernel] : code_.kernels)
+      kernel.sharedBytes = placeShared(*function, calleesShared_);
+    return std::move(code_);
+  }
+
+ private:
+  std::string nameOf(const ir::Function& kernel) {
+    std::string name = kernel.name;
+    for (char& character : name) character = llvm::isAlnum(character) ? character : '_';
+    if (name.empty() || !llvm::isAlpha(name[0])) name = "kernel" + name;
+    name += "_line" + std::to_string(kernel.span.valid() ? sources_.position(kernel.span).line : 0);
+    const int version = ++versions_[name];
+    return version == 1 ? name : name + "_" + std::to_string(version);
+  }
+
+  uint32_t flagsOf(const ir::Function& kernel) {
+    const lower::Effects& effects = effects_.of(&kernel);
+    const auto flag = [&](lower::Effect effect, uint32_t value) { return effects.has(effect) ? value : 0; };
+    return flag(lower::kBarriers, toy::abi::kSynchronizes) | flag(lower::kRecurses, toy::abi::kRecurses) |
+           flag(lower::kPrints, toy::abi::kPrints);
+  }
+
+  void visitCallees(const ir::Function& caller) {
+    active_.insert(&caller);
+    ir::forEachStmt(caller.body, [&](const ir::Stmt& stmt) {
+      const ir::Function* callee = stmt.function;
+      if (active_.contains(callee)) code_.recursive.insert(callee);
+      if (callee == nullptr || !visited_.insert(callee).second) return;
+      calleesShared_ = placeShared(*callee, calleesShared_);
+      visitCallees(*callee);
+    });
+    active_.erase(&caller);
+  }
+
+  /// Places the function's shared arrays from `offset` on, and returns where they end.
+  int64_t placeShared(const ir::Function& function, int64_t offset) {
+    ir::forEachStmt(function.body, [&](const ir::Stmt& stmt) {
+      if (!stmt.is(ir::Intrinsic::SharedArray) || stmt.variable == nullptr) return;
+      code_.sharedOffsets[&stmt] = offset;
+      offset += sharedBytesOf(stmt);
+    });
+    return offset;
+  }
+
+  const Sources& sources_;
+  DeviceCode code_;
+  lower::EffectAnalysis effects_;
+  llvm::StringMap<int> versions_;
+  llvm::DenseSet<const ir::Function*> visited_;
+  llvm::DenseSet<const ir::Function*> active_;
+  int64_t calleesShared_ = 0;
+};
+
+}  // namespace
+
+DeviceCode surveyDeviceCode(const ir::Program& program, const Sources& sources) {
+  return Survey(sources).run(program);
+}
+
+int64_t sharedBytesOf(const ir::Stmt& array) {
+  const int64_t bytes = array.operands[1]->integer * ir::layoutOf(array.variable->type->element).size;
+  return static_cast<int64_t>(llvm::alignTo(std::max<int64_t>(bytes, 1), kSharedAlignment));
+}
+
+}  // namespace toyc::codegen

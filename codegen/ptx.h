@@ -1,0 +1,15 @@
+#pragma once
+
+#include <llvm/Support/Error.h>
+
+#include <string>
+
+#include "codegen/codegen.h"
+#include "codegen/modules.h"
+
+namespace toyc::codegen {
+
+/// From the PTX for sm_75, derives that for dependent launches and assembles the code for `--gpu-arch`.
+llvm::Expected<GpuImages> makeImages(std::string ptx, const Options& options);
+
+}  // namespace toyc::codegen

@@ -1,0 +1,253 @@
+#include "codegen/target.h"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+#include <array>
+
+#include "codegen/expressions.h"
+#include "codegen/frame.h"
+#include "codegen/runtime_calls.h"
+#include "runtime/abi.h"
+
+namespace toyc::codegen {
+namespace {
+
+using llvm::Value;
+namespace intrinsic = llvm::Intrinsic;
+
+/// 0 for ThreadIndex, and so on in the order of the operators.
+size_t coordinateKind(const ir::Expr& expr) {
+  return static_cast<size_t>(expr.op) - static_cast<size_t>(ir::Op::ThreadIndex);
+}
+
+llvm::Function* declareEmulatedKernel(Unit& unit, const ir::Function& kernel) {
+  llvm::Type* pointer = llvm::PointerType::getUnqual(unit.context());
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(unit.context()), {pointer, pointer}, false);
+  return llvm::Function::Create(type, llvm::Function::ExternalLinkage, unit.kernel(kernel).emulatedName(),
+                                unit.module());
+}
+
+/// One instruction on recent GPUs, three on sm_75.
+Value* extremum(llvm::IRBuilder<>& build, const std::string& name, Value* a, Value* b) {
+  const std::string text = "{ .reg .pred p; setp.nan.f32 p, $1, $2; " + name + ".f32 $0, $1, $2; " +
+                           "@p mov.f32 $0, 0f7FFFFFFF; } " + kOnRecentGpus + name + ".NaN.f32 $0, $1, $2;";
+  auto* type = llvm::FunctionType::get(a->getType(), {a->getType(), b->getType()}, false);
+  llvm::CallInst* call = build.CreateCall(llvm::InlineAsm::get(type, text, "=f,f,f", false), {a, b});
+  call->setDoesNotAccessMemory();
+  for (const auto kind : {llvm::Attribute::NoUnwind, llvm::Attribute::WillReturn}) call->addFnAttr(kind);
+  return call;
+}
+
+/// Corrects `estimate` by `(wanted - product) * slope`, where the product is of `estimate` and `factor`.
+Value* newtonStep(llvm::IRBuilder<>& build, Value* estimate, Value* factor, Value* wanted, Value* slope) {
+  return build.CreateFMA(build.CreateFMA(build.CreateFNeg(factor), estimate, wanted), slope, estimate);
+}
+
+Value* divideInRange(llvm::IRBuilder<>& build, Value* a, Value* b) {
+  Value* rough = build.CreateIntrinsic(intrinsic::nvvm_rcp_approx_ftz_f, {b});
+  Value* reciprocal = newtonStep(build, rough, b, llvm::ConstantFP::get(b->getType(), 1), rough);
+  return newtonStep(build, build.CreateFMul(a, reciprocal), b, a, reciprocal);
+}
+
+Value* squareRootInRange(llvm::IRBuilder<>& build, Value* x) {
+  Value* inverse = build.CreateIntrinsic(intrinsic::nvvm_rsqrt_approx_ftz_f, {x});
+  Value* rough = build.CreateFMul(x, inverse);
+  return newtonStep(build, rough, rough, x,
+                    build.CreateFMul(inverse, llvm::ConstantFP::get(x->getType(), 0.5)));
+}
+
+class HostTarget final : public Target {
+ public:
+  Side side() const override { return Side::Host; }
+
+  llvm::Function* declareKernel(Unit& unit, const ir::Function& kernel) const override {
+    return declareEmulatedKernel(unit, kernel);
+  }
+
+  Value* coordinate(Frame& frame, const ir::Expr& /*expr*/) const override {
+    haltOutsideKernel(frame, nullptr, "a thread's position");
+    return frame.build.getInt32(0);
+  }
+
+  Value* sharedMemory(Frame& frame, const ir::Stmt* array) const override {
+    haltOutsideKernel(frame, array, "a shared array");
+    return llvm::ConstantPointerNull::get(frame.build.getPtrTy());
+  }
+
+  void barrier(Frame& frame, const ir::Stmt& stmt) const override {
+    haltOutsideKernel(frame, &stmt, "a barrier between GPU threads");
+  }
+
+  Value* shuffle(Frame& frame, Value* bits, Value* /*lane*/) const override {
+    haltOutsideKernel(frame, nullptr, "a shuffle");
+    return bits;
+  }
+
+ private:
+  /// A statement's first operand is its site.
+  static void haltOutsideKernel(Frame& frame, const ir::Stmt* stmt, const std::string& what) {
+    emitHalt(frame, what + " exists only in a GPU kernel, but this code runs on the CPU",
+             stmt != nullptr ? emitScalar(frame, stmt->operands[0]) : nullptr);
+  }
+};
+
+class GpuTarget final : public Target {
+ public:
+  Side side() const override { return Side::Gpu; }
+  unsigned globalSpace() const override { return llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL; }
+  const std::string& symbolOf(const ir::Function& external) const override { return external.gpuSymbol; }
+
+  llvm::Function* declareKernel(Unit& unit, const ir::Function& kernel) const override {
+    llvm::LLVMContext& context = unit.context();
+    auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context),
+                                         {llvm::PointerType::getUnqual(context)}, false);
+    auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, unit.kernel(kernel).name,
+                                            unit.module());
+    function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+    function->addParamAttrs(0, llvm::AttrBuilder(context)
+                                   .addByValAttr(unit.storageType(kernel.parameters[0]->type))
+                                   .addAlignmentAttr(alignof(toy::abi::KernelHeader))
+                                   .addAttribute("nvvm.grid_constant"));
+    if (kernel.maxThreads != 0) function->addFnAttr("nvvm.maxntid", std::to_string(kernel.maxThreads));
+    if (kernel.minBlocks != 0) function->addFnAttr("nvvm.minctasm", std::to_string(kernel.minBlocks));
+    return function;
+  }
+
+  // The test for cancellation follows, and its branch keeps even read-only loads below the wait.
+  void enterKernel(Frame& frame) const override {
+    frame.build.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(frame.build.getVoidTy(), false),
+                                                std::string(kOnRecentGpus) + "griddepcontrol.wait;",
+                                                "~{memory}", true));
+  }
+
+  Value* specialArithmetic(Frame& frame, ir::Op op, Value* first, Value* last) const override {
+    if (!first->getType()->isFloatTy()) return nullptr;
+    switch (op) {
+      case ir::Op::Minimum:
+        return extremum(frame.build, "min", first, last);
+      case ir::Op::Maximum:
+        return extremum(frame.build, "max", first, last);
+      case ir::Op::DivideInRange:
+        return divideInRange(frame.build, first, last);
+      case ir::Op::SquareRootInRange:
+        return squareRootInRange(frame.build, first);
+      default:
+        return nullptr;
+    }
+  }
+
+  void prefetch(Frame& frame, Value* address) const override {
+    auto* type = llvm::FunctionType::get(frame.build.getVoidTy(), {address->getType()}, false);
+    frame.build.CreateCall(llvm::InlineAsm::get(type, "prefetch.global.L1 [$0];", "l", true), {address})
+        ->setOnlyAccessesInaccessibleMemory();
+  }
+
+  Value* coordinate(Frame& frame, const ir::Expr& expr) const override {
+    static constexpr std::array<std::array<intrinsic::ID, 3>, 4> kRegisters = {{
+        {intrinsic::nvvm_read_ptx_sreg_tid_x, intrinsic::nvvm_read_ptx_sreg_tid_y,
+         intrinsic::nvvm_read_ptx_sreg_tid_z},
+        {intrinsic::nvvm_read_ptx_sreg_ctaid_x, intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+         intrinsic::nvvm_read_ptx_sreg_ctaid_z},
+        {intrinsic::nvvm_read_ptx_sreg_ntid_x, intrinsic::nvvm_read_ptx_sreg_ntid_y,
+         intrinsic::nvvm_read_ptx_sreg_ntid_z},
+        {intrinsic::nvvm_read_ptx_sreg_nctaid_x, intrinsic::nvvm_read_ptx_sreg_nctaid_y,
+         intrinsic::nvvm_read_ptx_sreg_nctaid_z},
+    }};
+    return frame.build.CreateIntrinsic(kRegisters[coordinateKind(expr)][expr.integer], {});
+  }
+
+  Value* sharedMemory(Frame& frame, const ir::Stmt* array) const override {
+    llvm::Module& module = frame.unit.module();
+    const char* name = array != nullptr ? "shared" : "dynamic_shared";
+    llvm::GlobalVariable* memory = array != nullptr ? nullptr : module.getNamedGlobal(name);
+    if (memory == nullptr) {
+      auto* type =
+          llvm::ArrayType::get(frame.build.getInt8Ty(), array != nullptr ? sharedBytesOf(*array) : 0);
+      memory = new llvm::GlobalVariable(
+          module, type, false,
+          array != nullptr ? llvm::GlobalValue::InternalLinkage : llvm::GlobalValue::ExternalLinkage,
+          array != nullptr ? llvm::UndefValue::get(type) : nullptr, name, nullptr,
+          llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
+      memory->setAlignment(llvm::Align(kSharedAlignment));
+    }
+    return frame.build.CreateAddrSpaceCast(memory, frame.build.getPtrTy());
+  }
+
+  void barrier(Frame& frame, const ir::Stmt& stmt) const override {
+    if (stmt.is(ir::Intrinsic::Barrier)) {
+      frame.build.CreateIntrinsic(intrinsic::nvvm_barrier_cta_sync_aligned_all, {frame.build.getInt32(0)});
+    } else {
+      frame.build.CreateIntrinsic(intrinsic::nvvm_bar_warp_sync, {emitScalar(frame, stmt.operands[1])});
+    }
+  }
+
+  Value* shuffle(Frame& frame, Value* bits, Value* lane) const override {
+    llvm::IRBuilder<>& build = frame.build;
+    const auto word = [&](Value* part) {
+      Value* allLanes = build.getInt32(~0U);
+      Value* lastLane = build.getInt32(31);
+      return build.CreateZExt(
+          build.CreateIntrinsic(intrinsic::nvvm_shfl_sync_idx_i32,
+                                {allLanes, build.CreateTrunc(part, build.getInt32Ty()), lane, lastLane}),
+          bits->getType());
+    };
+    Value* low = word(bits);
+    if (bits->getType()->isIntegerTy(32)) return low;
+    return build.CreateOr(low, build.CreateShl(word(build.CreateLShr(bits, 32)), 32));
+  }
+};
+
+class EmulatedTarget final : public Target {
+ public:
+  Side side() const override { return Side::Emulated; }
+
+  llvm::Function* declareKernel(Unit& unit, const ir::Function& kernel) const override {
+    return declareEmulatedKernel(unit, kernel);
+  }
+
+  void enterKernel(Frame& frame) const override { frame.thread.position = frame.function->getArg(1); }
+
+  Value* coordinate(Frame& frame, const ir::Expr& expr) const override {
+    static constexpr std::array kOffsets = {offsetof(Thread, thread), offsetof(Thread, block),
+                                            offsetof(Thread, blockSize), offsetof(Thread, gridSize)};
+    return frame.loadConstant(frame.build.getInt32Ty(), frame.thread.position,
+                              kOffsets[coordinateKind(expr)] + (expr.integer * sizeof(int32_t)));
+  }
+
+  Value* sharedMemory(Frame& frame, const ir::Stmt* array) const override {
+    Unit& unit = frame.unit;
+    if (array == nullptr && !frame.source.isKernel)
+      unit.fail("internal: DynamicShared outside a kernel's entry");
+    const int64_t offset = array != nullptr ? unit.shared.device.sharedOffsets.lookup(array)
+                                            : unit.shared.device.kernels.lookup(&frame.source).sharedBytes;
+    Value* base = frame.loadConstant(frame.build.getPtrTy(), frame.thread.position, offsetof(Thread, shared));
+    return frame.build.CreatePtrAdd(base, frame.build.getInt64(offset));
+  }
+
+  void barrier(Frame& frame, const ir::Stmt& stmt) const override {
+    callRuntime(frame,
+                stmt.is(ir::Intrinsic::Barrier) ? "toy_emulated_barrier" : "toy_emulated_warp_barrier");
+  }
+
+  Value* shuffle(Frame& frame, Value* bits, Value* lane) const override {
+    llvm::Type* wide = frame.build.getInt64Ty();
+    return frame.build.CreateTrunc(
+        callRuntime(frame, "toy_emulated_shuffle", {frame.build.CreateZExt(bits, wide), lane}, wide),
+        bits->getType());
+  }
+
+ private:
+  using Thread = toy::abi::EmulatedThread;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> makeTarget(Side side) {
+  if (side == Side::Host) return std::make_unique<HostTarget>();
+  if (side == Side::Gpu) return std::make_unique<GpuTarget>();
+  return std::make_unique<EmulatedTarget>();
+}
+
+}  // namespace toyc::codegen
