@@ -1,7 +1,7 @@
 #include "gpu_lower/lower.h"
 
 #include "gpu_lower/analysis/analyze.h"
-#include "gpu_lower/analysis/assert_on_gpu.h"
+#include "gpu_lower/analysis/halts.h"
 #include "gpu_lower/analysis/report.h"
 #include "gpu_lower/cpu/passes.h"
 #include "gpu_lower/pass_runner.h"

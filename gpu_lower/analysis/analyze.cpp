@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "gpu_lower/analysis/complaints.h"
+#include "gpu_lower/analysis/halts.h"
 #include "gpu_lower/analysis/launch_choice.h"
 #include "gpu_lower/analysis/races.h"
 #include "gpu_lower/analysis/report.h"
@@ -34,6 +35,7 @@ std::vector<LoopVerdict> decideEligibility(PassRunner& passes, const DispatchTar
   std::vector<LoopVerdict> verdicts;
   if (passes.options.reportGpu) verdicts = describeLoops(sources, placements, targets, effects);
 
+  haltAtWaivedCalls(program, placements, instances);
   // Inner loops first, so that the copy of an outer one has their choices too.
   for (const Placement& placement : llvm::reverse(placements)) {
     if (placement.launchTest != nullptr)

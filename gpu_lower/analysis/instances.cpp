@@ -20,8 +20,6 @@ using ir::StmtKind;
 using ir::TypeKind;
 using ir::Variable;
 
-enum class Side : uint8_t { Cpu, Gpu };
-
 /// These keep the walk linear. Past the first, numbers no longer tell a function's instances apart; past the
 /// second, nor do bools and enums.
 constexpr size_t kInstancesByNumber = 16;
@@ -90,8 +88,12 @@ struct Frame {
 /// Fills in one instance.
 class Walker {
  public:
-  Walker(Frame& frame, Instance& instance, Side side, Span site)
-      : frame_(frame), build_(frame.registry.program), instance_(instance), side_(side), site_(site) {}
+  Walker(Frame& frame, Instance& instance, Span site)
+      : frame_(frame),
+        build_(frame.registry.program),
+        instance_(instance),
+        side_(instance.side),
+        site_(site) {}
 
   void walk(const ir::Block& block) {
     for (Stmt* stmt : block) {
@@ -235,9 +237,9 @@ class Walker {
   }
 
   Instance* walkVersion(Stmt& loop, Side side, Span site) {
-    Instance& version =
-        frame_.registry.instances.emplace_back(Instance{.function = instance_.function, .loop = &loop});
-    Walker walker(frame_, version, side, site);
+    Instance& version = frame_.registry.instances.emplace_back(
+        Instance{.function = instance_.function, .side = side, .loop = &loop});
+    Walker walker(frame_, version, site);
     walker.walkBlocks(loop);
     if (side == Side::Cpu) {
       for (Stmt* jump : walker.escapes_) takeExit(*jump, nullptr);
@@ -308,13 +310,13 @@ Instance* Registry::instantiate(ir::Function* function, Side side, ir::Exprs arg
   }
   Instance*& slot = known[keyOf()];
   if (slot != nullptr) return slot;
-  Instance& instance = instances.emplace_back(Instance{.function = function});
+  Instance& instance = instances.emplace_back(Instance{.function = function, .side = side});
   slot = &instance;
 
   Frame frame{.registry = *this, .constants = Constants(), .aliased = aliasedVariables(function->body)};
   for (const auto [parameter, value] : llvm::zip(function->parameters, arguments))
     frame.constants[parameter] = value;
-  Walker walker(frame, instance, side, sources.isLibrary(function->span) ? Span{} : function->span);
+  Walker walker(frame, instance, sources.isLibrary(function->span) ? Span{} : function->span);
   walker.walk(function->body);
   instance.result = walker.result();
   return &instance;

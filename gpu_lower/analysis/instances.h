@@ -11,6 +11,8 @@ namespace toyc::lower {
 
 struct Instance;
 
+enum class Side : uint8_t { Cpu, Gpu };
+
 /// A statement that can run and that bears on where loops run: a call, a parallel loop or a blocker.
 struct Step {
   ir::Stmt* stmt = nullptr;
@@ -29,6 +31,7 @@ struct Step {
 /// What one side can reach of a function with some literal arguments, or of one loop in it.
 struct Instance {
   ir::Function* function = nullptr;
+  Side side = Side::Cpu;
   /// Null if this is the whole function.
   ir::Stmt* loop = nullptr;
   std::vector<Step> steps;

@@ -121,7 +121,11 @@ std::vector<Reason> ReasonFinder::find(llvm::ArrayRef<const Instance*> roots) {
       const bool folds =
           step.inner != nullptr && step.kernel == nullptr && !isEntry && isFolded(step.inner->function);
       for (const Lead& lead : leadsOf(step, folds)) {
-        Link link{.site = step.site, .caller = caller, .callee = called, .dispatch = lead.dispatch};
+        Link link{.stmt = step.stmt,
+                  .site = step.site,
+                  .caller = caller,
+                  .callee = called,
+                  .dispatch = lead.dispatch};
         if (lead.blocker) {
           reasons.push_back({*lead.blocker, visit.chainFrom(link)});
         } else if (seen.insert(lead.next).second) {

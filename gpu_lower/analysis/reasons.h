@@ -10,6 +10,7 @@ namespace toyc::lower {
 
 /// One place in the user's code, on the way to a blocker.
 struct Link {
+  const ir::Stmt* stmt = nullptr;
   Span site;
   /// The function that the site is in.
   const ir::Function* caller = nullptr;
