@@ -4,6 +4,7 @@
 #include "gpu_lower/analysis/halts.h"
 #include "gpu_lower/analysis/report.h"
 #include "gpu_lower/cpu/passes.h"
+#include "gpu_lower/kernel/passes.h"
 #include "gpu_lower/pass_runner.h"
 
 namespace toyc::lower {
@@ -11,6 +12,7 @@ namespace {
 
 /// The passes that follow the analyses, in order.
 void transform(PassRunner& passes) {
+  runKernelPasses(passes);
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });
   runCpuPasses(passes);

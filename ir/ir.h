@@ -185,6 +185,12 @@ struct ParallelLoop {
   bool offloads = false;
   /// How many of the source's loops this one stands for, in `GpuDiagnostics.kernel_launch`.
   unsigned sourceLoops = 1;
+  /// Reached only where the locale is a GPU, so it needs no CPU version.
+  bool isGpuOnly = false;
+  /// Runs only where an optimized version declined to, so its kernel should be small rather than fast.
+  bool isFallback = false;
+  /// For a loop that is written as a kernel already: how many blocks should fit a multiprocessor; else 0.
+  unsigned minBlocks = 0;
   /// What the optimizations did to it, for `--report-gpu`.
   std::vector<std::string> remarks;
 };

@@ -1,0 +1,172 @@
+#include "gpu_lower/kernel/passes.h"
+
+#include <algorithm>
+
+#include "gpu_lower/kernel/captures.h"
+#include "gpu_lower/kernel/device_code.h"
+#include "gpu_lower/kernel/launch.h"
+#include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/schedule/repeated.h"
+#include "gpu_lower/schedule/schedule.h"
+#include "ir/walk.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+/// Chapel's default, which a loop that shares memory among its threads may rely on.
+constexpr int64_t kCooperativeBlockSize = 512;
+
+/// Whether a reduction's target is in memory that a kernel can finish it in, so that the host need not wait.
+bool isInSharedHeap(const Expr* place) {
+  if (place->op == Op::Field) return isInSharedHeap((*place)[0]);
+  if (place->op == Op::Element) return (*place)[0]->type->isHeapArray();
+  return place->op == Op::Dereference && !(*place)[0]->type->isNative;
+}
+
+/// Whether `stmt` gives one of the loop's targets in the heap its identity.
+bool resets(const Stmt& stmt, const Reduction& reduction) {
+  return stmt.kind == StmtKind::Assign && isInSharedHeap(reduction.target) &&
+         equal(stmt.operands[0], reduction.target) && equal(stmt.operands[1], reduction.identity);
+}
+
+class Offloader {
+ public:
+  explicit Offloader(PassRunner& runner)
+      : program_(runner.program),
+        options_(runner.options),
+        deviceCode_(runner.program, effects_),
+        scheduler_(runner),
+        members_(runner.choice("read-members-at-launch")) {}
+
+  void run() {
+    repeated_ = findRepeatedLoops(program_);
+    const std::vector<Function*> functions = program_.functions;
+    // Device copies are made from the functions as they are now, so none changes until all are made.
+    for (const Function* function : functions) {
+      forEachStmt(function->body, [&](Stmt& stmt) {
+        if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads) copies_[&stmt] = deviceCode_.copyLoop(stmt);
+      });
+    }
+    for (Function* function : functions) forEachBlock(function->body, [&](Block& block) { replaceLoops(block); });
+  }
+
+ private:
+  void replaceLoops(Block& block) {
+    Block result;
+    for (Stmt* stmt : block) {
+      if (!copies_.contains(stmt)) {
+        result.push_back(stmt);
+        continue;
+      }
+      const std::vector<Reduction>& reductions = stmt->loop->reductions;
+      Block onCpu = {stmt};
+      while (!result.empty() && std::any_of(reductions.begin(), reductions.end(), [&](const Reduction& reduction) {
+        return resets(*result.back(), reduction);
+      })) {
+        onCpu.insert(onCpu.begin(), result.back());
+        result.pop_back();
+      }
+      Emitter host(program_, stmt->span, &result);
+      if (stmt->loop->isGpuOnly) onCpu.pop_back();
+      Value launches = stmt->loop->isGpuOnly ? host(host.boolean(true))
+                                             : !host(host.make(Op::Here, host.types.integer(32))).equals(toy::abi::kHostLocale);
+      for (const Expr* count : stmt->operands) launches = launches & (host(count) > 0);
+      host.branch(launches, [&] { launchLoop(*stmt, onCpu, *host.block); }, [&] { host.append(onCpu); });
+    }
+    block = std::move(result);
+  }
+
+  /// `onCpu` holds any statements that reset the loop's targets.
+  void launchLoop(Stmt& original, const Block& onCpu, Block& block) {
+    LaunchValues launch(program_, original.span, block);
+    Offload offload{.launch = launch, .effects = effects_};
+    Stmt& parallel = *copies_[&original];
+    for (size_t dimension = 0; dimension < original.operands.size(); ++dimension)
+      parallel.operands[dimension] = launch.pin(original.operands[dimension]);
+    chooseBlockSize(*original.loop, parallel, offload);
+    if (members_.isEnabled) members_.fired += readMembersAtLaunch(parallel, effects_, launch);
+    offload.footprint = captureVariables(parallel, effects_, launch);
+    const Expr* result = chooseDestinations(*original.loop, onCpu, offload);
+
+    std::vector<Version> versions = scheduler_.schedule(offload, parallel, repeated_.contains(&original));
+    std::vector<std::string>& remarks = original.loop->remarks;
+    for (const Version& version : versions) {
+      for (const std::string& remark : version.remarks) {
+        if (std::find(remarks.begin(), remarks.end(), remark) == remarks.end()) remarks.push_back(remark);
+      }
+    }
+    emitLaunch(offload, versions, original.loop->sourceLoops, result);
+
+    Emitter& host = launch.host;
+    size_t field = 0;
+    for (const Reduction& reduction : original.loop->reductions) {
+      if (isInSharedHeap(reduction.target)) continue;
+      host.assign(reduction.target, host.call(reduction.combine, {reduction.target, host.field(result, field++)}));
+    }
+    simplify(program_, block);
+  }
+
+  void chooseBlockSize(const ParallelLoop& loop, Stmt& parallel, Offload& offload) {
+    Emitter& host = offload.launch.host;
+    parallel.loop->blockSize = parallel.loop->iterationsPerThread = nullptr;
+    const bool cooperates = effects_.of(&parallel).has(kBarriers | kSharedArrays);
+    if (loop.blockSize == nullptr && loop.iterationsPerThread == nullptr && options_.blockSize == 0 && !cooperates)
+      return;
+    const int64_t fallback = options_.blockSize != 0 ? options_.blockSize : kCooperativeBlockSize;
+    const Value size = offload.launch.pin(loop.blockSize != nullptr ? loop.blockSize : host.constant(fallback));
+    const Value each =
+        offload.launch.pin(loop.iterationsPerThread != nullptr ? loop.iterationsPerThread : host.constant(1));
+    const std::string value(1, toy::abi::kSignedValue);
+    host.check((size >= 1) & (size <= kMostThreads), "a block has from 1 to 1024 threads, not " + value, {size});
+    host.check(each >= 1, "a thread runs at least 1 iteration, not " + value, {each});
+    offload.blockSize = size;
+    offload.iterationsPerThread = each;
+  }
+
+  /// Returns the host's variable for the totals that it must wait for, or null if there are none.
+  const Expr* chooseDestinations(const ParallelLoop& loop, const Block& onCpu, Offload& offload) {
+    Emitter& host = offload.launch.host;
+    std::vector<const Type*> awaited;
+    for (const Reduction& reduction : loop.reductions) {
+      if (!isInSharedHeap(reduction.target)) awaited.push_back(reduction.variable->type);
+    }
+    const Type* type = awaited.empty() ? nullptr : host.types.tuple(awaited);
+    size_t field = 0;
+    for (const Reduction& reduction : loop.reductions) {
+      if (!isInSharedHeap(reduction.target)) {
+        const Expr* result = host.dereference(host.make(Op::Result, host.types.pointer(type, true)));
+        offload.destinations.push_back({host.field(result, field++), false});
+        continue;
+      }
+      const bool isReset =
+          std::any_of(onCpu.begin(), onCpu.end(), [&](const Stmt* stmt) { return resets(*stmt, reduction); });
+      const Expr* address = offload.launch.pin(host.portableAddress(reduction.target));
+      offload.footprint.accesses.push_back(
+          {.mode = host.int32(toy::abi::kWrite | (isReset ? toy::abi::kOverwrite : toy::abi::kRead)),
+           .pointer = address,
+           .bytes = host.int64(layoutOf(reduction.target->type).size)});
+      offload.destinations.push_back({host.dereference(address, kGlobalMemory), !isReset});
+    }
+    return type != nullptr ? host.local(type) : nullptr;
+  }
+
+  Program& program_;
+  const Options& options_;
+  EffectAnalysis effects_;
+  DeviceCode deviceCode_;
+  Scheduler scheduler_;
+  Pass& members_;
+  llvm::DenseSet<const Stmt*> repeated_;
+  llvm::DenseMap<const Stmt*, Stmt*> copies_;
+};
+
+}  // namespace
+
+void runKernelPasses(PassRunner& runner) {
+  Offloader offloader(runner);
+  runner.require("make-kernels", [&] { offloader.run(); });
+}
+
+}  // namespace toyc::lower

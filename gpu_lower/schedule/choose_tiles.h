@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu_lower/schedule/draft.h"
+#include "gpu_lower/schedule/tile_shape.h"
+
+/// Which tiles pay for a loop, judged from its accesses and its size. Nothing here bears on whether a kernel
+/// is right.
+namespace toyc::lower {
+
+struct TileChoice {
+  TileShape shape;
+  /// The launch's test that there is enough work for it.
+  const ir::Expr* pays = nullptr;
+  std::string remark;
+};
+
+/// For `mapToStagedTiles`, the largest first.
+std::vector<TileChoice> chooseStagedTiles(const Draft& draft);
+
+/// For `mapToJammedTiles`.
+std::optional<TileChoice> chooseJammedTile(const Draft& draft);
+
+}  // namespace toyc::lower

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gpu_lower/schedule/draft.h"
+
+namespace toyc::lower {
+
+/// Gives each block its own copy, in shared memory, of every region that the loop only updates with one
+/// commutative atomic operation whose result it ignores; the block applies its copy when it ends. The launch
+/// tests that the copies fit, and that there is enough work to pay for them.
+/// Returns how many regions it privatized.
+size_t privatizeAtomics(Draft& draft);
+
+}  // namespace toyc::lower

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "gpu_lower/pass_runner.h"
+#include "gpu_lower/schedule/choose_tiles.h"
+#include "gpu_lower/schedule/draft.h"
+
+namespace toyc::lower {
+
+/// Chooses the kernels for each loop from how it accesses memory.
+class Scheduler {
+ public:
+  explicit Scheduler(PassRunner& runner);
+
+  /// Returns the versions in order of preference. The last suits every launch, and keeps every check. Others
+  /// are made only where time may go: for a loop that `isRepeated`, holds a loop or has atomics, or that reads
+  /// across rows.
+  std::vector<Version> schedule(const Offload& offload, ir::Stmt& parallel, bool isRepeated);
+
+ private:
+  using Versions = std::vector<Version>;
+
+  void tune(const Offload& offload, ir::Stmt& parallel, bool isRepeated, Versions& versions);
+  void addVersions(Draft& draft, bool isRepeated, Versions& versions);
+  void addTiled(const Draft& draft, const TileChoice& choice, bool isStaged, Versions& versions);
+  void addUntiled(Draft& draft, Versions& versions);
+  ir::Variable* direction();
+
+  ir::Program& program_;
+  Pass& tuning_;
+  Pass& checks_;
+  Pass& division_;
+  Pass& specialization_;
+  Pass& registers_;
+  Pass& privatization_;
+  Pass& spreading_;
+  Pass& speculation_;
+  Pass& jamming_;
+  Pass& staging_;
+  Pass& prefetching_;
+  Pass& alternation_;
+  /// A global: whether the next large launch runs its blocks backwards.
+  ir::Variable* direction_ = nullptr;
+};
+
+}  // namespace toyc::lower

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include "ir/ir.h"
+
+/// Small questions about the statements of a device loop, which has its calls inlined and its references
+/// resolved.
+namespace toyc::lower {
+
+bool isLoop(const ir::Stmt& stmt);
+bool anyStmt(const ir::Block& block, llvm::function_ref<bool(const ir::Stmt&)> holds);
+bool anyExpr(const ir::Expr* expr, llvm::function_ref<bool(const ir::Expr*)> holds);
+bool anyExpr(const ir::Block& block, llvm::function_ref<bool(const ir::Expr*)> holds);
+
+/// Whether `expr` itself follows a pointer or a reference.
+bool isLoad(const ir::Expr* expr);
+
+/// Whether the block may end the thread with an error.
+bool mayFail(const ir::Block& block);
+
+/// Whether the block does nothing but compute, load, assign variables by name, branch and fail. It can then
+/// be run twice, or out of order.
+bool onlyComputes(const ir::Block& block);
+
+/// Whether a Break in the block goes to a label outside it.
+bool breaksOut(const ir::Block& block);
+
+/// The variables from outside the block that it may change.
+std::vector<ir::Variable*> assignedOutside(const ir::Block& block);
+
+/// Roughly how many instructions the block is, leaving out what only a failure runs.
+size_t estimateSize(const ir::Block& block);
+
+}  // namespace toyc::lower
