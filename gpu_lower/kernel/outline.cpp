@@ -12,7 +12,8 @@ namespace {
 
 using namespace ir;
 
-/// A kernel multiplies two widened 32-bit values in one instruction, so it is better off widening them itself.
+/// A kernel multiplies two widened 32-bit values in one instruction, so it is better off widening them
+/// itself.
 bool widensInteger(const Expr* expr) {
   return expr->op == Op::Convert && expr->type->is(TypeKind::Int) && (*expr)[0]->type->is(TypeKind::Int) &&
          (*expr)[0]->type->bits < expr->type->bits;
@@ -49,7 +50,9 @@ class Packer {
 
   /// Declares the host's tuple.
   const Expr* pack(Exprs fields) {
-    const auto rank = [](const Variable* value) { return std::pair(-layoutOf(value->type).alignment, value->id); };
+    const auto rank = [](const Variable* value) {
+      return std::pair(-layoutOf(value->type).alignment, value->id);
+    };
     std::sort(variables_.begin(), variables_.end(),
               [&](const Variable* left, const Variable* right) { return rank(left) < rank(right); });
     first_ = fields.size();
@@ -61,7 +64,8 @@ class Packer {
   }
 
   size_t fieldOf(const Variable* variable) const {
-    return first_ + static_cast<size_t>(std::find(variables_.begin(), variables_.end(), variable) - variables_.begin());
+    return first_ + static_cast<size_t>(std::find(variables_.begin(), variables_.end(), variable) -
+                                        variables_.begin());
   }
 
   /// Maps each value to its place in the device's view of the tuple.
@@ -104,10 +108,12 @@ Outlined outlineKernels(Offload& offload, std::vector<Version>& versions) {
     const Expr* tuple = spilled.pack({});
     overflow = offload.launch.pin(host.portableAddress(tuple));
     direct.add(overflow->variable);
-    accesses.push_back(
-        {.mode = host.int32(toy::abi::kRead), .pointer = overflow, .bytes = host.int64(layoutOf(tuple->type).size)});
+    accesses.push_back({.mode = host.int32(toy::abi::kRead),
+                        .pointer = overflow,
+                        .bytes = host.int64(layoutOf(tuple->type).size)});
   }
-  const Type* header = host.types.tuple(std::vector(sizeof(toy::abi::KernelHeader) / 8, host.types.integer()));
+  const Type* header =
+      host.types.tuple(std::vector(sizeof(toy::abi::KernelHeader) / 8, host.types.integer()));
 
   Outlined outlined{.parameters = direct.pack({host.zero(header)})};
   const Type* type = outlined.parameters->type;
@@ -116,7 +122,7 @@ Outlined outlineKernels(Offload& offload, std::vector<Version>& versions) {
         access.pointer == nullptr ? 0 : offsetOf(type->fields, direct.fieldOf(access.pointer->variable)));
   }
   for (const Version& version : versions) {
-    Function* kernel = host.program.makeFunction({}, host.types.voidType(), host.span);
+    Function* kernel = host.program.makeFunction(offload.name, host.types.voidType(), host.span);
     kernel->isKernel = true;
     kernel->maxThreads = version.maxThreads;
     kernel->minBlocks = version.minBlocks;
@@ -126,7 +132,8 @@ Outlined outlineKernels(Offload& offload, std::vector<Version>& versions) {
     kernel->parameters = {parameter};
     Substitution places;
     direct.unpack(host.use(parameter), places);
-    if (overflow != nullptr) spilled.unpack(host.dereference(places[overflow->variable], kGlobalMemory), places);
+    if (overflow != nullptr)
+      spilled.unpack(host.dereference(places[overflow->variable], kGlobalMemory), places);
     kernel->body = clone(host.program, version.code, places);
     host.program.functions.push_back(kernel);
     outlined.kernels.push_back(kernel);

@@ -5,6 +5,7 @@
 #include "gpu_lower/kernel/captures.h"
 #include "gpu_lower/kernel/device_code.h"
 #include "gpu_lower/kernel/launch.h"
+#include "gpu_lower/kernel/locales.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/schedule/repeated.h"
 #include "gpu_lower/schedule/schedule.h"
@@ -31,6 +32,13 @@ bool resets(const Stmt& stmt, const Reduction& reduction) {
          equal(stmt.operands[0], reduction.target) && equal(stmt.operands[1], reduction.identity);
 }
 
+/// For a loop that the CPU reaches only when it is empty, or to fail.
+void dropCpuCode(Stmt& parallel) {
+  for (Block& block : parallel.blocks) block.clear();
+  parallel.loop->origin = LoopOrigin::Foreach;
+  parallel.loop->scan.reset();
+}
+
 class Offloader {
  public:
   explicit Offloader(PassRunner& runner)
@@ -42,18 +50,21 @@ class Offloader {
 
   void run() {
     repeated_ = findRepeatedLoops(program_);
+    onHost_ = findLoopsOnHost(program_);
     const std::vector<Function*> functions = program_.functions;
     // Device copies are made from the functions as they are now, so none changes until all are made.
     for (const Function* function : functions) {
       forEachStmt(function->body, [&](Stmt& stmt) {
-        if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads) copies_[&stmt] = deviceCode_.copyLoop(stmt);
+        if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads)
+          copies_[&stmt] = deviceCode_.copyLoop(stmt);
       });
     }
-    for (Function* function : functions) forEachBlock(function->body, [&](Block& block) { replaceLoops(block); });
+    for (Function* function : functions)
+      forEachBlock(function->body, [&](Block& block) { replaceLoops(*function, block); });
   }
 
  private:
-  void replaceLoops(Block& block) {
+  void replaceLoops(const Function& function, Block& block) {
     Block result;
     for (Stmt* stmt : block) {
       if (!copies_.contains(stmt)) {
@@ -62,26 +73,29 @@ class Offloader {
       }
       const std::vector<Reduction>& reductions = stmt->loop->reductions;
       Block onCpu = {stmt};
-      while (!result.empty() && std::any_of(reductions.begin(), reductions.end(), [&](const Reduction& reduction) {
-        return resets(*result.back(), reduction);
-      })) {
+      while (!result.empty() &&
+             std::any_of(reductions.begin(), reductions.end(),
+                         [&](const Reduction& reduction) { return resets(*result.back(), reduction); })) {
         onCpu.insert(onCpu.begin(), result.back());
         result.pop_back();
       }
       Emitter host(program_, stmt->span, &result);
-      if (stmt->loop->isGpuOnly) onCpu.pop_back();
-      Value launches = stmt->loop->isGpuOnly ? host(host.boolean(true))
-                                             : !host(host.make(Op::Here, host.types.integer(32))).equals(toy::abi::kHostLocale);
+      const bool isGpuOnly = stmt->loop->isGpuOnly || !onHost_.contains(stmt);
+      Value launches = isGpuOnly
+                           ? host(host.boolean(true))
+                           : !host(host.make(Op::Here, host.types.integer(32))).equals(toy::abi::kHostLocale);
       for (const Expr* count : stmt->operands) launches = launches & (host(count) > 0);
-      host.branch(launches, [&] { launchLoop(*stmt, onCpu, *host.block); }, [&] { host.append(onCpu); });
+      host.branch(
+          launches, [&] { launchLoop(function, *stmt, onCpu, *host.block); }, [&] { host.append(onCpu); });
+      if (isGpuOnly || stmt->loop->demand == GpuDemand::AssertOnGpu) dropCpuCode(*stmt);
     }
     block = std::move(result);
   }
 
   /// `onCpu` holds any statements that reset the loop's targets.
-  void launchLoop(Stmt& original, const Block& onCpu, Block& block) {
+  void launchLoop(const Function& function, Stmt& original, const Block& onCpu, Block& block) {
     LaunchValues launch(program_, original.span, block);
-    Offload offload{.launch = launch, .effects = effects_};
+    Offload offload{.launch = launch, .effects = effects_, .name = function.name};
     Stmt& parallel = *copies_[&original];
     for (size_t dimension = 0; dimension < original.operands.size(); ++dimension)
       parallel.operands[dimension] = launch.pin(original.operands[dimension]);
@@ -103,7 +117,8 @@ class Offloader {
     size_t field = 0;
     for (const Reduction& reduction : original.loop->reductions) {
       if (isInSharedHeap(reduction.target)) continue;
-      host.assign(reduction.target, host.call(reduction.combine, {reduction.target, host.field(result, field++)}));
+      host.assign(reduction.target,
+                  host.call(reduction.combine, {reduction.target, host.field(result, field++)}));
     }
     simplify(program_, block);
   }
@@ -112,14 +127,17 @@ class Offloader {
     Emitter& host = offload.launch.host;
     parallel.loop->blockSize = parallel.loop->iterationsPerThread = nullptr;
     const bool cooperates = effects_.of(&parallel).has(kBarriers | kSharedArrays);
-    if (loop.blockSize == nullptr && loop.iterationsPerThread == nullptr && options_.blockSize == 0 && !cooperates)
+    if (loop.blockSize == nullptr && loop.iterationsPerThread == nullptr && options_.blockSize == 0 &&
+        !cooperates)
       return;
     const int64_t fallback = options_.blockSize != 0 ? options_.blockSize : kCooperativeBlockSize;
-    const Value size = offload.launch.pin(loop.blockSize != nullptr ? loop.blockSize : host.constant(fallback));
+    const Value size =
+        offload.launch.pin(loop.blockSize != nullptr ? loop.blockSize : host.constant(fallback));
     const Value each =
         offload.launch.pin(loop.iterationsPerThread != nullptr ? loop.iterationsPerThread : host.constant(1));
     const std::string value(1, toy::abi::kSignedValue);
-    host.check((size >= 1) & (size <= kMostThreads), "a block has from 1 to 1024 threads, not " + value, {size});
+    host.check((size >= 1) & (size <= kMostThreads), "a block has from 1 to 1024 threads, not " + value,
+               {size});
     host.check(each >= 1, "a thread runs at least 1 iteration, not " + value, {each});
     offload.blockSize = size;
     offload.iterationsPerThread = each;
@@ -159,6 +177,7 @@ class Offloader {
   Scheduler scheduler_;
   Pass& members_;
   llvm::DenseSet<const Stmt*> repeated_;
+  llvm::DenseSet<const Stmt*> onHost_;
   llvm::DenseMap<const Stmt*, Stmt*> copies_;
 };
 

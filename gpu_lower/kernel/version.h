@@ -21,6 +21,8 @@ struct Destination {
 struct Offload {
   LaunchValues& launch;
   EffectAnalysis& effects;
+  /// Of the proc that holds the loop.
+  std::string name;
   Footprint footprint = {};
   /// One for each reduction.
   std::vector<Destination> destinations = {};
