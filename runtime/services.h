@@ -52,8 +52,6 @@ void toy_yield();
 int32_t toy_cpu_count();
 /// Waits for the task's kernels and flushes standard output, whose failure ends the program.
 void toy_flush_output();
-/// Lists the GPUs, real or emulated, on standard output.
-void toy_print_devices();
 
 }  // extern "C"
 // NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,244 @@
+#include "runtime/cuda/cuda_platform.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <tuple>
+#include <vector>
+
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/module.h"
+#include "runtime/cuda/stream_queue.h"
+#include "runtime/process/failure.h"
+
+namespace toy::cuda {
+namespace {
+
+constexpr int kOldestCapability = 75;
+
+CUdevice deviceAt(int32_t index) {
+  CUdevice device = 0;
+  check(driver().cuDeviceGet(&device, index), "find the GPU");
+  return device;
+}
+
+int attributeOf(CUdevice device, CUdevice_attribute attribute) {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, attribute, device), "query the GPU");
+  return value;
+}
+
+int capabilityOf(CUdevice device) {
+  return (attributeOf(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10) +
+         attributeOf(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+std::string describeCapability(int capability) {
+  return "compute capability " + std::to_string(capability / 10) + '.' + std::to_string(capability % 10);
+}
+
+CUmemAllocationProp memoryOf(CUdevice device) {
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = device;
+  return properties;
+}
+
+CUcontext openContext(CUdevice device) {
+  if (capabilityOf(device) < kOldestCapability) {
+    abortProgram("the GPU is too old: it has " + describeCapability(capabilityOf(device)) + ", and " +
+                 describeCapability(kOldestCapability) + " is needed");
+  }
+  CUcontext context = nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&context, device), "start the GPU");
+  enter(context);
+  const CUmemAllocationProp properties = memoryOf(device);
+  size_t granularity = 0;
+  check(driver().cuMemGetAllocationGranularity(&granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
+        "manage the GPU's address space");
+  if (kSegmentBytes % granularity != 0) abortProgram("the GPU's pages are larger than 2 MiB");
+  return context;
+}
+
+/// False if memory ran out.
+bool allocated(CUresult result) {
+  if (result != CUDA_ERROR_OUT_OF_MEMORY) check(result, "allocate memory on the GPU");
+  return result == CUDA_SUCCESS;
+}
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(CUdevice device, Span heap)
+      : device_(device),
+        context_(openContext(device)),
+        module_(capabilityOf(device)),
+        multiprocessors_(attributeOf(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)) {
+    CUdeviceptr mirror = 0;
+    check(driver().cuMemAddressReserve(&mirror, heap.size(), kSegmentBytes, 0, 0),
+          "reserve address space for the GPU");
+    heapOffset_ = static_cast<int64_t>(mirror - heap.begin);
+  }
+
+  int64_t heapOffset() const override { return heapOffset_; }
+
+  bool map(Span span) override {
+    enter(context_);
+    const CUmemAllocationProp properties = memoryOf(device_);
+    CUmemGenericAllocationHandle memory = 0;
+    if (!allocated(driver().cuMemCreate(&memory, span.size(), &properties, 0))) return false;
+    const bool isMapped = allocated(driver().cuMemMap(span.begin + heapOffset_, span.size(), 0, memory, 0));
+    // The mapping keeps the memory alive.
+    check(driver().cuMemRelease(memory), "allocate memory on the GPU");
+    if (!isMapped) return false;
+    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    if (allocated(driver().cuMemSetAccess(span.begin + heapOffset_, span.size(), &access, 1))) return true;
+    unmap(span);
+    return false;
+  }
+
+  void unmap(Span span) override {
+    enter(context_);
+    check(driver().cuMemUnmap(span.begin + heapOffset_, span.size()), "free memory on the GPU");
+  }
+
+  bool pin(Span span) override {
+    enter(context_);
+    return driver().cuMemHostRegister(pointerTo(span.begin), span.size(), CU_MEMHOSTREGISTER_PORTABLE) ==
+           CUDA_SUCCESS;
+  }
+
+  void unpin(Span span) override {
+    enter(context_);
+    check(driver().cuMemHostUnregister(pointerTo(span.begin)), "unpin memory");
+  }
+
+  void* allocate(size_t bytes) override {
+    enter(context_);
+    CUdeviceptr memory = 0;
+    return allocated(driver().cuMemAlloc(&memory, bytes)) ? pointerTo(memory) : nullptr;
+  }
+
+  void release(void* memory) override {
+    enter(context_);
+    check(driver().cuMemFree(devicePointer(memory)), "free memory on the GPU");
+  }
+
+  size_t freeBytes() override {
+    enter(context_);
+    size_t free = 0;
+    size_t total = 0;
+    check(driver().cuMemGetInfo(&free, &total), "query the GPU");
+    return free;
+  }
+
+  void* allocateMapped(size_t bytes) override {
+    enter(context_);
+    void* memory = nullptr;
+    check(driver().cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "allocate pinned memory");
+    return std::memset(memory, 0, bytes);
+  }
+
+  std::unique_ptr<CommandQueue> createQueue() override {
+    enter(context_);
+    auto queue = std::make_unique<StreamQueue>(*this, context_, module_);
+    const std::lock_guard lock(mutex_);
+    queues_.push_back(queue.get());
+    return queue;
+  }
+
+  void startDelayedWork() override {
+    for (StreamQueue* queue : queues()) queue->startDelayedWork();
+  }
+
+  void finish() override {
+    for (StreamQueue* queue : queues()) queue->finish();
+  }
+
+  int64_t enableRecursion() override {
+    std::call_once(stackIsSet_, [&] {
+      // Every thread that the GPU can hold gets a stack.
+      constexpr size_t kFreeFraction = 6;
+      constexpr size_t kSmallest = size_t{1} << 10;
+      constexpr size_t kLargest = size_t{1} << 18;
+      const size_t threads = size_t{1} * multiprocessors_ *
+                             attributeOf(device_, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+      stackBytes_ =
+          std::clamp(roundDown(freeBytes() / kFreeFraction / threads, kSmallest), kSmallest, kLargest);
+      check(driver().cuCtxSetLimit(CU_LIMIT_STACK_SIZE, stackBytes_), "make room for recursion on the GPU");
+    });
+    return static_cast<int64_t>(stackBytes_);
+  }
+
+  int32_t residentBlocks(const abi::Kernel& kernel, int32_t threads, int32_t sharedBytes) override {
+    const std::lock_guard lock(mutex_);
+    int& blocks = residentBlocks_[{&kernel, threads, sharedBytes}];
+    if (blocks == 0) {
+      enter(context_);
+      check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, module_.functionOf(kernel), threads,
+                                                                 sharedBytes),
+            "query a kernel");
+    }
+    return std::max(blocks, 1) * multiprocessors_;
+  }
+
+ private:
+  std::vector<StreamQueue*> queues() {
+    const std::lock_guard lock(mutex_);
+    return queues_;
+  }
+
+  const CUdevice device_;
+  CUcontext context_;
+  const Module module_;
+  const int multiprocessors_;
+  int64_t heapOffset_ = 0;
+  std::once_flag stackIsSet_;
+  size_t stackBytes_ = 0;
+  /// Guards the rest.
+  std::mutex mutex_;
+  std::vector<StreamQueue*> queues_;
+  /// On one multiprocessor.
+  std::map<std::tuple<const abi::Kernel*, int32_t, int32_t>, int> residentBlocks_;
+};
+
+class CudaPlatform final : public Platform {
+ public:
+  explicit CudaPlatform(int32_t count) : count_(count) {}
+
+  int32_t deviceCount() const override { return count_; }
+
+  std::string describe(int32_t index) const override {
+    const CUdevice device = deviceAt(index);
+    std::array<char, 256> name{};
+    size_t bytes = 0;
+    check(driver().cuDeviceGetName(name.data(), name.size() - 1, device), "query the GPU");
+    check(driver().cuDeviceTotalMem(&bytes, device), "query the GPU");
+    return name.data() + (", " + std::to_string(bytes >> 30)) + " GiB, " +
+           describeCapability(capabilityOf(device)) + ", driver " + describeVersion(driver().version);
+  }
+
+  std::unique_ptr<Device> open(int32_t index, Span heap) override {
+    return std::make_unique<CudaDevice>(deviceAt(index), heap);
+  }
+
+ private:
+  int32_t count_;
+};
+
+}  // namespace
+}  // namespace toy::cuda
+
+toy::CudaStart toy::startCuda() {
+  using cuda::driver;
+  if (!cuda::loadDriver()) return {.whyNot = "no NVIDIA driver is installed"};
+  int count = 0;
+  if (const CUresult result = driver().cuInit(0); result != CUDA_ERROR_NO_DEVICE) {
+    cuda::check(result, "start the NVIDIA driver");
+    cuda::check(driver().cuDeviceGetCount(&count), "count the GPUs");
+  }
+  if (count == 0) return {.whyNot = "no NVIDIA GPU is visible"};
+  return {.platform = std::make_unique<cuda::CudaPlatform>(count)};
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/module.h"
+#include "runtime/device/launch_batcher.h"
+
+namespace toy::cuda {
+
+/// Starts kernels on a stream, alone or as a graph. The stream's context must be current.
+class Launcher final : public LaunchBatcher::Target {
+ public:
+  Launcher(CUstream stream, const Module& module) : stream_(stream), module_(module) {}
+
+  void start(const LaunchRecord& launch) override;
+  void* record(std::span<const LaunchRecord> launches) override;
+  void replay(void* recording) override;
+  void discard(void* recording) override;
+
+ private:
+  CUstream stream_;
+  const Module& module_;
+  uint32_t startedCount_ = 0;
+};
+
+}  // namespace toy::cuda

@@ -1,0 +1,132 @@
+#include "runtime/cuda/stream_queue.h"
+
+#include <cstring>
+#include <utility>
+
+namespace toy::cuda {
+namespace {
+
+constexpr size_t kStagingBytes = 8 * CommandQueue::kStagedBytes;
+constexpr size_t kStagingAlignment = 256;
+constexpr const char* kOrdering = "order two streams";
+
+CUstream createStream() {
+  CUstream stream = nullptr;
+  check(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  return stream;
+}
+
+}  // namespace
+
+StreamQueue::StreamQueue(Device& device, CUcontext context, const Module& module)
+    : device_(device),
+      context_(context),
+      stream_(createStream()),
+      launcher_(stream_, module),
+      clock_(stream_) {}
+
+void StreamQueue::launch(const abi::Launch& launch, KernelTimer timer) {
+  enter(context_);
+  const std::lock_guard lock(mutex_);
+  if (!timer) return batcher_.add(recordOf(launch));
+  batcher_.interrupt();
+  clock_.begin();
+  launcher_.start(recordOf(launch));
+  clock_.end(std::move(timer));
+}
+
+void StreamQueue::upload(void* target, const void* source, size_t bytes) {
+  catchUp();
+  const bool isStaged = bytes <= kStagedBytes;
+  if (isStaged) source = std::memcpy(stage(bytes), source, bytes);
+  check(driver().cuMemcpyHtoDAsync(devicePointer(target), source, bytes, stream_), "copy to the GPU");
+  if (!isStaged) synchronize();
+}
+
+void StreamQueue::download(void* target, const void* source, size_t bytes) {
+  catchUp();
+  void* landing = bytes <= kStagedBytes ? stage(bytes) : target;
+  check(driver().cuMemcpyDtoHAsync(landing, devicePointer(source), bytes, stream_), "copy from the GPU");
+  synchronize();
+  if (landing != target) std::memcpy(target, landing, bytes);
+  stagedBytes_ = 0;
+}
+
+void StreamQueue::copy(void* target, const void* source, const Rows& rows) {
+  constexpr const char* kAction = "copy within the GPU";
+  catchUp();
+  if (rows.count == 1)
+    return check(
+        driver().cuMemcpyDtoDAsync(devicePointer(target), devicePointer(source), rows.bytes, stream_),
+        kAction);
+  CUDA_MEMCPY2D shape{};
+  shape.srcMemoryType = shape.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  shape.srcDevice = devicePointer(source);
+  shape.srcPitch = rows.sourcePitch;
+  shape.dstDevice = devicePointer(target);
+  shape.dstPitch = rows.targetPitch;
+  shape.WidthInBytes = rows.bytes;
+  shape.Height = rows.count;
+  check(driver().cuMemcpy2DAsync(&shape, stream_), kAction);
+}
+
+void StreamQueue::clear(void* target, size_t bytes) {
+  catchUp();
+  check(driver().cuMemsetD8Async(devicePointer(target), 0, bytes, stream_), "clear memory on the GPU");
+}
+
+void StreamQueue::follow(CommandQueue& other) {
+  auto& leader = static_cast<StreamQueue&>(other);
+  leader.catchUp();
+  catchUp();
+  if (leaderEvent_ == nullptr)
+    check(driver().cuEventCreate(&leaderEvent_, CU_EVENT_DISABLE_TIMING), kOrdering);
+  check(driver().cuEventRecord(leaderEvent_, leader.stream_), kOrdering);
+  check(driver().cuStreamWaitEvent(stream_, leaderEvent_, CU_EVENT_WAIT_DEFAULT), kOrdering);
+}
+
+void StreamQueue::finish() {
+  catchUp();
+  synchronize();
+  const std::lock_guard lock(mutex_);
+  clock_.collect();
+}
+
+bool StreamQueue::poll() {
+  catchUp();
+  return isIdle();
+}
+
+void StreamQueue::startDelayedWork() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !batcher_.hasStalled()) return;
+  enter(context_);
+  if (isIdle()) batcher_.interrupt();
+}
+
+void StreamQueue::catchUp() {
+  enter(context_);
+  const std::lock_guard lock(mutex_);
+  batcher_.interrupt();
+}
+
+std::byte* StreamQueue::stage(size_t bytes) {
+  if (staging_ == nullptr) staging_ = static_cast<std::byte*>(device_.allocateMapped(kStagingBytes));
+  if (stagedBytes_ + bytes > kStagingBytes) {
+    synchronize();
+    stagedBytes_ = 0;
+  }
+  return staging_ + std::exchange(stagedBytes_, stagedBytes_ + roundUp(bytes, kStagingAlignment));
+}
+
+void StreamQueue::synchronize() const {
+  check(driver().cuStreamSynchronize(stream_), "finish the GPU's work");
+}
+
+bool StreamQueue::isIdle() const {
+  const CUresult result = driver().cuStreamQuery(stream_);
+  if (result != CUDA_ERROR_NOT_READY) check(result, "finish the GPU's work");
+  return result == CUDA_SUCCESS;
+}
+
+}  // namespace toy::cuda

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "runtime/abi.h"
+#include "runtime/memory/span.h"
+
+/// What the runtime needs of a GPU. `cuda/` and `emulated/` implement it. Any thread may call anything, and
+/// a failure that has no result to report it ends the program.
+namespace toy {
+
+/// The shape of a copy within a device.
+struct Rows {
+  size_t bytes;
+  size_t count = 1;
+  size_t targetPitch = 0;
+  size_t sourcePitch = 0;
+};
+
+/// Receives when a kernel started, on the clock of `secondsNow`, and how long it ran.
+using KernelTimer = std::function<void(double start, double seconds)>;
+
+/// Runs operations in order, at any time before they are waited for.
+class CommandQueue {
+ public:
+  /// A copy of up to this size goes through a buffer of the queue's own.
+  static constexpr size_t kStagedBytes = size_t{1} << 17;
+
+  virtual ~CommandQueue() = default;
+
+  /// Uses the kernel, its shape and a copy of its parameters, to whose tag it adds. `timer` may be empty.
+  virtual void launch(const abi::Launch& launch, KernelTimer timer) = 0;
+  /// `source` may change once this returns.
+  virtual void upload(void* target, const void* source, size_t bytes) = 0;
+  /// Waits.
+  virtual void download(void* target, const void* source, size_t bytes) = 0;
+  virtual void copy(void* target, const void* source, const Rows& rows) = 0;
+  virtual void clear(void* target, size_t bytes) = 0;
+  /// Later operations wait for all that `other`, a queue of the same device, has been given so far.
+  virtual void follow(CommandQueue& other) = 0;
+
+  virtual void finish() = 0;
+  /// Lets the queue advance, and says whether it is empty.
+  virtual bool poll() = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// Added to an address in the shared heap, gives the address of its mirror.
+  virtual int64_t heapOffset() const = 0;
+  /// Puts memory behind the mirror of whole segments. False if there is not enough.
+  virtual bool map(Span span) = 0;
+  /// `span` is as it was mapped, and no longer in use.
+  virtual void unmap(Span span) = 0;
+  /// Lets copies reach writable host memory directly, if that is possible.
+  virtual bool pin(Span span) = 0;
+  virtual void unpin(Span span) = 0;
+
+  /// Aligned to 256 bytes. Null if there is not enough memory.
+  virtual void* allocate(size_t bytes) = 0;
+  virtual void release(void* memory) = 0;
+  virtual size_t freeBytes() = 0;
+  /// Host memory that kernels reach at the same address. It is zeroed, and never freed.
+  virtual void* allocateMapped(size_t bytes) = 0;
+
+  virtual std::unique_ptr<CommandQueue> createQueue() = 0;
+  /// Starts any work that queues have held back since the previous call.
+  virtual void startDelayedWork() = 0;
+  /// Waits for every queue.
+  virtual void finish() = 0;
+
+  /// Gives threads a stack fit for recursion, and returns its size.
+  virtual int64_t enableRecursion() = 0;
+  virtual int32_t residentBlocks(const abi::Kernel& kernel, int32_t threads, int32_t sharedBytes) = 0;
+};
+
+/// The GPUs of one kind.
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  virtual int32_t deviceCount() const = 0;
+  virtual std::string describe(int32_t index) const = 0;
+  virtual std::unique_ptr<Device> open(int32_t index, Span heap) = 0;
+};
+
+}  // namespace toy

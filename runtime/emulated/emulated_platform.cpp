@@ -1,0 +1,153 @@
+#include "runtime/emulated/emulated_platform.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "runtime/emulated/deferred_queue.h"
+#include "runtime/emulated/grid.h"
+#include "runtime/memory/mapping.h"
+#include "runtime/memory/owner_map.h"
+#include "runtime/process/failure.h"
+#include "runtime/process/program.h"
+#include "runtime/services.h"
+
+namespace toy {
+namespace {
+
+/// More would commit memory that may never be used.
+constexpr size_t kMaxPoisonedBytes = size_t{1} << 22;
+
+void poison(void* memory, size_t bytes) { std::memset(memory, kPoison, std::min(bytes, kMaxPoisonedBytes)); }
+
+class EmulatedDevice final : public Device {
+ public:
+  EmulatedDevice(Span heap, size_t capacity)
+      : mirror_(heap.size() + kSegmentBytes, PROT_NONE),
+        heapOffset_(static_cast<int64_t>(roundUp(mirror_.span().begin, kSegmentBytes) - heap.begin)),
+        freeBytes_(capacity) {}
+
+  int64_t heapOffset() const override { return heapOffset_; }
+
+  bool map(Span span) override {
+    const std::lock_guard lock(mutex_);
+    if (span.size() > freeBytes_) return false;
+    freeBytes_ -= span.size();
+    const Span mirror = mirrorOf(span);
+    protect(mirror, PROT_READ | PROT_WRITE);
+    madvise(pointerTo(mirror.begin), mirror.size(), MADV_HUGEPAGE);
+    poison(pointerTo(mirror.begin), mirror.size());
+    return true;
+  }
+
+  void unmap(Span span) override {
+    const std::lock_guard lock(mutex_);
+    freeBytes_ += span.size();
+    decommit(mirrorOf(span));
+  }
+
+  bool pin(Span /*span*/) override { return false; }
+  void unpin(Span /*span*/) override {}
+
+  void* allocate(size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    bytes = roundUp(bytes, kPageBytes);
+    if (bytes > freeBytes_) return nullptr;
+    freeBytes_ -= bytes;
+    void* memory = addMapping(bytes);
+    poison(memory, bytes);
+    return memory;
+  }
+
+  void release(void* memory) override {
+    const std::lock_guard lock(mutex_);
+    freeBytes_ += mappings_.extract(memory).mapped()->span().size();
+  }
+
+  size_t freeBytes() override {
+    const std::lock_guard lock(mutex_);
+    return freeBytes_;
+  }
+
+  void* allocateMapped(size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    return addMapping(bytes);
+  }
+
+  std::unique_ptr<CommandQueue> createQueue() override {
+    const std::lock_guard lock(mutex_);
+    auto queue = std::make_unique<DeferredQueue>(engine_);
+    queues_.push_back(queue.get());
+    return queue;
+  }
+
+  void startDelayedWork() override {}
+
+  void finish() override {
+    std::unique_lock lock(mutex_);
+    const std::vector<CommandQueue*> queues = queues_;
+    lock.unlock();
+    for (CommandQueue* queue : queues) queue->finish();
+  }
+
+  int64_t enableRecursion() override { return kRecursionStackBytes; }
+
+  int32_t residentBlocks(const abi::Kernel& /*kernel*/, int32_t /*threads*/,
+                         int32_t /*sharedBytes*/) override {
+    // Constant, so that reductions round alike on every machine.
+    constexpr int32_t kResidentBlocks = 8;
+    return kResidentBlocks;
+  }
+
+ private:
+  Span mirrorOf(Span span) const { return {span.begin + heapOffset_, span.end + heapOffset_}; }
+
+  void* addMapping(size_t bytes) {
+    auto mapping = std::make_unique<Mapping>(bytes, PROT_READ | PROT_WRITE);
+    void* memory = mapping->data();
+    mappings_[memory] = std::move(mapping);
+    return memory;
+  }
+
+  Mapping mirror_;
+  const int64_t heapOffset_;
+  std::mutex engine_;
+  /// Guards the rest.
+  std::mutex mutex_;
+  size_t freeBytes_;
+  std::map<void*, std::unique_ptr<Mapping>> mappings_;
+  std::vector<CommandQueue*> queues_;
+};
+
+class EmulatedPlatform final : public Platform {
+ public:
+  EmulatedPlatform()
+      : count_(countFromEnvironment("TOY_EMULATED_GPUS").value_or(1)),
+        capacity_(countFromEnvironment("TOY_EMULATED_MEMORY").value_or(physicalMemoryBytes() / 2)) {
+    if (count_ > kMaxGpus) abortProgram("TOY_EMULATED_GPUS must be at most " + std::to_string(kMaxGpus));
+  }
+
+  int32_t deviceCount() const override { return static_cast<int32_t>(count_); }
+
+  std::string describe(int32_t /*index*/) const override {
+    return "emulated on " + std::to_string(toy_cpu_count()) + " CPU threads";
+  }
+
+  std::unique_ptr<Device> open(int32_t /*index*/, Span heap) override {
+    return std::make_unique<EmulatedDevice>(heap, capacity_);
+  }
+
+ private:
+  int64_t count_;
+  size_t capacity_;
+};
+
+}  // namespace
+
+std::unique_ptr<Platform> startEmulation() { return std::make_unique<EmulatedPlatform>(); }
+
+}  // namespace toy

@@ -1,0 +1,205 @@
+#include "runtime/emulated/grid.h"
+
+#include <setjmp.h>  // NOLINT(modernize-deprecated-headers): POSIX
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <boost/context/detail/fcontext.hpp>
+#include <optional>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "runtime/kernel_support/platform.h"
+#include "runtime/memory/mapping.h"
+#include "runtime/process/signals.h"
+#include "runtime/services.h"
+#include "runtime/tasks/thread_team.h"
+
+namespace toy {
+namespace {
+
+// Boost's `fiber` class unwinds a stack that it abandons, and kernels cannot be unwound.
+using boost::context::detail::fcontext_t;
+using boost::context::detail::jump_fcontext;
+using boost::context::detail::make_fcontext;
+using boost::context::detail::transfer_t;
+
+constexpr size_t kLanes = 32;
+/// Not a power of two, so that the tops of the stacks do not share cache sets.
+constexpr size_t kStackBytes = (size_t{1} << 19) + 320;
+constexpr int64_t kThreadsWorthACore = 4096;
+
+void setCoordinates(int32_t (&coordinates)[3], int64_t number, const int32_t (&sizes)[3]) {
+  coordinates[0] = static_cast<int32_t>(number % sizes[0]);
+  coordinates[1] = static_cast<int32_t>(number / sizes[0] % sizes[1]);
+  coordinates[2] = static_cast<int32_t>(number / sizes[0] / sizes[1]);
+}
+
+int64_t product(const int32_t (&sizes)[3]) { return int64_t{sizes[0]} * sizes[1] * sizes[2]; }
+
+enum class Status : uint8_t { Ready, AtWarpBarrier, AtBarrier, Ended };
+
+struct Fiber {
+  abi::EmulatedThread thread;
+  fcontext_t context;
+  Status status;
+};
+
+/// Runs blocks on one CPU thread, one at a time.
+class BlockRunner {
+ public:
+  void prepare(const abi::Launch& launch) {
+    launch_ = &launch;
+    const uint32_t flags = launch.kernel->flags;
+    shared_.resize(launch.kernel->sharedBytes + launch.sharedBytes);
+    fibers_.resize(product(launch.block));
+    for (size_t i = 0; i < fibers_.size(); ++i) {
+      abi::EmulatedThread& thread = fibers_[i].thread;
+      setCoordinates(thread.thread, static_cast<int64_t>(i), launch.block);
+      std::copy_n(launch.block, 3, thread.blockSize);
+      std::copy_n(launch.grid, 3, thread.gridSize);
+      thread.shared = shared_.data();
+    }
+    usesFibers_ = (flags & (abi::kSynchronizes | abi::kRecurses)) != 0;
+    if (!usesFibers_) return;
+    stackBytes_ = kStackBytes + ((flags & abi::kRecurses) != 0 ? kRecursionStackBytes : 0);
+    stackCount_ = (flags & abi::kSynchronizes) != 0 ? fibers_.size() : 1;
+    if (!stacks_ || stacks_->span().size() < stackCount_ * stackBytes_)
+      stacks_.emplace(stackCount_ * stackBytes_, PROT_READ | PROT_WRITE);
+  }
+
+  void run(int64_t block) {
+    int32_t coordinates[3];
+    setCoordinates(coordinates, block, launch_->grid);
+    for (Fiber& fiber : fibers_) {
+      std::copy_n(coordinates, 3, fiber.thread.block);
+      fiber.context = nullptr;
+      fiber.status = Status::Ready;
+    }
+    std::fill(shared_.begin(), shared_.end(), kPoison);
+    usesFibers_ ? runFibers() : runInTurn();
+  }
+
+  void suspend(Status status) {
+    fibers_[current_].status = status;
+    scheduler_ = jump_fcontext(scheduler_, nullptr).fctx;
+  }
+
+  [[noreturn]] void endThread() {
+    if (!usesFibers_) _longjmp(nextThread_, 1);
+    suspend(Status::Ended);
+    __builtin_unreachable();
+  }
+
+  uint64_t shuffle(uint64_t value, int32_t lane) {
+    offered_[current_ % kLanes] = value;
+    suspend(Status::AtWarpBarrier);
+    return exchanged_[static_cast<size_t>(lane) % kLanes];
+  }
+
+ private:
+  void runThread() const { launch_->kernel->emulated(launch_->parameters, &fibers_[current_].thread); }
+
+  void runInTurn() {
+    current_ = 0;
+    if (_setjmp(nextThread_) != 0) ++current_;
+    for (; current_ < fibers_.size(); ++current_) runThread();
+  }
+
+  /// Each warp runs as far as it can before the next starts, which exposes a missing barrier.
+  void runFibers() {
+    do {
+      for (size_t first = 0; first < fibers_.size(); first += kLanes) {
+        const std::span warp = std::span(fibers_).subspan(first, std::min(kLanes, fibers_.size() - first));
+        do {
+          for (current_ = first; current_ < first + warp.size(); ++current_) resume(fibers_[current_]);
+          exchanged_ = offered_;
+        } while (release(warp, Status::AtWarpBarrier));
+      }
+    } while (release(fibers_, Status::AtBarrier));
+  }
+
+  void resume(Fiber& fiber) {
+    if (fiber.status != Status::Ready) return;
+    if (fiber.context == nullptr)
+      fiber.context =
+          make_fcontext(stacks_->data() + (((current_ % stackCount_) + 1) * stackBytes_), stackBytes_, start);
+    fiber.context = jump_fcontext(fiber.context, this).fctx;
+  }
+
+  [[noreturn]] static void start(transfer_t from) {
+    BlockRunner& runner = *static_cast<BlockRunner*>(from.data);
+    runner.scheduler_ = from.fctx;
+    runner.runThread();
+    runner.endThread();
+  }
+
+  static bool release(std::span<Fiber> fibers, Status waiting) {
+    bool any = false;
+    for (Fiber& fiber : fibers) {
+      if (fiber.status != waiting) continue;
+      fiber.status = Status::Ready;
+      any = true;
+    }
+    return any;
+  }
+
+  const abi::Launch* launch_ = nullptr;
+  std::vector<unsigned char> shared_;
+  std::vector<Fiber> fibers_;
+  size_t current_ = 0;
+  bool usesFibers_ = false;
+  jmp_buf nextThread_{};
+  fcontext_t scheduler_ = nullptr;
+  std::optional<Mapping> stacks_;
+  size_t stackBytes_ = 0;
+  size_t stackCount_ = 0;
+  std::array<uint64_t, kLanes> offered_{};
+  std::array<uint64_t, kLanes> exchanged_{};
+};
+
+thread_local constinit BlockRunner* activeRunner = nullptr;
+
+}  // namespace
+
+void runGrid(const abi::Launch& launch) {
+  const int64_t blocks = product(launch.grid);
+  const bool isSmall = blocks == 1 || blocks * product(launch.block) < kThreadsWorthACore;
+  std::atomic<int64_t> nextBlock = 0;
+  runOnTeam(isSmall ? 1 : toy_cpu_count(), [&](int, int) {
+    handleFaultsOnThisThread();
+    thread_local BlockRunner runner;
+    runner.prepare(launch);
+    activeRunner = &runner;
+    for (int64_t block = 0; (block = nextBlock++) < blocks;) runner.run(block);
+    activeRunner = nullptr;
+  });
+}
+
+bool isInEmulatedKernel() { return activeRunner != nullptr; }
+
+void abi::toy_emulated_barrier() { activeRunner->suspend(Status::AtBarrier); }
+
+void abi::toy_emulated_warp_barrier() { activeRunner->suspend(Status::AtWarpBarrier); }
+
+uint64_t abi::toy_emulated_shuffle(uint64_t value, int32_t lane) {
+  return activeRunner->shuffle(value, lane);
+}
+
+void platform::exitThread() { activeRunner->endThread(); }
+
+void platform::backOff() { std::this_thread::yield(); }
+
+uint32_t platform::threadSlot() { return static_cast<uint32_t>(omp_get_thread_num()); }
+
+uint64_t platform::lowerAtomically(uint64_t* place, uint64_t value) {
+  const std::atomic_ref lowest(*place);
+  uint64_t old = lowest;
+  while (value < old && !lowest.compare_exchange_weak(old, value)) continue;
+  return old;
+}
+
+}  // namespace toy

@@ -1,0 +1,104 @@
+#include "runtime/memory/heap.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace toy {
+namespace {
+
+size_t chooseReservation() {
+  constexpr size_t kPreferredBytes = size_t{1} << 40;
+  constexpr size_t kSmallestBytes = size_t{1} << 26;
+  // Under a limit on address space, leave room for the devices' ranges and for everything else.
+  constexpr size_t kRangesToFit = 4;
+  size_t bytes = kPreferredBytes;
+  while (bytes > kSmallestBytes && !canReserve(bytes * kRangesToFit)) bytes /= 2;
+  return bytes;
+}
+
+}  // namespace
+
+int protectionFor(Owners owners) {
+  if (owners == kHost) return PROT_READ | PROT_WRITE;
+  return (owners & kHost) != 0 ? PROT_READ : PROT_NONE;
+}
+
+Heap::Heap()
+    : reservation_(chooseReservation(), PROT_NONE),
+      span_(reservation_.span().shrunk(kSegmentBytes)),
+      table_(span_.size() / kSegmentBytes * sizeof(Region*), PROT_READ | PROT_WRITE),
+      unused_{{span_.begin, span_.end}} {}
+
+Region* Heap::createRegion(size_t bytes, int32_t home, Family family) {
+  bytes = roundUp(bytes, kSegmentBytes);
+  const auto gap = std::find_if(unused_.begin(), unused_.end(),
+                                [&](const auto& entry) { return entry.second - entry.first >= bytes; });
+  if (gap == unused_.end()) return nullptr;
+  const Span span{gap->first, gap->first + bytes};
+  if (span.end < gap->second) unused_[span.end] = gap->second;
+  unused_.erase(gap);
+  if (bytes > kSegmentBytes) madvise(pointerTo(span.begin), bytes, MADV_HUGEPAGE);
+  auto* region = new Region(span, home);
+  joinFamily(*region, family);
+  setEntries(span, region);
+  return region;
+}
+
+void Heap::destroyRegion(Region& region) {
+  Span span = region.span;
+  extraRuns_ -= region.owners.runCount() - 1;
+  leaveFamily(region);
+  setEntries(span, nullptr);
+  delete &region;
+  decommit(span);
+  if (const auto following = unused_.extract(span.end)) span.end = following.mapped();
+  const auto next = unused_.lower_bound(span.begin);
+  if (next != unused_.begin() && std::prev(next)->second == span.begin) span.begin = std::prev(next)->first;
+  unused_[span.begin] = span.end;
+}
+
+void Heap::moveToFamily(Region& region, Family family) {
+  leaveFamily(region);
+  joinFamily(region, family);
+}
+
+std::vector<Region*> Heap::regions() const {
+  std::vector<Region*> all;
+  for (const auto& [family, members] : families_) all.insert(all.end(), members.begin(), members.end());
+  return all;
+}
+
+void Heap::setOwners(Region& region, Span pages, Owners owners) {
+  if (pages.isEmpty()) return;
+  const int protection = protectionFor(owners);
+  bool changesProtection = false;
+  region.owners.forEachRun(pages,
+                           [&](auto run) { changesProtection |= protectionFor(run.owners) != protection; });
+  if (changesProtection) protect(pages, protection);
+  extraRuns_ -= region.owners.runCount();
+  region.owners.assign(pages, owners);
+  extraRuns_ += region.owners.runCount();
+}
+
+void Heap::setEntries(Span span, Region* region) {
+  for (Address segment = span.begin; segment < span.end; segment += kSegmentBytes)
+    std::atomic_ref(entryFor(segment)).store(region, std::memory_order_release);
+}
+
+void Heap::joinFamily(Region& region, Family family) {
+  std::vector<Region*>& members = families_[family];
+  region.family = family;
+  region.positionInFamily = members.size();
+  members.push_back(&region);
+}
+
+void Heap::leaveFamily(Region& region) {
+  std::vector<Region*>& members = families_[region.family];
+  members.back()->positionInFamily = region.positionInFamily;
+  members[region.positionInFamily] = members.back();
+  members.pop_back();
+}
+
+}  // namespace toy

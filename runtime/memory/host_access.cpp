@@ -1,0 +1,79 @@
+#include "runtime/memory/host_access.h"
+
+#include <cstdio>
+
+#include "runtime/device/gpu.h"
+#include "runtime/device/kernel_log.h"
+#include "runtime/memory/coherence.h"
+#include "runtime/memory/heap.h"
+#include "runtime/tasks/tasks.h"
+
+namespace toy {
+namespace {
+
+bool hasTracer() {
+  std::FILE* status = std::fopen("/proc/self/status", "re");
+  if (status == nullptr) return false;
+  int tracer = 0;
+  char line[256];
+  while (std::fgets(line, sizeof line, status) != nullptr && std::sscanf(line, "TracerPid: %d", &tracer) != 1)
+    continue;
+  std::fclose(status);
+  return tracer != 0;
+}
+
+}  // namespace
+
+bool resolveFault(const void* pointer, bool writes) {
+  const Address address = addressOf(pointer);
+  Region* region = heap().find(address);
+  if (region == nullptr) return false;
+  awaitWriters(*region);
+  const std::lock_guard lock(heap().mutex());
+  const Owners owners = region->owners.firstRun({address, address + 1}).owners;
+  if (writes ? owners == kHost : (owners & kHost) != 0) return true;
+  FaultHistory& faults = region->faults;
+  const Span limit = Span{region->span.begin, std::max(region->used().end, address + 1)}.expanded(kPageBytes);
+  acquireForHost(*region, (writes ? faults.writes : faults.reads).next(address).within(limit),
+                 writes ? Intent::Write : Intent::Read,
+                 {writes ? Cause::HostWrite : Cause::HostRead, address});
+  faults.lastTime = std::chrono::steady_clock::now();
+  faults.lastThread = std::this_thread::get_id();
+  return true;
+}
+
+void awaitWriters(const Region& region) {
+  if (isOnlyThread()) return;
+  waitForOwnStream();
+  std::unique_lock lock(heap().mutex());
+  const std::vector<Use> uses = region.uses;
+  lock.unlock();
+  for (const Use& use : uses) use.stream->waitFor(use.lastWrite);
+}
+
+bool isBeingDebugged() {
+  static const bool isTraced = hasTracer();
+  return isTraced;
+}
+
+void showToDebugger() {
+  if (!isBeingDebugged()) return;
+  abi::toy_wait();
+  const std::lock_guard lock(heap().mutex());
+  for (Region* region : heap().regions())
+    acquireForHost(*region, region->used(), Intent::Write, {Cause::HostWrite, region->start});
+}
+
+void abi::toy_touch_allocation(const void* pointer) {
+  const Address address = addressOf(pointer);
+  Region* region = heap().find(address);
+  if (region == nullptr) return;
+  awaitWriters(*region);
+  {
+    const std::lock_guard lock(heap().mutex());
+    acquireForHost(*region, region->allocationAround(address), Intent::Write, {Cause::HostWrite, address});
+  }
+  reportKernelFailure();
+}
+
+}  // namespace toy

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "runtime/memory/region.h"
+
+namespace toy {
+
+struct PoolKey {
+  Family family;
+  int32_t home;
+  size_t slotBytes;
+
+  auto operator<=>(const PoolKey&) const = default;
+};
+
+/// Slots of one size, packed into regions of growing size. The free list is kept outside them, so allocating
+/// and freeing never touch a page that a GPU may own.
+class Pool {
+ public:
+  /// `isLeased` slots are handed out by kernels, and the pool only collects those that the host frees.
+  explicit Pool(PoolKey key, bool isLeased = false) : key_(key), isLeased_(isLeased) {}
+
+  const PoolKey& key() const { return key_; }
+  bool isLeased() const { return isLeased_; }
+
+  /// Puts up to `count` slots in the empty `slots`, to be used from the back. None means that memory has run
+  /// out.
+  void take(size_t count, std::vector<Address>& slots);
+  void give(std::span<const Address> slots);
+  std::vector<Address> takeFreed();
+
+  /// A region of empty slots, or null. The caller holds the heap's lock.
+  Region* addRegion(size_t bytes);
+
+ private:
+  bool grow();
+
+  const PoolKey key_;
+  const bool isLeased_;
+  /// Taken before the heap's.
+  std::mutex mutex_;
+  std::vector<Address> freed_;
+  Region* newest_ = nullptr;
+};
+
+/// A slot from this thread's cache of the pool, or 0.
+Address allocateSlot(const PoolKey& key);
+void freeSlot(Pool& pool, Address slot);
+
+/// Who owns memory that has just been handed out.
+Owners firstOwners(Family family, int32_t home);
+
+}  // namespace toy

@@ -1,0 +1,108 @@
+#include "runtime/memory/transfer.h"
+
+#include <sys/mman.h>
+
+#include <vector>
+
+#include "runtime/device/gpu.h"
+#include "runtime/memory/heap.h"
+#include "runtime/tasks/tasks.h"
+
+namespace toy {
+namespace {
+
+/// Pinned memory cannot be swapped out, so at most this fraction of the machine's is.
+constexpr size_t kPinnedFraction = 2;
+constexpr size_t kBounceBytes = size_t{1} << 20;
+
+/// Guarded by the heap's mutex.
+size_t pinnedBytes = 0;
+
+/// No copy may cross the edge of a pinned span.
+template <typename Visit>
+void forEachPiece(Span span, Visit visit) {
+  const Region* region = heap().find(span.begin);
+  while (!span.isEmpty()) {
+    const SpanSet::Piece piece =
+        region != nullptr ? region->pinned.firstPiece(span) : SpanSet::Piece{span, false};
+    visit(piece);
+    span.begin = piece.span.end;
+  }
+}
+
+void restoreProtection(const Region& region, Span pages) {
+  region.owners.forEachRun(pages, [](auto run) { protect(run.span, protectionFor(run.owners)); });
+}
+
+bool pin(Gpu& gpu, Region& region, Span segments) {
+  if (pinnedBytes + segments.size() > physicalMemoryBytes() / kPinnedFraction) return false;
+  const OwnerMap::Run first = region.owners.firstRun(segments);
+  const bool isWritable = first.span == segments && first.owners == kHost;
+  if (!isWritable && !isOnlyThread()) return false;
+  if (!isWritable) protect(segments, PROT_READ | PROT_WRITE);
+  const bool isPinned = gpu.device().pin(segments);
+  if (!isWritable) restoreProtection(region, segments);
+  if (!isPinned) return false;
+  pinnedBytes += segments.size();
+  region.pinningLocale = gpu.locale();
+  return true;
+}
+
+}  // namespace
+
+void upload(Stream& stream, Address target, Span source, const Cause& cause) {
+  const CopyEvent event(stream.gpu().locale(), Direction::ToDevice, source.size(), cause);
+  forEachPiece(source, [&](SpanSet::Piece piece) {
+    stream.queue().upload(stream.gpu().mirrorOf(target + (piece.span.begin - source.begin)),
+                          pointerTo(piece.span.begin), piece.span.size());
+  });
+}
+
+void download(Stream& stream, Span target, Address source, const Cause& cause) {
+  const CopyEvent event(stream.gpu().locale(), Direction::ToHost, target.size(), cause);
+  forEachPiece(target, [&](SpanSet::Piece piece) {
+    stream.queue().download(pointerTo(piece.span.begin),
+                            stream.gpu().mirrorOf(source + (piece.span.begin - target.begin)),
+                            piece.span.size());
+  });
+}
+
+void downloadProtected(Stream& stream, Region& region, Span pages, const Cause& cause) {
+  considerPinning(stream, region, pages);
+  if (isOnlyThread()) {
+    protect(pages, PROT_READ | PROT_WRITE);
+    return download(stream, pages, pages.begin, cause);
+  }
+  const CopyEvent event(stream.gpu().locale(), Direction::ToHost, pages.size(), cause);
+  std::vector<std::byte> bounce;
+  forEachPiece(pages, [&](SpanSet::Piece piece) {
+    const Span span = piece.span;
+    // The GPU writes pinned memory by itself, whatever the protection.
+    if (piece.isMember && span.size() > CommandQueue::kStagedBytes)
+      return stream.queue().download(pointerTo(span.begin), stream.gpu().mirrorOf(span.begin), span.size());
+    for (Address at = span.begin; at < span.end; at += bounce.size()) {
+      bounce.resize(std::min(kBounceBytes, span.end - at));
+      stream.queue().download(bounce.data(), stream.gpu().mirrorOf(at), bounce.size());
+      writeProtected(at, bounce.data(), bounce.size());
+    }
+  });
+}
+
+void considerPinning(Stream& stream, Region& region, Span span) {
+  if (span.size() <= CommandQueue::kStagedBytes) return;
+  // Pinning a byte costs about a third of copying it unpinned.
+  const Span segments = span.expanded(kSegmentBytes);
+  region.bytesCopiedUnpinned += span.size();
+  if (region.bytesCopiedUnpinned * 3 < segments.size()) return;
+  if (region.pinned.cover(segments, [&](Span part) { return pin(stream.gpu(), region, part); }))
+    region.bytesCopiedUnpinned = 0;
+}
+
+void unpin(Region& region) {
+  for (const Span span : region.pinned.takeAll()) {
+    gpuAt(region.pinningLocale).device().unpin(span);
+    pinnedBytes -= span.size();
+  }
+}
+
+}  // namespace toy

@@ -1,0 +1,88 @@
+#include "runtime/process/failure.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <string>
+
+#include "runtime/process/program.h"
+#include "runtime/services.h"
+#include "runtime/text/output.h"
+
+namespace toy {
+namespace {
+
+std::atomic_flag programIsEnding;
+thread_local bool threadEndsProgram = false;
+thread_local int32_t failureSite = kNoSite;
+
+/// Other tasks are still running, so static destructors must not.
+[[noreturn]] void endWithLine(std::string line, int status) {
+  std::fflush(stdout);
+  line += '\n';
+  std::fwrite(line.data(), 1, line.size(), stderr);
+  std::fflush(nullptr);
+  _exit(status);
+}
+
+}  // namespace
+
+void claimFailure() {
+  if (threadEndsProgram) return;
+  while (programIsEnding.test_and_set()) pause();
+  threadEndsProgram = true;
+}
+
+bool hasClaimedFailure() { return threadEndsProgram; }
+
+void reportFailure(int32_t site, std::string_view message) {
+  claimFailure();
+  flushUnfinishedOutput();
+  std::string line = describeSite(site);
+  line += line.empty() ? "error: " : ": error: ";
+  endWithLine(line.append(message), 1);
+}
+
+void fail(int32_t site, std::string_view message) {
+  abi::toy_wait();
+  reportFailure(site, message);
+}
+
+void abortProgram(std::string_view message, int status) {
+  endWithLine(std::string("error: ").append(message), status);
+}
+
+void abortWithSystemError(std::string_view what) {
+  const char* reason = std::strerror(errno);
+  abortProgram(std::string(what) + ": " + reason);
+}
+
+void abi::toy_begin_failure(int32_t site) {
+  failureSite = site;
+  toy_output(OutputOp::Begin, kStringSink);
+}
+
+void abi::toy_end_failure() {
+  toy_output(OutputOp::End, 0);
+  fail(failureSite, takeCollectedText());
+}
+
+void abi::toy_fail_check(int32_t site, int32_t message, const int64_t* values, int32_t count) {
+  std::string text;
+  int32_t next = 0;
+  for (const char c : std::string_view(program().sites[message].name)) {
+    if (c == kSignedValue && next < count) {
+      text += std::to_string(values[next++]);
+    } else if (c == kUnsignedValue && next < count) {
+      text += std::to_string(static_cast<uint64_t>(values[next++]));
+    } else {
+      text += c;
+    }
+  }
+  fail(site, text);
+}
+
+}  // namespace toy

@@ -1,0 +1,61 @@
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "runtime/process/command_line.h"
+#include "runtime/process/failure.h"
+#include "runtime/process/program.h"
+#include "runtime/process/signals.h"
+#include "runtime/profile/profile.h"
+#include "runtime/services.h"
+#include "runtime/tasks/tasks.h"
+
+namespace toy {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+CommandLine& commandLine() { return immortal<CommandLine>(); }
+
+void finish() {
+  toy_flush_output();
+  reportProfile();
+}
+
+}  // namespace
+
+int abi::toy_main(int argc, char** argv, const Program* program) {
+  commandLine() = parseCommandLine(*program, {argv, static_cast<size_t>(argc)});
+  if (!commandLine().error.empty())
+    abortProgram(commandLine().error + " (--help lists the configs)", kUsageStatus);
+  if (commandLine().wantsHelp) {
+    std::fputs(helpText(*program, argv[0]).c_str(), stdout);
+    toy_flush_output();
+    return 0;
+  }
+  handleFaultsOnThisThread();
+  startProfile();
+  loadProgram(*program);
+  const int32_t status = program->entry();
+  waitForAllTasks();
+  finish();
+  return status;
+}
+
+void abi::toy_exit(int32_t status) {
+  toy_wait();
+  claimFailure();
+  finish();
+  std::fflush(nullptr);
+  _exit(status);
+}
+
+abi::String* abi::toy_config_value(int32_t id) { return newString(commandLine().values[id].value_or("")); }
+
+bool abi::toy_config_is_set(int32_t id) { return commandLine().values[id].has_value(); }
+
+int64_t abi::toy_argument_count() { return std::ssize(commandLine().arguments); }
+
+abi::String* abi::toy_argument(int64_t index) { return newString(commandLine().arguments[index]); }
+
+}  // namespace toy

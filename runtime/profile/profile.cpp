@@ -1,0 +1,154 @@
+#include "runtime/profile/profile.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iterator>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "runtime/device/gpu.h"
+#include "runtime/memory/heap.h"
+#include "runtime/process/failure.h"
+#include "runtime/profile/report.h"
+#include "runtime/services.h"
+
+namespace toy {
+namespace {
+
+struct Allocation {
+  Address end;
+  int32_t site;
+};
+
+struct Profile {
+  /// Null for the table.
+  std::FILE* timelineFile = nullptr;
+  double origin = 0;
+
+  /// Guards the rest, and is the last lock taken.
+  std::mutex mutex;
+  /// The latest array at each address.
+  std::map<Address, Allocation> allocations;
+  std::map<Activity, Totals> rows;
+  Timeline timeline;
+};
+
+Profile& profile() { return immortal<Profile>(); }
+
+/// Waits are charged to it.
+thread_local const abi::Kernel* lastKernel = nullptr;
+
+Activity activityAt(int32_t site, std::string what) {
+  if (site == kNoSite) return {.what = std::move(what)};
+  return {program().sites[site].file, program().sites[site].line, std::move(what)};
+}
+
+Activity activityOf(const abi::Kernel& kernel) {
+  return activityAt(kernel.site, std::string("kernel ") + kernel.name);
+}
+
+std::string describeData(Address address) {
+  const Region* region = heap().find(address);
+  if (region == nullptr) return "a variable";
+  if (region->family.contents == Contents::Objects)
+    return std::string("objects of class '") + program().classes[region->family.id].name + "'";
+  return region->family.holdsArrays() ? describeArray(profiledSite(address)) : "strings";
+}
+
+Activity activityOf(const Cause& cause) {
+  const std::string data = describeData(cause.subject);
+  const int32_t site = cause.kind == Cause::Kernel ? cause.site : profiledSite(cause.subject);
+  switch (cause.kind) {
+    case Cause::Kernel:
+      return activityAt(site, "kernel uses " + data);
+    case Cause::HostRead:
+      return activityAt(site, "host reads " + data);
+    case Cause::HostWrite:
+      return activityAt(site, "host writes " + data);
+    case Cause::Assignment:
+      return activityAt(site, "assignment to " + data);
+    case Cause::Eviction:
+      break;
+  }
+  return activityAt(site, "GPU lacks room for " + data);
+}
+
+void record(int32_t locale, uint32_t track, const Activity& activity, double start, const Totals& totals,
+            size_t bytes = 0) {
+  Profile& state = profile();
+  const std::lock_guard lock(state.mutex);
+  state.rows[activity] += totals;
+  if (state.timelineFile == nullptr) return;
+  state.timeline.add(locale, track, activity, start - state.origin, totals.gpuSeconds + totals.hostSeconds,
+                     static_cast<int64_t>(bytes));
+}
+
+}  // namespace
+
+void startProfile() {
+  const char* value = std::getenv("TOY_PROFILE");
+  const std::string setting = value != nullptr ? value : "";
+  if (setting.empty() || setting == "0") return;
+  if (setting.ends_with(".json")) {
+    profile().timelineFile = std::fopen(value, "we");
+    if (profile().timelineFile == nullptr)
+      abortWithSystemError("cannot write the profile to '" + setting + "'");
+  } else if (setting != "1") {
+    abortProgram("TOY_PROFILE must be 0, 1 or the name of a .json file, but is '" + setting + "'");
+  }
+  profile().origin = secondsNow();
+  profileIsOn = true;
+}
+
+void reportProfile() {
+  if (!isProfiling()) return;
+  Profile& state = profile();
+  const std::lock_guard lock(state.mutex);
+  if (state.timelineFile == nullptr) {
+    std::fputs(renderTable(state.rows).c_str(), stderr);
+  } else if (std::fputs(state.timeline.render().c_str(), state.timelineFile) < 0 ||
+             std::fflush(state.timelineFile) != 0) {
+    abortWithSystemError("cannot write the profile");
+  }
+}
+
+void profileAllocation(Span span, int32_t site) {
+  const std::lock_guard lock(profile().mutex);
+  std::map<Address, Allocation>& allocations = profile().allocations;
+  allocations.erase(allocations.lower_bound(span.begin), allocations.lower_bound(span.end));
+  allocations[span.begin] = {span.end, site};
+}
+
+int32_t profiledSite(Address address) {
+  const std::lock_guard lock(profile().mutex);
+  const auto next = profile().allocations.upper_bound(address);
+  if (next == profile().allocations.begin()) return kNoSite;
+  const Allocation& allocation = std::prev(next)->second;
+  return address < allocation.end ? allocation.site : kNoSite;
+}
+
+KernelTimer profileLaunch(const abi::Kernel& kernel, const Stream& stream) {
+  lastKernel = &kernel;
+  return [&kernel, &stream](double start, double seconds) {
+    record(stream.gpu().locale(), stream.number(), activityOf(kernel), start,
+           {.launches = 1, .gpuSeconds = seconds});
+  };
+}
+
+void profileCopy(Direction direction, size_t bytes, const Cause& cause, double start) {
+  Totals totals{.copies = 1, .hostSeconds = secondsNow() - start};
+  if (direction == Direction::ToDevice) totals.bytesToDevice = static_cast<int64_t>(bytes);
+  if (direction == Direction::ToHost) totals.bytesToHost = static_cast<int64_t>(bytes);
+  record(abi::kHostLocale, gettid(), activityOf(cause), start, totals, bytes);
+}
+
+void profileWait(double start) {
+  const Totals totals{.waits = 1, .hostSeconds = secondsNow() - start};
+  record(abi::kHostLocale, gettid(),
+         lastKernel != nullptr ? activityOf(*lastKernel) : Activity{.what = "copies"}, start, totals);
+}
+
+}  // namespace toy

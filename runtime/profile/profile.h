@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/device/device.h"
+#include "runtime/device/events.h"
+
+/// TOY_PROFILE=1 ends a run with a table by source line; TOY_PROFILE=FILE.json writes a timeline instead.
+namespace toy {
+
+class Stream;
+
+inline constinit bool profileIsOn = false;
+/// The functions named `profile...` may be called only if this holds.
+inline bool isProfiling() { return profileIsOn; }
+
+/// Reads TOY_PROFILE, before any task starts.
+void startProfile();
+void reportProfile();
+
+void profileAllocation(Span span, int32_t site);
+/// Where the array at `address` was allocated.
+int32_t profiledSite(Address address);
+KernelTimer profileLaunch(const abi::Kernel& kernel, const Stream& stream);
+/// These end now.
+void profileCopy(Direction direction, size_t bytes, const Cause& cause, double start);
+void profileWait(double start);
+
+}  // namespace toy

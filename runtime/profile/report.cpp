@@ -1,0 +1,120 @@
+#include "runtime/profile/report.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <string_view>
+#include <vector>
+
+#include "runtime/text/numbers.h"
+
+namespace toy {
+namespace {
+
+/// The first and last are text, and the rest numbers.
+using Row = std::array<std::string, 9>;
+
+std::string fixed(double value, int decimals) {
+  std::string text;
+  appendReal(text, value, {.precision = decimals, .notation = Notation::Fixed});
+  return text;
+}
+
+std::string countCell(int64_t count) { return count == 0 ? "-" : std::to_string(count); }
+std::string millisecondsCell(double seconds) { return seconds == 0 ? "-" : fixed(seconds * 1e3, 3); }
+
+std::string bytesCell(int64_t bytes) {
+  if (bytes < 1000) return bytes == 0 ? "-" : std::to_string(bytes) + " B";
+  auto scaled = static_cast<double>(bytes) / 1000;
+  const char* unit = "kMGT";
+  for (; scaled >= 1000 && unit[1] != '\0'; ++unit) scaled /= 1000;
+  return fixed(scaled, 1) + ' ' + *unit + 'B';
+}
+
+std::string placeOf(const Activity& activity) {
+  return activity.file.empty() ? "" : activity.file + ':' + std::to_string(activity.line);
+}
+
+Row rowOf(const std::string& place, const Totals& totals, const std::string& what) {
+  return {place,
+          countCell(totals.launches),
+          millisecondsCell(totals.gpuSeconds),
+          countCell(totals.copies),
+          bytesCell(totals.bytesToDevice),
+          bytesCell(totals.bytesToHost),
+          countCell(totals.waits),
+          millisecondsCell(totals.hostSeconds),
+          what};
+}
+
+std::string quoted(std::string_view text) {
+  std::string json = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ') {
+      char escape[8];
+      std::snprintf(escape, sizeof escape, "\\u%04x", c);
+      json += escape;
+    } else {
+      json += c;
+    }
+  }
+  return json + '"';
+}
+
+}  // namespace
+
+Totals& Totals::operator+=(const Totals& other) {
+  launches += other.launches;
+  gpuSeconds += other.gpuSeconds;
+  copies += other.copies;
+  bytesToDevice += other.bytesToDevice;
+  bytesToHost += other.bytesToHost;
+  waits += other.waits;
+  hostSeconds += other.hostSeconds;
+  return *this;
+}
+
+std::string renderTable(const std::map<Activity, Totals>& rows) {
+  std::vector<Row> table = {
+      {"line", "launches", "GPU ms", "copies", "to GPU", "to host", "waits", "host ms", "what"}};
+  Totals all;
+  for (const auto& [activity, totals] : rows) {
+    table.push_back(rowOf(placeOf(activity), totals, activity.what));
+    all += totals;
+  }
+  table.push_back(rowOf("total", all, ""));
+
+  std::array<size_t, std::tuple_size_v<Row>> widths{};
+  for (const Row& row : table) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : table) {
+    text.append(row.front()).append(widths.front() - row.front().size(), ' ');
+    for (size_t i = 1; i + 1 < row.size(); ++i)
+      text.append(widths[i] + 2 - row[i].size(), ' ').append(row[i]);
+    text += row.back().empty() ? "\n" : "  " + row.back() + '\n';
+  }
+  return text;
+}
+
+void Timeline::add(int32_t locale, uint32_t track, const Activity& activity, double start, double seconds,
+                   int64_t bytes) {
+  lastLocale_ = std::max(lastLocale_, locale);
+  events_ += ",\n{\"ph\":\"X\",\"pid\":" + std::to_string(locale + 1) + ",\"tid\":" + std::to_string(track) +
+             ",\"ts\":" + fixed(start * 1e6, 3) + ",\"dur\":" + fixed(seconds * 1e6, 3) +
+             ",\"name\":" + quoted(activity.what) + ",\"args\":{\"line\":" + quoted(placeOf(activity)) +
+             (bytes != 0 ? ",\"bytes\":" + std::to_string(bytes) : "") + "}}";
+}
+
+std::string Timeline::render() const {
+  std::string json = "{\"traceEvents\":[";
+  for (int32_t locale = 0; locale <= lastLocale_; ++locale) {
+    json += locale == 0 ? "\n" : ",\n";
+    json += R"({"ph":"M","name":"process_name","pid":)" + std::to_string(locale + 1) + R"(,"args":{"name":)" +
+            quoted(locale == 0 ? "host" : "GPU " + std::to_string(locale - 1)) + "}}";
+  }
+  return json + events_ + "\n]}\n";
+}
+
+}  // namespace toy

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "runtime/abi.h"
+
+namespace toy {
+
+/// What a task, or a chunk of a parallel loop, inherits from the code that starts it.
+struct TaskContext {
+  int32_t locale = abi::kHostLocale;
+  /// Of the innermost `sync` statement, or null.
+  abi::TaskGroup* syncGroup = nullptr;
+  bool isInParallelLoop = false;
+};
+
+inline thread_local constinit TaskContext currentTask;
+
+/// True if no other thread is running the program's code, so that none can start to until this one returns.
+bool isOnlyThread();
+
+/// Waits for the tasks that no `sync` statement encloses.
+void waitForAllTasks();
+
+}  // namespace toy
