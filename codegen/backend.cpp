@@ -143,8 +143,8 @@ llvm::Error Backend::linkDeviceLibraries() {
   if (!options_.fastFloat) askForExactResults(*module_);
   for (llvm::Function& function : *module_) {
     // A function inlines only into one with the same features.
-    function.removeFnAttr("target-cpu");
-    function.removeFnAttr("target-features");
+    for (const char* feature : {"target-cpu", "target-features", "no-builtins"})
+      function.removeFnAttr(feature);
   }
   return llvm::Error::success();
 }

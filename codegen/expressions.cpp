@@ -3,7 +3,6 @@
 #include "codegen/arithmetic.h"
 #include "codegen/runtime_calls.h"
 #include "ir/printer.h"
-#include "ir/walk.h"
 #include "runtime/abi.h"
 
 namespace toyc::codegen {
@@ -188,11 +187,6 @@ Value* functionAddress(Frame& frame, const ir::Function* function) {
 }
 
 }  // namespace
-
-bool isUnchanging(const Expr* expr) {
-  const ir::Variable* root = ir::rootVariable(expr);
-  return root != nullptr && root->isConstant && !root->isReference && !root->isGlobal;
-}
 
 Value* reinterpret(Frame& frame, Value* value, llvm::Type* type) {
   llvm::IRBuilder<>& build = frame.build;

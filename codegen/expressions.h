@@ -13,9 +13,6 @@ Address emitAddress(Frame& frame, const ir::Expr* expr);
 /// Evaluates an expression into memory that it does not read.
 void emitInto(Frame& frame, const ir::Expr* expr, const Address& destination);
 
-/// Whether an expression is a local constant or a part of one, so that its address can stand for its value.
-bool isUnchanging(const ir::Expr* expr);
-
 /// The bits of a scalar, as a value of another type. Bits are added, as zeros, or dropped at the top.
 llvm::Value* reinterpret(Frame& frame, llvm::Value* value, llvm::Type* type);
 

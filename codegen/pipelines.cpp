@@ -1,15 +1,49 @@
 #include "codegen/pipelines.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 
 namespace toyc::codegen {
 namespace {
 
-const char* pipelineFor(Side side, const Options& options) {
-  if (side == Side::Gpu) return "default<O3>";
+// gpu_lower has already inlined and simplified, so one round of each kind of pass does what LLVM's own
+// pipelines do in several, at half the cost.
+
+constexpr std::string_view kInlining =
+    "function(simplifycfg,sroa,early-cse),ipsccp,globalopt,"
+    "cgscc(inline,function-attrs,function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)),"
+    "deadargelim,globalopt,globaldce,";
+
+constexpr std::string_view kScalarAndLoops =
+    "jump-threading,correlated-propagation,reassociate,"
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,simple-loop-"
+    "unswitch),"
+    "simplifycfg<switch-range-to-icmp>,instcombine<no-verify-fixpoint>,"
+    "loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse,adce,"
+    "instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg<hoist-common-insts;sink-common-insts>,";
+
+constexpr std::string_view kVectorization =
+    "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<switch-to-lookup;no-keep-loops>,slp-"
+    "vectorizer,"
+    "vector-combine,";
+
+constexpr std::string_view kUnrolling =
+    "loop-unroll<O3>,sroa<preserve-cfg>,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
+    "div-rem-pairs,simplifycfg<no-keep-loops>";
+
+std::string pipelineFor(Side side, const Options& options) {
+  // Tail calls stay calls on a GPU, where endless recursion must overflow rather than hang. So do vector
+  // accesses, which LLVM would split into parts that forget that they are read-only.
+  if (side == Side::Gpu) {
+    return llvm::join_items("", "nvvm-reflect,function(nvvm-intr-range),", kInlining, "function(",
+                            kScalarAndLoops, kUnrolling, "),globaldce");
+  }
   if (options.debugInfo) return "function(unreachableblockelim)";
-  return side == Side::Host ? "default<O2>" : "function(sroa,early-cse,simplifycfg)";
+  if (side == Side::Emulated) return "function(sroa,early-cse,simplifycfg)";
+  return llvm::join_items("", "inferattrs,", kInlining,
+                          "require<globals-aa>,function(invalidate<aa>,tailcallelim,", kScalarAndLoops,
+                          kVectorization, kUnrolling, ")");
 }
 
 }  // namespace
@@ -19,9 +53,7 @@ void runPipeline(llvm::Module& module, llvm::TargetMachine& machine, Side side, 
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = side == Side::Host;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);

@@ -185,6 +185,14 @@ class FunctionEmitter {
     }
   }
 
+  /// Whether a value is a local constant, a kernel's parameters or a part of either: its address can stand
+  /// for it.
+  bool isUnchanging(const ir::Expr* value) const {
+    const ir::Variable* root = ir::rootVariable(value);
+    if (source_.isKernel && root == source_.parameters[0]) return true;
+    return root != nullptr && root->isConstant && !root->isReference && !root->isGlobal;
+  }
+
   void declare(const ir::Variable* variable, const ir::Expr* value) {
     if (value != nullptr && !variable->isReference && !variable->type->isAggregate())
       return define(variable, emitScalar(frame_, value));
