@@ -6,8 +6,7 @@ list(FILTER runtime_sources EXCLUDE REGEX "/runtime/tools/")
 if(NOT TOYC_HAVE_CUDA)
   list(FILTER runtime_sources EXCLUDE REGEX "/runtime/cuda/")
 endif()
-file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-add_library(toy_runtime STATIC ${runtime_sources} ${PROJECT_BINARY_DIR}/empty.cpp)
+add_library(toy_runtime STATIC ${runtime_sources})
 set_target_properties(toy_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${runtime_dir} POSITION_INDEPENDENT_CODE ON)
 target_compile_options(toy_runtime PRIVATE -O2 -ffunction-sections -fdata-sections -ffp-contract=off)
 target_compile_definitions(toy_runtime PUBLIC TOY_HAVE_CUDA=${TOYC_HAVE_CUDA})
@@ -18,27 +17,22 @@ endif()
 file(COPY_FILE ${TOYC_BOOST_CONTEXT} ${runtime_dir}/libboost_context.a ONLY_IF_DIFFERENT)
 
 # Behind `toyc devices`: it asks the very code that programs use.
-file(GLOB devices_source CONFIGURE_DEPENDS runtime/tools/devices.cpp)
-if(devices_source)
-  add_executable(toy_devices runtime/tools/devices.cpp)
-  set_target_properties(toy_devices PROPERTIES OUTPUT_NAME devices RUNTIME_OUTPUT_DIRECTORY ${runtime_dir})
-  target_link_libraries(toy_devices PRIVATE toy_runtime)
-  target_link_options(toy_devices PRIVATE LINKER:--gc-sections)
-else()
-  add_custom_target(toy_devices)
-endif()
+add_executable(toy_devices runtime/tools/devices.cpp)
+set_target_properties(toy_devices PROPERTIES OUTPUT_NAME devices RUNTIME_OUTPUT_DIRECTORY ${runtime_dir})
+target_link_libraries(toy_devices PRIVATE toy_runtime)
+target_link_options(toy_devices PRIVATE LINKER:--gc-sections)
 
 # The part of the runtime that kernels call, as bitcode that toyc links into their module.
+set(compile_for_gpu ${TOYC_CLANG} --target=nvptx64-nvidia-cuda -march=sm_75 -std=c++20 -O2 -Wall -Wextra
+    -ffreestanding -fno-exceptions -fno-rtti -ffp-contract=off -nogpulib -I ${PROJECT_SOURCE_DIR})
 file(GLOB kernel_support_sources CONFIGURE_DEPENDS runtime/kernel_support/*.cpp)
 set(kernel_support_parts "")
-foreach(source IN LISTS kernel_support_sources ITEMS ${PROJECT_BINARY_DIR}/empty.cpp)
+foreach(source IN LISTS kernel_support_sources)
   cmake_path(GET source STEM name)
   set(part ${PROJECT_BINARY_DIR}/CMakeFiles/kernel_support_${name}.bc)
   add_custom_command(
     OUTPUT ${part}
-    COMMAND ${TOYC_CLANG} --target=nvptx64-nvidia-cuda -march=sm_75 -std=c++20 -O2 -Wall -Wextra -ffreestanding
-            -fno-exceptions -fno-rtti -ffp-contract=off -nogpulib -I ${PROJECT_SOURCE_DIR} -MD -MF ${part}.d
-            -emit-llvm -c ${source} -o ${part}
+    COMMAND ${compile_for_gpu} -MD -MF ${part}.d -emit-llvm -c ${source} -o ${part}
     DEPENDS ${source}
     DEPFILE ${part}.d
     VERBATIM)

@@ -26,6 +26,21 @@ foreach(source IN LISTS unit_sources)
   target_sources(test_${area} PRIVATE ${source})
 endforeach()
 
+# With their kernels as PTX too, the runtime's tests use a real GPU where there is one.
+if(TOYC_HAVE_CUDA)
+  set(source ${PROJECT_SOURCE_DIR}/tests/unit/runtime/test_kernels.cpp)
+  set(ptx ${PROJECT_BINARY_DIR}/tests/runtime_kernels.ptx)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_custom_command(
+    OUTPUT ${ptx}
+    COMMAND ${compile_for_gpu} --cuda-feature=+ptx78 -Xclang -mlink-builtin-bitcode
+            -Xclang ${runtime_dir}/kernel_support.bc -MD -MF ${ptx}.d -S ${source} -o ${ptx}
+    DEPENDS ${source} toy_kernel_support ${runtime_dir}/kernel_support.bc
+    DEPFILE ${ptx}.d
+    VERBATIM)
+  target_sources(test_runtime PRIVATE ${ptx})
+endif()
+
 # With an architecture named, ptxas assembles the PTX of every program.
 add_test(NAME programs COMMAND toyc test $<${TOYC_HAVE_CUDA}:--gpu-arch=sm_90> tests/programs examples
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
