@@ -4,14 +4,19 @@
 #include "gpu_lower/analysis/halts.h"
 #include "gpu_lower/analysis/report.h"
 #include "gpu_lower/cpu/passes.h"
+#include "gpu_lower/fusion/passes.h"
 #include "gpu_lower/kernel/passes.h"
 #include "gpu_lower/pass_runner.h"
+#include "gpu_lower/scalar/passes.h"
 
 namespace toyc::lower {
 namespace {
 
 /// The passes that follow the analyses, in order.
 void transform(PassRunner& passes) {
+  runScalarPasses(passes);
+  // Fusion needs the loops whole, with the host's code between them.
+  runFusionPasses(passes);
   runKernelPasses(passes);
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });

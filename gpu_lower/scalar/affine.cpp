@@ -30,15 +30,6 @@ size_t countAtoms(const Affine& value) {
 
 Affine makeInvariant(Polynomial value) { return {.offset = std::move(value), .terms = {}, .narrowings = {}}; }
 
-/// What a count is wherever it is positive.
-const Expr* unclamped(const Expr* count) {
-  if (count->op != Op::Maximum && count->op != Op::Conditional) return count;
-  const Expr* first = count->operands.end()[-2];
-  const Expr* second = count->operands.back();
-  if (first->isConstant(0)) return second;
-  return second->isConstant(0) ? first : count;
-}
-
 }  // namespace
 
 Polynomial Affine::coefficient(const Variable* counter) const {
@@ -80,7 +71,8 @@ const Expr* Affine::toExpr(Builder& build) const {
   return build.add(sum, offset.toExpr(build));
 }
 
-AffineAnalysis::AffineAnalysis(Program& program, Stmt& loop) : build_(program) {
+AffineAnalysis::AffineAnalysis(Program& program, Stmt& loop, Substitution outer)
+    : build_(program), definitions_(std::move(outer)) {
   build_.span = loop.span;
   changes_.add(loop);
   Guards guards;
@@ -113,7 +105,7 @@ const Expr* AffineAnalysis::invariant(const Expr* expr) {
     if (!invariants_.contains(expr->variable)) {
       const Expr* value = invariant(defined);
       const bool isSmall = value != nullptr && countNodes(value, kMaxInvariantNodes) <= kMaxInvariantNodes;
-      invariants_[expr->variable] = isSmall ? value : nullptr;
+      invariants_[expr->variable] = isSmall ? value : changes_.preserves(expr) ? expr : nullptr;
     }
     return invariants_.lookup(expr->variable);
   }
@@ -187,11 +179,20 @@ std::optional<Affine> AffineAnalysis::combine(const Expr* expr) {
   return std::nullopt;
 }
 
+const Expr* AffineAnalysis::unclamped(const Expr* count) const {
+  const Expr* clamp = definition(count);
+  if (clamp->op != Op::Maximum && clamp->op != Op::Conditional) return count;
+  const Expr* first = clamp->operands.end()[-2];
+  const Expr* second = clamp->operands.back();
+  if (first->isConstant(0)) return unclamped(second);
+  return second->isConstant(0) ? unclamped(first) : count;
+}
+
 std::optional<Affine> AffineAnalysis::countOf(const Variable* counter) {
   const Expr* count = counts_.lookup(counter);
   if (count == nullptr) return std::nullopt;
   if (std::optional<Affine> form = analyze(count)) return form;
-  return analyze(unclamped(definition(count)));
+  return analyze(unclamped(count));
 }
 
 std::optional<Bounds> AffineAnalysis::bounds(const Affine& value) { return findBounds(*this, build_, value); }

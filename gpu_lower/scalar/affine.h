@@ -7,7 +7,7 @@
 
 #include "gpu_lower/scalar/changes.h"
 #include "gpu_lower/scalar/polynomial.h"
-#include "ir/builder.h"
+#include "ir/walk.h"
 
 namespace toyc::lower {
 
@@ -60,7 +60,8 @@ using Guards = std::vector<std::pair<const ir::Expr*, bool>>;
 /// Parallel statements inside it. It sees the statement as it is at construction.
 class AffineAnalysis {
  public:
-  AffineAnalysis(ir::Program& program, ir::Stmt& loop);
+  /// It also looks through `outer`: timeless definitions of constants that are declared before the loop.
+  AffineAnalysis(ir::Program& program, ir::Stmt& loop, ir::Substitution outer = ir::Substitution());
 
   /// Looks through the constant variables that the loop declares.
   std::optional<Affine> analyze(const ir::Expr* expr);
@@ -70,6 +71,9 @@ class AffineAnalysis {
 
   /// What a constant variable of the loop was declared with, repeatedly; any other expression as it is.
   const ir::Expr* definition(const ir::Expr* expr) const;
+
+  /// What a count is wherever it is positive: without the clamp that makes it 0 elsewhere.
+  const ir::Expr* unclamped(const ir::Expr* count) const;
 
   /// How many values a counter takes, wherever it takes any.
   std::optional<Affine> countOf(const ir::Variable* counter);

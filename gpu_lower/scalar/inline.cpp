@@ -11,10 +11,11 @@ using namespace ir;
 
 class Inliner {
  public:
-  Inliner(Program& program, llvm::function_ref<bool(const Stmt&)> shouldInline)
-      : program_(program), shouldInline_(shouldInline) {}
+  Inliner(Program& program, llvm::function_ref<bool(const Stmt&)> shouldInline, bool entersLoops)
+      : program_(program), shouldInline_(shouldInline), entersLoops_(entersLoops) {}
 
   bool run(Block& block) {
+    if (!entersLoops_ && !block.empty() && block.back()->is(Intrinsic::EndFailure)) return false;
     bool inlined = false;
     Block result;
     for (Stmt* stmt : block) {
@@ -23,7 +24,9 @@ class Inliner {
         inlined = true;
         continue;
       }
-      for (Block& inner : stmt->blocks) inlined |= run(inner);
+      if (entersLoops_ || stmt->kind != StmtKind::Parallel) {
+        for (Block& inner : stmt->blocks) inlined |= run(inner);
+      }
       result.push_back(stmt);
     }
     // Not before: until now a recursive call may have been copying this very block.
@@ -76,13 +79,18 @@ class Inliner {
 
   Program& program_;
   llvm::function_ref<bool(const Stmt&)> shouldInline_;
+  bool entersLoops_;
   std::vector<const Function*> enclosing_;
 };
 
 }  // namespace
 
 bool inlineCalls(Program& program, Block& block, llvm::function_ref<bool(const Stmt&)> shouldInline) {
-  return Inliner(program, shouldInline).run(block);
+  return Inliner(program, shouldInline, true).run(block);
+}
+
+bool inlineHostCalls(Program& program, Block& block, llvm::function_ref<bool(const Stmt&)> shouldInline) {
+  return Inliner(program, shouldInline, false).run(block);
 }
 
 size_t countStatements(const Block& block) {

@@ -13,6 +13,10 @@ namespace toyc::lower {
 bool inlineCalls(ir::Program& program, ir::Block& block,
                  llvm::function_ref<bool(const ir::Stmt& call)> shouldInline);
 
+/// As `inlineCalls`, but leaves those inside Parallel statements, and those on the way to a halt.
+bool inlineHostCalls(ir::Program& program, ir::Block& block,
+                     llvm::function_ref<bool(const ir::Stmt& call)> shouldInline);
+
 /// How many statements a block holds, at any depth.
 size_t countStatements(const ir::Block& block);
 

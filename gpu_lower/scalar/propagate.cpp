@@ -27,6 +27,13 @@ bool isTrivial(const Expr* expr) {
          (expr->isConstant() && !expr->type->isAggregate());
 }
 
+/// Such a value cannot be shared between a loop and the code around it, which may run on different sides.
+bool holdsNativePointer(const Type* type) {
+  if (type->isFixedArray()) return holdsNativePointer(type->element);
+  return type->isNative ||
+         llvm::any_of(type->fields, [](const Field& field) { return holdsNativePointer(field.type); });
+}
+
 bool followsPointer(const Expr* place) {
   return place->op == Op::Dereference || (!place->operands.empty() && followsPointer((*place)[0]));
 }
@@ -160,7 +167,7 @@ class Propagator {
     const bool isSplit = definition->op == Op::Aggregate && definition->operands.size() <= kMaxSplitFields &&
                          !definition->type->isFixedArray();
     if (isSplit) definition = mapOperands(definition, [&](const Expr* field, size_t) { return name(field); });
-    if (!isTrivial(definition) && isTimeless(definition) && !holds(constant->type, TypeKind::Pointer)) {
+    if (!isTrivial(definition) && isTimeless(definition) && !holdsNativePointer(constant->type)) {
       if (const Expr* earlier = known_->find(definition)) {
         definition = earlier;
       } else {

@@ -1,0 +1,149 @@
+#include "gpu_lower/fusion/fuse_loops.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+/// Beyond this, a kernel needs so many registers that two are faster.
+constexpr size_t kMaxAccesses = 64;
+
+bool sharesVariables(const Step& left, const Step& right) {
+  const auto disturbs = [](const Step& writer, const Step& user) {
+    return llvm::any_of(user.variables, [&](const Expr* place) { return !writer.changes.preserves(place); });
+  };
+  return disturbs(left, right) || disturbs(right, left);
+}
+
+/// Whether `test` holds for every pair of accesses to one array, of which one is a write.
+bool allConflicts(const Step& left, const Step& right,
+                  llvm::function_ref<bool(const Access&, const Access&)> test) {
+  return llvm::all_of(left.accesses, [&](const Access& first) {
+    return llvm::all_of(right.accesses, [&](const Access& second) {
+      return first.array != second.array || (!first.writes && !second.writes) || test(first, second);
+    });
+  });
+}
+
+bool sharesArray(const Step& left, const Step& right) {
+  return llvm::any_of(left.accesses, [&](const Access& access) {
+    return right.reads(access.array) || right.writes(access.array);
+  });
+}
+
+class Fuser {
+ public:
+  explicit Fuser(Region& region) : region_(region) {}
+
+  /// Loops that share an array save memory traffic, and so choose first; the rest only save a launch.
+  size_t run() {
+    for (const bool mustShare : {true, false}) {
+      while (fuseNext(mustShare)) region_.update();
+    }
+    return merges_;
+  }
+
+ private:
+  bool fuseNext(bool mustShare) {
+    const std::vector<Step>& steps = region_.steps();
+    for (size_t second = 0; second < steps.size(); ++second) {
+      if (!steps[second].isSimpleLoop()) continue;
+      for (size_t first = second; first-- > 0 && !steps[first].isOpaque;) {
+        if (!steps[first].isSimpleLoop()) continue;
+        const bool isLikely =
+            mustShare ? sharesArray(steps[first], steps[second])
+                      : llvm::equal(steps[first].counts, steps[second].counts,
+                                    [&](const auto& a, const auto& b) { return region_.areEqual(a, b); });
+        if (!isLikely) continue;
+        const Assumptions earlier = region_.assumptions;
+        if (canMerge(steps[first], steps[second]) && bringTogether(first, second)) return true;
+        region_.assumptions = earlier;
+      }
+    }
+    return false;
+  }
+
+  bool mayReorder(const Step& left, const Step& right) {
+    return !(left.mayFail && right.mayFail) && !sharesVariables(left, right) &&
+           region_.assumeNoAliases(left, right);
+  }
+
+  bool areIndependent(const Step& left, const Step& right) {
+    return allConflicts(left, right, [](const Access&, const Access&) { return false; }) &&
+           mayReorder(left, right);
+  }
+
+  bool canMerge(const Step& first, const Step& second) {
+    const auto equal = [&](const Polynomial& left, const Polynomial& right) {
+      return region_.assumeEqual(left, right);
+    };
+    const auto isSameIteration = [&](const Access& left, const Access& right) {
+      return first.isOneToOne(left) &&
+             llvm::equal(left.subscripts, right.subscripts, [&](const Subscript& a, const Subscript& b) {
+               return a.axis == b.axis && a.stride == b.stride && equal(a.offset, b.offset);
+             });
+    };
+    return first.accesses.size() + second.accesses.size() <= kMaxAccesses &&
+           llvm::equal(first.counts, second.counts, equal) && allConflicts(first, second, isSameIteration) &&
+           mayReorder(first, second) && region_.assumeLaunches(first) && region_.assumeLaunches(second);
+  }
+
+  /// Moves each statement between the two loops above the first or below the second, and merges them.
+  bool bringTogether(size_t first, size_t second) {
+    const std::vector<Step>& steps = region_.steps();
+    Block& body = region_.body();
+    Block result(body.begin(), body.begin() + static_cast<ptrdiff_t>(first));
+    std::vector<const Step*> later = {&steps[first]};
+    for (size_t index = first + 1; index < second; ++index) {
+      const Step& step = steps[index];
+      const bool rises = !step.stmt->is(Intrinsic::FreeArray) &&
+                         llvm::all_of(later, [&](const Step* other) { return areIndependent(*other, step); });
+      if (rises) {
+        result.push_back(step.stmt);
+      } else if (areIndependent(step, steps[second])) {
+        later.push_back(&step);
+      } else {
+        return false;
+      }
+    }
+    merge(steps[first], steps[second]);
+    for (const Step* step : later) result.push_back(step->stmt);
+    llvm::append_range(result, llvm::drop_begin(body, second + 1));
+    body = std::move(result);
+    return true;
+  }
+
+  void merge(const Step& first, const Step& second) {
+    ParallelLoop& loop = *first.stmt->loop;
+    const ParallelLoop& other = *second.stmt->loop;
+    const bool wasInitialization = loop.origin == LoopOrigin::Initialization;
+    merges_ += wasInitialization || other.origin == LoopOrigin::Initialization ? 0 : 1;
+    region_.remark(first, "fused with a later loop");
+    region_.remark(second, "fused with an earlier loop");
+
+    Builder build(region_.build.program, &first.stmt->blocks[kBody]);
+    build.span = second.stmt->span;
+    for (const auto& [index, original] : llvm::zip(other.indices, loop.indices))
+      build.declare(index, build.use(original));
+    for (const ParallelBlock part : {kSetup, kBody, kTeardown})
+      llvm::append_range(first.stmt->blocks[part], second.stmt->blocks[part]);
+    llvm::append_range(loop.reductions, other.reductions);
+    loop.sourceLoops += other.sourceLoops;
+    makeKernel(loop);
+    if (wasInitialization && other.origin != LoopOrigin::Initialization) {
+      loop.origin = LoopOrigin::Forall;
+      first.stmt->span = second.stmt->span;
+    }
+  }
+
+  Region& region_;
+  size_t merges_ = 0;
+};
+
+}  // namespace
+
+size_t fuseLoops(Region& region) { return Fuser(region).run(); }
+
+}  // namespace toyc::lower

@@ -1,0 +1,213 @@
+#include "gpu_lower/fusion/passes.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <map>
+
+#include "gpu_lower/fusion/dead_arrays.h"
+#include "gpu_lower/fusion/device_scalars.h"
+#include "gpu_lower/fusion/forward_elements.h"
+#include "gpu_lower/fusion/fuse_loops.h"
+#include "gpu_lower/fusion/hoist_checks.h"
+#include "gpu_lower/fusion/recompute.h"
+#include "gpu_lower/fusion/runs.h"
+#include "gpu_lower/fusion/time_tiles.h"
+#include "gpu_lower/fusion/versions.h"
+#include "gpu_lower/scalar/passes.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+/// The optimizations, by their names on the command line.
+struct Choices {
+  explicit Choices(PassRunner& passes)
+      : acrossCalls(passes.choice("fuse-across-calls")),
+        deadInitialization(passes.choice("dead-initialization")),
+        fuseLoops(passes.choice("fuse-loops")),
+        recompute(passes.choice("recompute")),
+        temporaries(passes.choice("remove-temporaries")),
+        timeTiles(passes.choice("time-tiles")),
+        composeSteps(passes.choice("compose-steps")),
+        deviceScalars(passes.choice("device-scalars")) {}
+
+  Pass& acrossCalls;
+  Pass& deadInitialization;
+  Pass& fuseLoops;
+  Pass& recompute;
+  Pass& temporaries;
+  Pass& timeTiles;
+  Pass& composeSteps;
+  Pass& deviceScalars;
+};
+
+using Remarks = std::vector<std::pair<Span, std::string>>;
+
+/// Finds and optimizes the regions of one function.
+class Optimizer {
+ public:
+  Optimizer(Program& program, const Choices& choices, RunFinder& finder, Remarks& remarks)
+      : program_(program), choices_(choices), finder_(finder), remarks_(remarks) {}
+
+  /// Returns how many regions it changed.
+  size_t run(Block& body) {
+    usages_ = findUsages(body);
+    visit(body);
+    return regions_;
+  }
+
+ private:
+  void visit(Block& block) {
+    Block result;
+    for (auto next = block.begin(); next != block.end();) {
+      const auto first = next;
+      RunFinder::Extent total;
+      size_t launchers = 0;
+      for (; next != block.end(); ++next) {
+        const std::optional<RunFinder::Extent> extent = finder_.measure(**next);
+        if (!extent || !(total += *extent).isBounded()) break;
+        launchers += extent->loops != 0 ? 1 : 0;
+      }
+      if (next == first) ++next;
+      const Block run(first, next);
+      // What lies within one callee is that function's to optimize.
+      Block replacement = launchers >= 2 ? optimizeRun(run) : optimizeLoop(*run.front());
+      if (replacement.empty()) {
+        for (Stmt* stmt : run) enter(*stmt);
+      } else {
+        ++regions_;
+        for (const Stmt* stmt : replacement) define(*stmt);
+      }
+      llvm::append_range(result, replacement.empty() ? run : replacement);
+    }
+    block = std::move(result);
+  }
+
+  void enter(Stmt& stmt) {
+    define(stmt);
+    if (stmt.kind == StmtKind::Parallel) return;
+    for (Block& inner : stmt.blocks) visit(inner);
+  }
+
+  /// A task must not come to use more of its creator's constants than it does.
+  void define(const Stmt& stmt) {
+    if (stmt.kind == StmtKind::Declare && stmt.variable->isConstant && !stmt.variable->isReference &&
+        !stmt.operands.empty() && isTimeless(stmt.operands[0]) && !usages_.lookup(stmt.variable).entersTask)
+      definitions_[stmt.variable] = stmt.operands[0];
+  }
+
+  Block optimizeRun(const Block& run) {
+    Versions versions(program_, run, usages_);
+    Region region(program_, versions.copy(), definitions_);
+    const Block removed = choices_.deadInitialization.isEnabled ? removeDeadInitializations(region) : Block{};
+    choices_.deadInitialization.fired += removed.size();
+    const Assumptions assumptions = region.assumptions;
+    const Remarks remarks = region.remarks;
+    if (simplifyLoops(region) + apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0)
+      return report(region, versions.choose(region, nullptr));
+    if (removed.empty()) return {};
+    // That much needs no second version of the other loops.
+    region.assumptions = assumptions;
+    region.remarks = remarks;
+    return report(region, versions.skip(region, removed));
+  }
+
+  Block optimizeLoop(Stmt& loop) {
+    if (loop.kind != StmtKind::For || loop.label != 0 || loop.operands[0]->type != program_.types.integer())
+      return {};
+    const std::optional<RunFinder::Extent> extent = finder_.measure(loop.blocks[0]);
+    if (!extent || extent->loops == 0) return {};
+    Versions versions(program_, loop);
+    Region region(program_, versions.copy(), definitions_);
+    region.assume(region.build.binary(Op::Less, region.build.constant(0), region.frame().operands[0]));
+    const size_t removed =
+        choices_.deadInitialization.isEnabled ? removeDeadInitializations(region).size() : 0;
+    const size_t changes = simplifyLoops(region);
+
+    const Expr* iterations = nullptr;
+    const auto compose = [&](Region& same) { return (iterations = composeSteps(same)) != nullptr; };
+    const bool spansIterations = apply(choices_.timeTiles, tileTimeSteps, region) != 0 ||
+                                 apply(choices_.composeSteps, compose, region) != 0 ||
+                                 apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0;
+    const auto launches = [&](Stmt* stmt) {
+      return finder_.measure(*stmt).value_or(RunFinder::Extent{}).loops != 0;
+    };
+    if (!spansIterations && (changes == 0 || llvm::count_if(loop.blocks[0], launches) < 2)) return {};
+    choices_.deadInitialization.fired += removed;
+    return report(region, versions.choose(region, iterations));
+  }
+
+  /// The passes that leave the loops ordinary. Returns how many changes they made.
+  size_t simplifyLoops(Region& region) {
+    // Loops that cannot fail may be merged and reordered.
+    hoistChecks(region);
+    size_t changes = 0;
+    // Recomputing removes what kept two loops apart, and fusing can leave a temporary with one reader.
+    for (size_t recomputed = 1; recomputed != 0;) {
+      changes += apply(choices_.fuseLoops, fuseLoops, region);
+      forwardElements(region);
+      changes += apply(choices_.temporaries, removeTemporaries, region);
+      recomputed = apply(choices_.recompute, recomputeTemporaries, region);
+      changes += recomputed + apply(choices_.temporaries, removeTemporaries, region);
+    }
+    return changes;
+  }
+
+  static size_t apply(Pass& pass, llvm::function_ref<size_t(Region&)> change, Region& region) {
+    const size_t changes = pass.isEnabled ? change(region) : 0;
+    pass.fired += changes;
+    return changes;
+  }
+
+  Block report(const Region& region, Block replacement) {
+    if (!replacement.empty()) llvm::append_range(remarks_, region.remarks);
+    return replacement;
+  }
+
+  Program& program_;
+  const Choices& choices_;
+  RunFinder& finder_;
+  Remarks& remarks_;
+  Usages usages_;
+  Substitution definitions_;
+  size_t regions_ = 0;
+};
+
+void attachRemarks(const Program& program, const Remarks& remarks) {
+  const std::multimap<Span, std::string> bySpan(remarks.begin(), remarks.end());
+  for (const Function* function : program.functions) {
+    forEachStmt(function->body, [&](const Stmt& stmt) {
+      if (stmt.loop == nullptr) return;
+      for (const auto& [span, remark] : llvm::make_range(bySpan.equal_range(stmt.span)))
+        stmt.loop->remarks.push_back(remark);
+    });
+  }
+}
+
+size_t optimizeRegions(Program& program, const Choices& choices) {
+  RunFinder finder(program, choices.acrossCalls.isEnabled);
+  Remarks remarks;
+  size_t regions = 0;
+  // Every function keeps its body until the end, since callers inline the original.
+  std::vector<std::pair<Function*, Block>> bodies;
+  for (Function* function : findLaunchingFunctions(program)) {
+    Substitution substitution;
+    Block body = clone(program, function->body, substitution);
+    const size_t changed = Optimizer(program, choices, finder, remarks).run(body);
+    if (changed != 0) bodies.emplace_back(function, std::move(body));
+    regions += changed;
+  }
+  for (auto& [function, body] : bodies) function->body = std::move(body);
+  attachRemarks(program, remarks);
+  return regions;
+}
+
+}  // namespace
+
+void runFusionPasses(PassRunner& passes) {
+  const Choices choices(passes);
+  passes.optimize("fusion", [&] { return optimizeRegions(passes.program, choices); });
+}
+
+}  // namespace toyc::lower

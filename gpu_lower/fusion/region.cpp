@@ -1,0 +1,272 @@
+#include "gpu_lower/fusion/region.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/scalar/usage.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+/// Whether a place is a chain of fields that exists whenever its variable is in scope.
+bool isMemberPath(const Expr* place) {
+  if (place->op == Op::Field) return isMemberPath((*place)[0]);
+  if (place->op != Op::ObjectField) return place->op == Op::Variable;
+  const Type* receiver = (*place)[0]->type;
+  return (*place)[0]->op == Op::Variable && !receiver->isNilable &&
+         receiver->management == Management::Borrowed;
+}
+
+bool removeUnusedAllocations(Block& block) {
+  const Usages usages = findUsages(block);
+  Block unused;
+  for (Stmt* stmt : block) {
+    if (!stmt->is(Intrinsic::FreeArray)) continue;
+    const Usage usage = usages.lookup(stmt->operands[0]->variable);
+    if (usage.reads == 1 && usage.declaration != nullptr && usage.declaration->is(Intrinsic::AllocateArray))
+      unused.insert(unused.end(), {usage.declaration, stmt});
+  }
+  llvm::erase_if(block, [&](const Stmt* stmt) { return llvm::is_contained(unused, stmt); });
+  return !unused.empty();
+}
+
+bool hasAtomOutside(const Polynomial& left, const Polynomial& right) {
+  const auto mentions = [](const Polynomial& polynomial, llvm::function_ref<bool(const Expr*)> test) {
+    return llvm::any_of(polynomial.terms(),
+                        [&](const Polynomial::Term& term) { return llvm::any_of(term.atoms, test); });
+  };
+  return mentions(left, [&](const Expr* atom) {
+    return !mentions(right, [&](const Expr* other) { return equal(atom, other); });
+  });
+}
+
+}  // namespace
+
+Region::Region(Program& program, Stmt& frame, const Substitution& outer)
+    : build(program), frame_(frame), outer_(outer) {
+  build.span = frame.span;
+  for (const Stmt* stmt : body()) {
+    if (stmt->loop != nullptr && stmt->loop->origin == LoopOrigin::Copy) stmt->loop->sourceLoops = 0;
+  }
+  update();
+}
+
+/// Gives each descriptor, and each number that the region cannot change, a constant to go by.
+bool Region::captureInvariants() {
+  const Changes changes({&frame_});
+  std::vector<std::pair<const Expr*, const Expr*>> captures;
+  Builder capture(build.program, &prelude);
+  capture.span = build.span;
+  rewrite(build.program, body(), [&](const Expr* expr) {
+    const bool isWanted =
+        expr->type->isHeapArray() || expr->type->isNumber() || expr->type->is(TypeKind::Bool);
+    if (!isWanted || !isMemberPath(expr) || isTimeless(expr) || !changes.preserves(expr)) return expr;
+    const auto known = llvm::find_if(captures, [&](const auto& entry) { return equal(entry.first, expr); });
+    if (known != captures.end()) return known->second;
+    return captures.emplace_back(expr, capture.snapshot(expr)).second;
+  });
+  return !captures.empty();
+}
+
+void Region::update() {
+  simplify(build.program, body());
+  if (captureInvariants() || removeUnusedAllocations(body())) return update();
+  analysis_.emplace(build.program, frame_, outer_);
+  steps_.clear();
+  for (Stmt* stmt : body()) steps_.push_back(describeStep(*stmt, *analysis_));
+}
+
+bool Region::usesCounter() const {
+  return llvm::is_contained(freeVariables(frame_.blocks[0]), frame_.variable);
+}
+
+bool Region::assume(const Expr* test) {
+  if (test == nullptr || test->isConstant()) return test != nullptr && test->isConstant(1);
+  if (test->op == Op::And) return assume((*test)[0]) && assume((*test)[1]);
+  if (llvm::none_of(assumptions.tests, [&](const Expr* known) { return equal(known, test); }))
+    assumptions.tests.push_back(test);
+  return true;
+}
+
+bool Region::areEqual(const Polynomial& left, const Polynomial& right) const {
+  return left == right || llvm::is_contained(assumptions.zeros, left - right) ||
+         llvm::is_contained(assumptions.zeros, right - left);
+}
+
+bool Region::assumeEqual(const Polynomial& left, const Polynomial& right) {
+  if (areEqual(left, right)) return true;
+  // Different polynomials in the same values are equal only by accident.
+  if (!hasAtomOutside(left, right) && !hasAtomOutside(right, left)) return false;
+  assumptions.zeros.push_back(left - right);
+  assumptions.areGuesses = true;
+  return assume(build.binary(Op::Equal, left.toExpr(build), right.toExpr(build)));
+}
+
+const Expr* Region::partOf(Variable* array, std::initializer_list<unsigned> path) {
+  const Expr* part = build.use(array);
+  for (const unsigned field : path) part = build.field(analysis_->definition(part), field);
+  return part;
+}
+
+std::optional<Polynomial> Region::sizeOf(Variable* array, unsigned dimension) {
+  const std::optional<Affine> size =
+      analysis_->analyze(analysis_->unclamped(partOf(array, {kArraySizes, dimension})));
+  return size && size->isInvariant() ? std::optional(size->offset) : std::nullopt;
+}
+
+Variable* Region::allocationOf(Variable* array) {
+  const Expr* data = analysis_->definition(partOf(array, {kArrayData}));
+  while (data->op == Op::PointerAdd) data = analysis_->definition((*data)[0]);
+  const bool isAllocated = llvm::any_of(body(), [&](const Stmt* stmt) {
+    return stmt->is(Intrinsic::AllocateArray) && stmt->variable == data->variable;
+  });
+  return isAllocated ? data->variable : nullptr;
+}
+
+bool Region::isTemporary(Variable* array) {
+  const Variable* data = allocationOf(array);
+  if (data == nullptr) return false;
+  unsigned mentions = 0;
+  bool isFreed = false;
+  for (const Step& step : steps_) {
+    isFreed |= step.stmt->is(Intrinsic::FreeArray) && step.stmt->operands[0]->variable == data;
+    if (!step.isLoop() || step.isOpaque) continue;
+    mentions += llvm::count_if(step.accesses, [&](const Access& access) { return access.array == array; });
+    for (const Expr* side : {step.stmt->loop->copyTarget, step.stmt->loop->copySource})
+      mentions += side != nullptr && side->variable == array ? 1 : 0;
+  }
+  const Usages usages = findUsages(body());
+  // The pointer is read to make the descriptor and to free it.
+  return isFreed && usages.lookup(data).reads == 2 && usages.lookup(array).reads == mentions;
+}
+
+/// The lowest address of an array's elements and the one after the highest; nulls if they vary.
+std::pair<const Expr*, const Expr*> Region::addressesOf(Variable* array) {
+  const Expr* data = analysis_->invariant(partOf(array, {kArrayData}));
+  if (data == nullptr) return {};
+  const Expr* bytes = build.constant(layoutOf(array->type->element).size);
+  const Expr* low = build.make(Op::Reinterpret, build.types.integer(), {data});
+  const Expr* high = build.add(low, bytes);
+  for (unsigned dimension = 0; dimension < array->type->rank; ++dimension) {
+    const Expr* size = analysis_->invariant(partOf(array, {kArraySizes, dimension}));
+    const Expr* step = analysis_->invariant(partOf(array, {kArraySteps, dimension}));
+    if (size == nullptr || step == nullptr) return {};
+    const Expr* reach = build.multiply(build.multiply(build.add(size, build.constant(-1)), step), bytes);
+    low = build.add(low, build.binary(Op::Minimum, reach, build.constant(0)));
+    high = build.add(high, build.binary(Op::Maximum, reach, build.constant(0)));
+  }
+  return {low, high};
+}
+
+bool Region::areSeparate(Variable* left, Variable* right) {
+  if (left == right) return false;
+  if (llvm::is_contained(assumptions.separated, std::pair<const Variable*, const Variable*>(left, right)))
+    return true;
+  if (left->type->element != right->type->element && !left->type->element->isAggregate() &&
+      !right->type->element->isAggregate())
+    return true;
+  const Variable* leftData = allocationOf(left);
+  const Variable* rightData = allocationOf(right);
+  if (leftData == rightData) return false;
+  if (leftData != nullptr && rightData != nullptr) return true;
+  return analysis_->invariant(partOf(leftData != nullptr ? right : left, {kArrayData})) != nullptr;
+}
+
+bool Region::assumeSeparate(Variable* left, Variable* right) {
+  if (areSeparate(left, right)) return true;
+  const auto [leftLow, leftHigh] = addressesOf(left);
+  const auto [rightLow, rightHigh] = addressesOf(right);
+  if (leftLow == nullptr || rightLow == nullptr) return false;
+  assumptions.separated.insert(assumptions.separated.end(), {{left, right}, {right, left}});
+  if (left->type->storage == Storage::Owned && right->type->storage == Storage::Owned) {
+    return assume(build.binary(Op::NotEqual, analysis_->invariant(partOf(left, {kArrayData})),
+                               analysis_->invariant(partOf(right, {kArrayData}))));
+  }
+  assumptions.areGuesses = true;
+  return assume(build.binary(Op::Or, build.binary(Op::LessEqual, leftHigh, rightLow),
+                             build.binary(Op::LessEqual, rightHigh, leftLow)));
+}
+
+bool Region::assumeNoAliases(const Step& left, const Step& right) {
+  const auto spares = [&](const Step& writer, const Step& other) {
+    return llvm::all_of(writer.accesses, [&](const Access& write) {
+      if (!write.writes) return true;
+      const auto isApart = [&](const Access& access) {
+        return access.array == write.array || assumeSeparate(write.array, access.array);
+      };
+      return !llvm::is_contained(other.hiddenReads, write.element->type) &&
+             llvm::all_of(other.accesses, isApart);
+    });
+  };
+  return spares(left, right) && spares(right, left);
+}
+
+bool Region::assumeLaunches(const Step& loop) {
+  if (loop.counts.empty()) return false;
+  for (const Expr* count : loop.stmt->operands) {
+    if (!assume(build.binary(Op::Less, build.constant(0), analysis_->invariant(count)))) return false;
+  }
+  if (loop.stmt->loop->origin != LoopOrigin::Copy) return true;
+  // A copy between locales moves its data, and one between overlapping slices goes through a temporary.
+  for (const Access& access : loop.accesses) {
+    if (allocationOf(access.array) != nullptr) continue;
+    const Expr* data = analysis_->invariant(partOf(access.array, {kArrayData}));
+    if (data == nullptr) return false;
+    if (llvm::none_of(assumptions.residents, [&](const Expr* known) { return equal(known, data); }))
+      assumptions.residents.push_back(data);
+    assumptions.areGuesses = true;
+  }
+  return assumeNoAliases(loop, loop);
+}
+
+bool Region::assumeOverwrites(const Step& loop, Variable* array) {
+  if (!loop.alwaysStores(array) || loop.counts.size() != array->type->rank) return false;
+  for (const Access& access : loop.accesses) {
+    if (access.array != array || !access.writes) continue;
+    if (access.subscripts.empty()) return false;
+    for (const auto& [dimension, subscript] : llvm::enumerate(access.subscripts)) {
+      const std::optional<Polynomial> size = sizeOf(array, dimension);
+      if (subscript.axis != static_cast<int>(dimension) || subscript.stride != 1 || !size ||
+          !assumeEqual(subscript.offset, 0) || !assumeEqual(loop.counts[dimension], *size))
+        return false;
+    }
+  }
+  return true;
+}
+
+void makeKernel(ParallelLoop& loop) {
+  if (loop.origin != LoopOrigin::Copy) return;
+  loop.origin = LoopOrigin::Assignment;
+  loop.copyTarget = loop.copySource = nullptr;
+  loop.offloads = true;
+}
+
+void countSourceLoops(Builder& build, const Expr* count) {
+  if (!count->isConstant(0)) build.callRuntime("toy_count_source_loops", build.types.voidType(), {count});
+}
+
+Stmt* appendKernel(Builder& build, const Exprs& counts, llvm::function_ref<void(const Exprs&)> body) {
+  ParallelLoop* loop = build.program.make(ParallelLoop{});
+  loop->offloads = true;
+  loop->sourceLoops = 0;
+  Exprs indices;
+  while (indices.size() < counts.size()) {
+    Variable* index =
+        loop->indices.emplace_back(build.program.makeVariable({}, build.types.integer(), build.span));
+    index->isConstant = true;
+    indices.push_back(build.use(index));
+  }
+  Stmt* stmt = build.append(StmtKind::Parallel, counts);
+  stmt->loop = loop;
+  stmt->blocks.resize(kAfterScan + 1);
+  stmt->blocks[kBody] = build.collect([&] { body(indices); });
+  return stmt;
+}
+
+std::string describe(const Variable* variable) {
+  return variable->name.empty() ? "an intermediate result" : "'" + variable->name + "'";
+}
+
+}  // namespace toyc::lower

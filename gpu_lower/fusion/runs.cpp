@@ -1,0 +1,157 @@
+#include "gpu_lower/fusion/runs.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "gpu_lower/fusion/step.h"
+#include "gpu_lower/scalar/inline.h"
+#include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/scalar/usage.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kMaxLoops = 20;
+constexpr size_t kMaxStatements = 1500;
+/// What inlining and unrolling may add to one loop.
+constexpr size_t kMaxLoopGrowth = 300;
+constexpr int64_t kMaxUnrolledCount = 9;
+
+bool touchesMemory(Stmt& stmt, bool isInCallee) {
+  bool touches = false;
+  forEachOperand(stmt, [&](const Expr*& operand) {
+    forEachExpr(operand, [&](const Expr* expr) {
+      touches |= isHeapElement(expr) || expr->op == Op::ExternValue ||
+                 (!isInCallee && (expr->op == Op::AddressOf || expr->op == Op::Dereference));
+    });
+  });
+  return touches;
+}
+
+bool halts(const Block& block) {
+  bool jumps = false;
+  forEachStmt(block, [&](const Stmt& stmt) {
+    jumps |= stmt.kind == StmtKind::Break || stmt.kind == StmtKind::Return || stmt.kind == StmtKind::Parallel;
+  });
+  return !jumps && !block.empty() && block.back()->is(Intrinsic::EndFailure);
+}
+
+void unroll(Program& program, Block& outer, size_t& budget) {
+  forEachBlock(outer, [&](Block& block) {
+    for (Stmt* stmt : block) {
+      if (stmt->kind != StmtKind::For || stmt->label != 0 || !stmt->operands[0]->isConstant()) continue;
+      const int64_t count = stmt->operands[0]->integer;
+      if (count < 0 || count > kMaxUnrolledCount || count * countStatements(stmt->blocks[0]) > budget)
+        continue;
+      budget -= count * countStatements(stmt->blocks[0]);
+      Block copies;
+      for (int64_t iteration = 0; iteration < count; ++iteration) {
+        Substitution substitution = {
+            {stmt->variable, Builder(program).constant(iteration, stmt->variable->type)}};
+        llvm::append_range(copies, clone(program, stmt->blocks[0], substitution));
+      }
+      *stmt = {.kind = StmtKind::Scope, .span = stmt->span, .blocks = {std::move(copies)}};
+    }
+  });
+}
+
+}  // namespace
+
+RunFinder::Extent& RunFinder::Extent::operator+=(const Extent& other) {
+  loops += other.loops;
+  statements += other.statements;
+  return *this;
+}
+
+bool RunFinder::Extent::isBounded() const { return loops <= kMaxLoops && statements <= kMaxStatements; }
+
+RunFinder::RunFinder(const Program& program, bool crossesCalls)
+    : crossesCalls_(crossesCalls),
+      takesCopies_(llvm::none_of(program.functions, [](const Function* function) {
+        return function->cpuSymbol == "toy_gpu_event_count";
+      })) {}
+
+std::optional<RunFinder::Extent> RunFinder::measure(const Block& block, bool isInCallee) {
+  if (halts(block)) return Extent{0, countStatements(block)};
+  Extent total;
+  for (Stmt* stmt : block) {
+    const std::optional<Extent> extent = measure(*stmt, isInCallee);
+    if (!extent || !(total += *extent).isBounded()) return std::nullopt;
+  }
+  return total;
+}
+
+std::optional<RunFinder::Extent> RunFinder::measure(const Function& function) {
+  if (function.isExtern) return function.isPure ? std::optional(Extent{0, 1}) : std::nullopt;
+  // While it is being measured a function has no extent, which rules out recursion.
+  if (functions_.try_emplace(&function).second) {
+    const std::optional<Extent> extent = measure(function.body, true);
+    if (extent && (crossesCalls_ || extent->loops == 0)) functions_[&function] = extent;
+  }
+  return functions_.lookup(&function);
+}
+
+std::optional<RunFinder::Extent> RunFinder::measure(Stmt& stmt, bool isInCallee) {
+  const auto plainIf = [](bool isAllowed) { return isAllowed ? std::optional(Extent{0, 1}) : std::nullopt; };
+  if (stmt.kind == StmtKind::Parallel) {
+    const ParallelLoop& loop = *stmt.loop;
+    const bool isOrdinary = !loop.scan && loop.blockSize == nullptr && loop.iterationsPerThread == nullptr;
+    const bool launches = loop.origin == LoopOrigin::Copy ? takesCopies_ : loop.offloads;
+    return launches && isOrdinary ? std::optional(Extent{1, countStatements({&stmt})}) : std::nullopt;
+  }
+  if (touchesMemory(stmt, isInCallee)) return std::nullopt;
+  switch (stmt.kind) {
+    case StmtKind::Declare:
+      return plainIf(isInCallee || !stmt.variable->isReference);
+    case StmtKind::Assign:
+      return plainIf(rootVariable(stmt.operands[0]) != nullptr &&
+                     (isInCallee || !holds(stmt.operands[0]->type, TypeKind::Array)));
+    case StmtKind::Check:
+      return plainIf(true);
+    case StmtKind::Intrinsic:
+      return plainIf(stmt.is(Intrinsic::AllocateArray) || stmt.is(Intrinsic::FreeArray));
+    case StmtKind::Call:
+      return measure(*stmt.function);
+    case StmtKind::Break:
+    case StmtKind::Return:
+      return plainIf(isInCallee);
+    case StmtKind::If:
+    case StmtKind::Scope: {
+      Extent total = {0, 1};
+      for (const Block& block : stmt.blocks) {
+        const std::optional<Extent> extent = measure(block, isInCallee);
+        if (!extent || (extent->loops != 0 && stmt.kind == StmtKind::If)) return std::nullopt;
+        total += *extent;
+      }
+      return total;
+    }
+    case StmtKind::For:
+    case StmtKind::Loop:
+    case StmtKind::Parallel:
+    case StmtKind::On:
+    case StmtKind::Spawn:
+      break;
+  }
+  return std::nullopt;
+}
+
+void flattenRun(Program& program, Block& run) {
+  inlineHostCalls(program, run, [](const Stmt&) { return true; });
+  simplify(program, run);
+  for (Stmt* stmt : run) {
+    if (stmt->kind != StmtKind::Parallel) continue;
+    size_t budget = kMaxLoopGrowth;
+    const auto isAffordable = [&](const Stmt& call) {
+      const size_t size = countStatements(call.function->body);
+      if (size > budget) return false;
+      budget -= size;
+      return true;
+    };
+    Block loop = {stmt};
+    if (inlineCalls(program, loop, isAffordable)) simplify(program, loop);
+    unroll(program, loop, budget);
+  }
+}
+
+}  // namespace toyc::lower

@@ -1,0 +1,132 @@
+#include "gpu_lower/fusion/versions.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "gpu_lower/fusion/runs.h"
+#include "runtime/abi.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+/// A constant that can simply be declared again after the two versions, and so stays transparent.
+bool isRepeatable(const Stmt& stmt) {
+  return stmt.kind == StmtKind::Declare && stmt.variable->isConstant && !stmt.operands.empty() &&
+         isTimeless(stmt.operands[0]);
+}
+
+void markLaunches(const Block& block, bool ParallelLoop::* flag) {
+  forEachStmt(block, [&](const Stmt& stmt) {
+    if (stmt.loop != nullptr && stmt.loop->offloads) stmt.loop->*flag = true;
+  });
+}
+
+}  // namespace
+
+Versions::Versions(Program& program, Block run, const Usages& usages)
+    : build_(program, &result_), original_(std::move(run)) {
+  build_.span = original_.front()->span;
+  const Usages inside = findUsages(original_);
+  llvm::DenseSet<const Variable*> needed;
+  for (const Stmt* stmt : llvm::reverse(original_)) {
+    if (stmt->variable == nullptr || stmt->kind == StmtKind::For) continue;
+    const Usage all = usages.lookup(stmt->variable);
+    const Usage own = inside.lookup(stmt->variable);
+    if (all.reads + all.assignments == own.reads + own.assignments && !needed.contains(stmt->variable))
+      continue;
+    if (isRepeatable(*stmt))
+      forEachExpr(stmt->operands[0], [&](const Expr* expr) { needed.insert(expr->variable); });
+    exports_.insert(exports_.begin(),
+                    {stmt, isRepeatable(*stmt) ? nullptr : build_.local(stmt->variable->type)});
+  }
+  copy_ = program.make(Stmt{.span = build_.span, .blocks = {copyRun()}});
+  for (const auto& [copy, original] : llvm::zip(copy_->blocks[0], original_)) originals_[copy] = original;
+  flattenRun(program, copy_->blocks[0]);
+}
+
+Versions::Versions(Program& program, Stmt& loop) : build_(program, &result_), original_({&loop}) {
+  build_.span = loop.span;
+  Substitution substitution;
+  copy_ = clone(program, original_, substitution).front();
+  copy_->operands[0] = build_.snapshot(loop.operands[0]);
+  flattenRun(program, copy_->blocks[0]);
+  count_ = copy_->operands[0];
+}
+
+Block Versions::copyRun() {
+  Substitution substitution;
+  return build_.collect([&] {
+    build_.append(clone(build_.program, original_, substitution));
+    for (const Export& entry : exports_) {
+      if (entry.carrier != nullptr)
+        build_.assign(entry.carrier, substitution.lookup(entry.declaration->variable));
+    }
+  });
+}
+
+/// On the CPU this costs one comparison.
+const Expr* Versions::test(Region& region) {
+  const Assumptions& assumptions = region.assumptions;
+  build_.append(region.prelude);
+  const Type* boolean = build_.types.boolean();
+  const Expr* here = build_.snapshot(build_.make(Op::Here, build_.types.integer(32)));
+  const Expr* holds = build_.local(
+      boolean, build_.binary(Op::NotEqual, here, build_.constant(toy::abi::kHostLocale, here->type)));
+  build_.branch(holds, [&] {
+    for (const Expr* test : assumptions.tests) build_.assign(holds, build_.binary(Op::And, holds, test));
+    for (const Expr* data : assumptions.residents) {
+      const Expr* address = build_.convert(data, build_.types.pointer(build_.types.voidType(), false));
+      const Expr* home = build_.callRuntime("toy_home_locale", here->type, {address});
+      build_.assign(holds, build_.binary(Op::And, holds, build_.binary(Op::Equal, home, here)));
+    }
+  });
+  if (assumptions.room != nullptr)
+    build_.branch(holds, [&] {
+      build_.assign(holds, build_.callRuntime("toy_device_has_room", boolean, {assumptions.room}));
+    });
+  return holds;
+}
+
+Block Versions::choose(Region& region, const Expr* iterations) {
+  Block fast = region.before;
+  fast.push_back(copy_);
+  llvm::append_range(fast, region.after);
+  markLaunches(fast, &ParallelLoop::isGpuOnly);
+  if (!region.assumptions.areGuesses) markLaunches(original_, &ParallelLoop::isFallback);
+
+  const Expr* holds = test(region);
+  if (!region.repeats()) {
+    build_.branch(holds, [&] { build_.append(fast); }, [&] { build_.append(copyRun()); });
+    for (const auto& [declaration, carrier] : exports_)
+      build_.declare(declaration->variable, carrier != nullptr ? carrier : declaration->operands[0]);
+    return result_;
+  }
+  // A region that leaves iterations over does not use the counter, so the rest may count from 0.
+  const Expr* left = build_.local(count_->type, count_);
+  build_.branch(holds, [&] {
+    build_.append(fast);
+    build_.assign(left, build_.subtract(count_, iterations != nullptr ? iterations : count_));
+  });
+  original_.front()->operands[0] = left;
+  build_.append(original_);
+  return result_;
+}
+
+Block Versions::skip(Region& region, const Block& loops) {
+  if (!llvm::all_of(loops, [&](const Stmt* loop) { return originals_.contains(loop); })) return {};
+  const Expr* holds = test(region);
+  for (Stmt* stmt : original_) {
+    if (llvm::none_of(loops, [&](const Stmt* loop) { return originals_.lookup(loop) == stmt; })) {
+      result_.push_back(stmt);
+      continue;
+    }
+    stmt->loop->isFallback = !region.assumptions.areGuesses;
+    build_.branch(
+        holds, [&] { countSourceLoops(build_, build_.constant(stmt->loop->sourceLoops)); },
+        [&] { build_.append({stmt}); });
+  }
+  return result_;
+}
+
+}  // namespace toyc::lower

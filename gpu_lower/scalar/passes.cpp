@@ -1,0 +1,66 @@
+#include "gpu_lower/scalar/passes.h"
+
+#include <llvm/ADT/SetVector.h>
+
+#include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/scalar/usage.h"
+#include "ir/walk.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+void simplifyFunctions(Program& program) {
+  for (Function* function : program.functions) simplify(program, function->body);
+}
+
+/// A constant global is assigned once, before any use.
+bool propagateGlobals(Program& program) {
+  Substitution literals;
+  for (const Function* function : program.functions) {
+    for (const Stmt* stmt : function->body) {
+      const Variable* global = stmt->kind == StmtKind::Assign ? stmt->operands[0]->variable : nullptr;
+      if (global != nullptr && global->isGlobal && global->isConstant && !global->isReference &&
+          !global->type->isHeapArray() && stmt->operands[1]->isConstant())
+        literals[global] = stmt->operands[1];
+    }
+  }
+  if (literals.empty()) return false;
+  for (const Function* function : program.functions) {
+    forEachStmt(function->body, [&](Stmt& stmt) {
+      forEachUse(stmt, [&](const Expr*& operand, Role role) {
+        bool needsPlace =
+            role != Role::Value && !(operand->op == Op::Element && (*operand)[0]->type->isHeapArray());
+        forEachExpr(operand, [&](const Expr* expr) { needsPlace |= expr->op == Op::AddressOf; });
+        if (!needsPlace) operand = substitute(program, operand, literals);
+      });
+    });
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Function*> findLaunchingFunctions(const Program& program) {
+  llvm::SetVector<Function*> launching;
+  llvm::DenseMap<const Function*, std::vector<Function*>> callers;
+  for (Function* function : program.functions) {
+    forEachStmt(function->body, [&](const Stmt& stmt) {
+      if (stmt.loop != nullptr && stmt.loop->offloads) launching.insert(function);
+      if (stmt.kind == StmtKind::Call) callers[stmt.function].push_back(function);
+    });
+  }
+  for (size_t next = 0; next < launching.size(); ++next) launching.insert_range(callers[launching[next]]);
+  return {launching.begin(), launching.end()};
+}
+
+void runScalarPasses(PassRunner& passes) {
+  passes.optimize("simplify", [&] {
+    simplifyFunctions(passes.program);
+    if (propagateGlobals(passes.program)) simplifyFunctions(passes.program);
+    return passes.program.functions.size();
+  });
+}
+
+}  // namespace toyc::lower

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "gpu_lower/pass_runner.h"
+
+namespace toyc::lower {
+
+/// Simplifies every function, and gives the values of literal constant globals to their uses.
+void runScalarPasses(PassRunner& passes);
+
+/// The functions that hold a loop which offloads, or call one that does.
+std::vector<ir::Function*> findLaunchingFunctions(const ir::Program& program);
+
+}  // namespace toyc::lower
