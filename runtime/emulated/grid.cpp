@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <boost/context/detail/fcontext.hpp>
+#include <chrono>
 #include <optional>
 #include <span>
 #include <thread>
@@ -30,7 +31,7 @@ using boost::context::detail::transfer_t;
 constexpr size_t kLanes = 32;
 /// Not a power of two, so that the tops of the stacks do not share cache sets.
 constexpr size_t kStackBytes = (size_t{1} << 19) + 320;
-constexpr int64_t kThreadsWorthACore = 4096;
+constexpr std::chrono::milliseconds kTimeWorthATeam(1);
 
 void setCoordinates(int32_t (&coordinates)[3], int64_t number, const int32_t (&sizes)[3]) {
   coordinates[0] = static_cast<int32_t>(number % sizes[0]);
@@ -166,17 +167,19 @@ thread_local constinit BlockRunner* activeRunner = nullptr;
 }  // namespace
 
 void runGrid(const abi::Launch& launch) {
+  using Clock = std::chrono::steady_clock;
   const int64_t blocks = product(launch.grid);
-  const bool isSmall = blocks == 1 || blocks * product(launch.block) < kThreadsWorthACore;
   std::atomic<int64_t> nextBlock = 0;
-  runOnTeam(isSmall ? 1 : toy_cpu_count(), [&](int, int) {
+  const auto runUntil = [&](Clock::time_point deadline) {
     handleFaultsOnThisThread();
     thread_local BlockRunner runner;
     runner.prepare(launch);
     activeRunner = &runner;
-    for (int64_t block = 0; (block = nextBlock++) < blocks;) runner.run(block);
+    for (int64_t block = 0; Clock::now() < deadline && (block = nextBlock++) < blocks;) runner.run(block);
     activeRunner = nullptr;
-  });
+  };
+  runUntil(Clock::now() + kTimeWorthATeam);
+  if (nextBlock < blocks) runOnTeam(toy_cpu_count(), [&](int, int) { runUntil(Clock::time_point::max()); });
 }
 
 bool isInEmulatedKernel() { return activeRunner != nullptr; }

@@ -14,7 +14,7 @@ namespace {
 constexpr std::chrono::microseconds kHostTenure(50);
 
 Span pagesToMove(const Region& region, Span span) {
-  if (heap().isFragmented()) span = {region.span.begin, std::max(span.end, region.used().end)};
+  if (heap().isFragmented(region)) span = {region.span.begin, std::max(span.end, region.used().end)};
   return span.expanded(kPageBytes);
 }
 
@@ -98,6 +98,8 @@ bool acquireForDevice(Stream& stream, Region& region, Span span, Intent intent, 
   const Span pages = pagesToMove(region, span);
   if (!ensureBacking(stream.gpu(), region, pages)) return false;
   respectHostTenure(region);
+  // Pages that came back while other threads ran could not be pinned then.
+  if (region.bytesCopiedUnpinned >= span.size()) considerPinning(stream, region, pages);
   if (intent == Intent::Overwrite) discard(region, span, device);
   region.owners.forEachRun(pages, [&](OwnerMap::Run run) { copyIn(stream, region, run, cause); });
   if (writes) heap().setOwners(region, pages, device);

@@ -41,11 +41,14 @@ class Heap {
 
   /// Sets the owners of whole pages, and the host's protection to match.
   void setOwners(Region& region, Span pages, Owners owners);
-  /// True once runs of pages threaten the system's limit on mappings, and should be moved a region at a time.
-  bool isFragmented() const { return extraRuns_ > kMaxExtraRuns; }
+  /// True once runs of pages threaten the system's limit on mappings, and this region's should move as one.
+  bool isFragmented(const Region& region) const {
+    return extraRuns_ > kMaxExtraRuns && region.owners.runCount() > kFewRuns;
+  }
 
  private:
   static constexpr size_t kMaxExtraRuns = 8192;
+  static constexpr size_t kFewRuns = 4;
 
   Region*& entryFor(Address address) const {
     return reinterpret_cast<Region**>(table_.data())[(address - span_.begin) / kSegmentBytes];

@@ -88,6 +88,14 @@ void forEachRegion(std::span<const Address> slots, Visit visit) {
   }
 }
 
+/// Saves uploading what the host left in a slot of a GPU's array.
+void disown(Region& region, Span slot) {
+  if (isBeingDebugged() || heap().isFragmented(region)) return;
+  region.owners.forEachRun(slot.shrunk(kPageBytes), [&](OwnerMap::Run run) {
+    if ((run.owners & kHost) != 0) heap().setOwners(region, run.span, kNobody);
+  });
+}
+
 }  // namespace
 
 void Pool::take(size_t count, std::vector<Address>& slots) {
@@ -111,6 +119,7 @@ void Pool::take(size_t count, std::vector<Address>& slots) {
   forEachRegion(slots, [&](Region& region, ptrdiff_t taken, Address highest) {
     region.takenSlots += taken;
     isBacked = isBacked && ensureBacking(gpu, region, {region.start, highest + key_.slotBytes});
+    if (taken == 1) disown(region, {highest, highest + key_.slotBytes});
   });
   if (!isBacked) slots.clear();
 }

@@ -19,12 +19,13 @@ std::atomic_flag programIsEnding;
 thread_local bool threadEndsProgram = false;
 thread_local int32_t failureSite = kNoSite;
 
-/// Other tasks are still running, so static destructors must not.
-[[noreturn]] void endWithLine(std::string line, int status) {
-  std::fflush(stdout);
-  line += '\n';
-  std::fwrite(line.data(), 1, line.size(), stderr);
+/// Other tasks are still running, so static destructors must not. The stack may have overflowed inside the
+/// allocator, so nothing is allocated.
+[[noreturn]] void endWithError(std::string_view prefix, std::string_view message, int status) {
   std::fflush(nullptr);
+  flockfile(stderr);
+  for (const std::string_view part : {prefix, {"error: "}, message, {"\n"}})
+    std::fwrite(part.data(), 1, part.size(), stderr);
   _exit(status);
 }
 
@@ -41,9 +42,8 @@ bool hasClaimedFailure() { return threadEndsProgram; }
 void reportFailure(int32_t site, std::string_view message) {
   claimFailure();
   flushUnfinishedOutput();
-  std::string line = describeSite(site);
-  line += line.empty() ? "error: " : ": error: ";
-  endWithLine(line.append(message), 1);
+  const std::string place = describeSite(site);
+  endWithError(place.empty() ? "" : place + ": ", message, 1);
 }
 
 void fail(int32_t site, std::string_view message) {
@@ -51,9 +51,7 @@ void fail(int32_t site, std::string_view message) {
   reportFailure(site, message);
 }
 
-void abortProgram(std::string_view message, int status) {
-  endWithLine(std::string("error: ").append(message), status);
-}
+void abortProgram(std::string_view message, int status) { endWithError("", message, status); }
 
 void abortWithSystemError(std::string_view what) {
   const char* reason = std::strerror(errno);

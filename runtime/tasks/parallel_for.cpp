@@ -26,8 +26,10 @@ void abi::toy_parallel_for(int64_t iterations, int32_t chunks, void (*body)(void
   const auto boundary = [&](int64_t chunk) {
     return (iterations / chunks * chunk) + std::min(chunk, iterations % chunks);
   };
-  // A team of constant size keeps its threads; libgomp ends those that a smaller one leaves out.
-  runOnTeam(toy_cpu_count(), [&](int member, int teamSize) {
+  // All cores or, if tasks keep them busy, one: libgomp ends the threads that a smaller team leaves out.
+  const int threads = activeThreadCount() > toy_cpu_count() ? 1 : toy_cpu_count();
+  addActiveThreads(threads);
+  runOnTeam(threads, [&](int member, int teamSize) {
     handleFaultsOnThisThread();
     const TaskContext own = std::exchange(currentTask, inherited);
     for (int32_t chunk = member; chunk < chunks; chunk += teamSize)
@@ -35,6 +37,7 @@ void abi::toy_parallel_for(int64_t iterations, int32_t chunks, void (*body)(void
     toy_wait();
     currentTask = own;
   });
+  addActiveThreads(-threads);
 }
 
 }  // namespace toy

@@ -20,8 +20,9 @@ namespace toy {
 struct abi::TaskGroup {
   bool isSync = false;
   TaskGroup* enclosingSync = nullptr;
-  /// Guarded by the scheduler's mutex, as is `finished`.
+  // Guarded by the scheduler's mutex.
   int64_t running = 0;
+  bool isAwaited = false;
   std::condition_variable finished;
 };
 
@@ -34,42 +35,66 @@ struct Task {
   TaskContext inherited;
 };
 
-std::atomic<int64_t> liveTasks;
+/// Threads that run the program's code, or are about to: not those that wait for a group.
+std::atomic<int64_t> activeThreads = 1;
 
-/// Tasks may wait for each other, so each has a thread to itself. Threads are kept for later tasks.
+/// Tasks may wait for each other, so each has a thread to itself, which is kept for later ones. Past a limit,
+/// new tasks queue until one that runs has ended or is seen to wait.
 class Scheduler {
  public:
   void start(Task task) {
     std::unique_lock lock(mutex_);
     if (task.group == nullptr) task.group = &programGroup_;
     ++task.group->running;
-    ++liveTasks;
+    ++activeThreads;
     queue_.push_back(std::move(task));
-    if (freeThreads_ >= queue_.size()) return ready_.notify_one();
-    ++freeThreads_;
-    lock.unlock();
-    try {
-      std::thread([this] { work(); }).detach();
-    } catch (const std::system_error& error) {
-      fail(kNoSite, "cannot start task " + std::to_string(liveTasks) + ": " + error.what());
-    }
+    ready_.notify_one();
+    if (threads_ < kEagerThreads) addThreadIfNeeded(lock);
   }
 
   /// A null group is the program's.
   void join(abi::TaskGroup* group) {
     if (group == nullptr) group = &programGroup_;
     std::unique_lock lock(mutex_);
-    group->finished.wait(lock, [&] { return group->running == 0; });
+    if (group->running == 0) return;
+    addThreadIfNeeded(lock);
+    group->isAwaited = true;
+    --activeThreads;
+    group->finished.wait(lock, [&] { return !group->isAwaited; });
+  }
+
+  void yield() {
+    std::unique_lock lock(mutex_);
+    addThreadIfNeeded(lock);
   }
 
  private:
+  static constexpr size_t kEagerThreads = 512;
+
+  /// Keeps the lock, unless it ends the program.
+  void addThreadIfNeeded(std::unique_lock<std::mutex>& lock) {
+    if (freeThreads_ >= queue_.size()) return;
+    try {
+      std::thread([this] { work(); }).detach();
+    } catch (const std::system_error& error) {
+      const std::string message = "cannot run more than " + std::to_string(threads_) + " tasks at once: ";
+      lock.unlock();
+      fail(kNoSite, message + error.what());
+    }
+    ++threads_;
+    ++freeThreads_;
+  }
+
   [[noreturn]] void work() {
     handleFaultsOnThisThread();
     std::unique_lock lock(mutex_);
     for (;;) {
       ready_.wait(lock, [&] { return !queue_.empty(); });
-      Task task = std::move(queue_.front());
-      queue_.pop_front();
+      // In a backlog the newest goes first, so that a task that waits for its children needs one more thread,
+      // not one for each of its siblings.
+      const auto next = queue_.size() > freeThreads_ ? queue_.end() - 1 : queue_.begin();
+      Task task = std::move(*next);
+      queue_.erase(next);
       --freeThreads_;
       lock.unlock();
       currentTask = task.inherited;
@@ -77,21 +102,28 @@ class Scheduler {
       abi::toy_wait();
       lock.lock();
       ++freeThreads_;
-      --liveTasks;
-      if (--task.group->running == 0) task.group->finished.notify_all();
+      // The last task of a group passes its place among the active threads to the one that waits for it.
+      if (--task.group->running == 0 && std::exchange(task.group->isAwaited, false)) {
+        task.group->finished.notify_one();
+      } else {
+        --activeThreads;
+      }
     }
   }
 
   std::mutex mutex_;
   std::condition_variable ready_;
   std::deque<Task> queue_;
+  size_t threads_ = 0;
   size_t freeThreads_ = 0;
   abi::TaskGroup programGroup_;
 };
 
 }  // namespace
 
-bool isOnlyThread() { return liveTasks == 0 && !currentTask.isInParallelLoop; }
+int64_t activeThreadCount() { return activeThreads; }
+
+void addActiveThreads(int64_t count) { activeThreads += count; }
 
 void waitForAllTasks() {
   abi::toy_wait();
@@ -128,6 +160,7 @@ void abi::toy_spawn(TaskGroup* group, void (*body)(void*), const void* context, 
 
 void toy_yield() {
   abi::toy_wait();
+  immortal<Scheduler>().yield();
   std::this_thread::yield();
 }
 

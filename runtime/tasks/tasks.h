@@ -14,8 +14,12 @@ struct TaskContext {
 
 inline thread_local constinit TaskContext currentTask;
 
+/// At least as many as run the program's code now.
+int64_t activeThreadCount();
+void addActiveThreads(int64_t count);
+
 /// True if no other thread is running the program's code, so that none can start to until this one returns.
-bool isOnlyThread();
+inline bool isOnlyThread() { return activeThreadCount() == 1; }
 
 /// Waits for the tasks that no `sync` statement encloses.
 void waitForAllTasks();
