@@ -14,9 +14,11 @@ namespace {
 
 /// The passes that follow the analyses, in order.
 void transform(PassRunner& passes) {
+  passes.optimizes = !passes.options.debugInfo;
   runScalarPasses(passes);
   // Fusion needs the loops whole, with the host's code between them.
   runFusionPasses(passes);
+  passes.optimizes = true;
   runKernelPasses(passes);
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });

@@ -12,6 +12,8 @@ struct Options {
   unsigned blockSize = 0;
   /// Allows optimizations that change floating-point results.
   bool fastFloat = false;
+  /// Keeps the procs and variables of host code as they were written, for a debugger.
+  bool debugInfo = false;
   /// Optimizations to leave out; "all" stands for every one.
   std::set<std::string, std::less<>> disabledPasses;
   /// The pass after which to print the IR; "all" prints it after each.

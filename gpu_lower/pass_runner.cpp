@@ -27,7 +27,7 @@ Pass& PassRunner::find(std::string_view name, bool isOptional) {
 
 void PassRunner::run(Pass& pass, llvm::function_ref<size_t()> body) {
   if (!fault_.empty()) return;
-  if (pass.isEnabled) {
+  if (pass.isEnabled && (optimizes || !pass.isOptional)) {
     const auto start = std::chrono::steady_clock::now();
     const size_t changes = body();
     pass.fired += changes;

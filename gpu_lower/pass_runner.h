@@ -32,6 +32,8 @@ class PassRunner {
   ir::Program& program;
   const Sources& sources;
   const Options& options;
+  /// While this is false, `optimize` only notes the name.
+  bool optimizes = true;
   /// Called after each pass.
   std::function<void()> observer;
 
