@@ -67,6 +67,9 @@ TEST_F(Allocator, SmallArraysArePacked) {
 }
 
 TEST_F(Allocator, RepeatedLaunchesAndAllocationsHoldMemorySteady) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer holds on to freed memory";
+#endif
   const auto churn = [](int64_t rounds) {
     for (int64_t i = 0; i < rounds; ++i) {
       const Array small(1 + (i % 100), 1);

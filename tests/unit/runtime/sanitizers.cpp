@@ -1,0 +1,11 @@
+// What ThreadSanitizer cannot know, for builds that have it.
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the sanitizer's hooks
+
+/// A coherence fault is synchronous and never interrupts the allocator, so its handler may allocate.
+extern "C" const char* __tsan_default_options() { return "report_signal_unsafe=0"; }
+
+/// Page protection, not a lock, orders an upload against the writes of other threads.
+extern "C" const char* __tsan_default_suppressions() { return "race:toy::DeferredQueue::upload\n"; }
+
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
