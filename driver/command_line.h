@@ -27,7 +27,6 @@ struct Invocation {
   std::map<std::string, std::string> settings;
   bool checks = true;
   lower::Options lowering;
-  bool debugInfo = false;
   std::string gpuArch;
   /// For the C++ driver, which compiles C files and links.
   std::vector<std::string> linkFlags;

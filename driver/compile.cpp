@@ -148,7 +148,7 @@ class Pipeline {
     if (!invocation_.gpuArch.empty() && toolkit.ptxas.empty()) {
       throw Failure("'--gpu-arch' needs the CUDA Toolkit" + advice);
     }
-    codegen::Options options{.debugInfo = invocation_.debugInfo,
+    codegen::Options options{.debugInfo = invocation_.lowering.debugInfo,
                              .fastFloat = invocation_.lowering.fastFloat,
                              .gpuArch = invocation_.gpuArch,
                              .ptxasPath = toolkit.ptxas,

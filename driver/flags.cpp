@@ -93,8 +93,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"--no-ieee-float", "", Compiling, "allow optimisations that change floating-point results",
      setLowering<&Options::fastFloat>},
     {"--ieee-float", "", Compiling, "", setLowering<&Options::fastFloat, false>},
-    {"-g", "", Compiling, "add debugging information", set<&Invocation::debugInfo, true>},
-    {"--debug", "", Compiling, "", set<&Invocation::debugInfo, true>},
+    {"-g", "", Compiling, "add debugging information", setLowering<&Options::debugInfo>},
+    {"--debug", "", Compiling, "", setLowering<&Options::debugInfo>},
     {"--diagnostics-format", "FORMAT", Compiling, "text, json or sarif",
      [](Invocation& invocation, Value value) {
        invocation.diagnosticsFormat = oneOf<DiagnosticsFormat>({"text", "json", "sarif"}, value);

@@ -49,7 +49,8 @@ void link(std::span<const std::string> objects, std::span<const std::string> req
   const bool isDevice = std::filesystem::is_other(output);
   const TemporaryPath partial(std::filesystem::absolute(output).parent_path(), ".partial");
 
-  Arguments arguments = {"g++", invocation.debugInfo ? "-g" : "-O2", "-Wl,--gc-sections", "-Wl,--as-needed"};
+  Arguments arguments = {"g++", invocation.lowering.debugInfo ? "-g" : "-O2", "-Wl,--gc-sections",
+                         "-Wl,--as-needed"};
   chooseLinker(arguments);
   std::deque<TemporaryPath> objectFiles;
   for (const std::string& bytes : objects) {
