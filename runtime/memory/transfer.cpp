@@ -6,6 +6,7 @@
 
 #include "runtime/device/gpu.h"
 #include "runtime/memory/heap.h"
+#include "runtime/profile/profile.h"
 #include "runtime/tasks/tasks.h"
 
 namespace toy {
@@ -28,6 +29,12 @@ void forEachPiece(Span span, Visit visit) {
     visit(piece);
     span.begin = piece.span.end;
   }
+}
+
+CopyEvent beginDownload(Stream& stream, size_t bytes, const Cause& cause) {
+  // A download waits for the kernels before it. The profile shows the two apart.
+  if (isProfiling()) stream.wait();
+  return {stream.gpu().locale(), Direction::ToHost, bytes, cause};
 }
 
 void restoreProtection(const Region& region, Span pages) {
@@ -59,7 +66,7 @@ void upload(Stream& stream, Address target, Span source, const Cause& cause) {
 }
 
 void download(Stream& stream, Span target, Address source, const Cause& cause) {
-  const CopyEvent event(stream.gpu().locale(), Direction::ToHost, target.size(), cause);
+  const CopyEvent event = beginDownload(stream, target.size(), cause);
   forEachPiece(target, [&](SpanSet::Piece piece) {
     stream.queue().download(pointerTo(piece.span.begin),
                             stream.gpu().mirrorOf(source + (piece.span.begin - target.begin)),
@@ -73,7 +80,7 @@ void downloadProtected(Stream& stream, Region& region, Span pages, const Cause& 
     protect(pages, PROT_READ | PROT_WRITE);
     return download(stream, pages, pages.begin, cause);
   }
-  const CopyEvent event(stream.gpu().locale(), Direction::ToHost, pages.size(), cause);
+  const CopyEvent event = beginDownload(stream, pages.size(), cause);
   std::vector<std::byte> bounce;
   forEachPiece(pages, [&](SpanSet::Piece piece) {
     const Span span = piece.span;

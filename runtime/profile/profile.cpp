@@ -2,12 +2,15 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "runtime/device/gpu.h"
 #include "runtime/memory/heap.h"
@@ -23,27 +26,45 @@ struct Allocation {
   int32_t site;
 };
 
+/// An activity happens on the line of the innermost frame that has one, and otherwise where it says.
+struct Origin {
+  Activity activity;
+  CallStack stack;
+
+  auto operator<=>(const Origin&) const = default;
+};
+
+struct Event {
+  const Origin* origin;
+  int32_t locale;
+  uint32_t track;
+  double start;
+  double seconds;
+  size_t bytes;
+};
+
 struct Profile {
   /// Null for the table.
   std::FILE* timelineFile = nullptr;
-  double origin = 0;
+  double start = 0;
 
   /// Guards the rest, and is the last lock taken.
   std::mutex mutex;
   /// The latest array at each address.
   std::map<Address, Allocation> allocations;
-  std::map<Activity, Totals> rows;
-  Timeline timeline;
+  std::map<Origin, Totals> totals;
+  /// For the timeline alone.
+  std::vector<Event> events;
 };
 
 Profile& profile() { return immortal<Profile>(); }
 
-/// Waits are charged to it.
+/// What a wait is said to be for.
 thread_local const abi::Kernel* lastKernel = nullptr;
 
 Activity activityAt(int32_t site, std::string what) {
   if (site == kNoSite) return {.what = std::move(what)};
-  return {program().sites[site].file, program().sites[site].line, std::move(what)};
+  return {{program().sites[site].file, program().sites[site].line}, std::move(what)};
 }
 
 Activity activityOf(const abi::Kernel& kernel) {
@@ -76,14 +97,29 @@ Activity activityOf(const Cause& cause) {
   return activityAt(site, "GPU lacks room for " + data);
 }
 
-void record(int32_t locale, uint32_t track, const Activity& activity, double start, const Totals& totals,
+void record(int32_t locale, uint32_t track, Origin origin, double start, const Totals& totals,
             size_t bytes = 0) {
   Profile& state = profile();
   const std::lock_guard lock(state.mutex);
-  state.rows[activity] += totals;
-  if (state.timelineFile == nullptr) return;
-  state.timeline.add(locale, track, activity, start - state.origin, totals.gpuSeconds + totals.hostSeconds,
-                     static_cast<int64_t>(bytes));
+  auto& [key, sum] = *state.totals.try_emplace(std::move(origin)).first;
+  sum += totals;
+  if (state.timelineFile != nullptr)
+    state.events.push_back(
+        {&key, locale, track, start - state.start, totals.gpuSeconds + totals.hostSeconds, bytes});
+}
+
+std::map<const Origin*, Activity> locateActivities(const std::map<Origin, Totals>& totals) {
+  std::set<Address> instructions;
+  for (const auto& [origin, sum] : totals) instructions.insert(origin.stack.begin(), origin.stack.end());
+  const std::map<Address, SourceLine> lines = findSourceLines(instructions);
+  std::map<const Origin*, Activity> activities;
+  for (const auto& [origin, sum] : totals) {
+    Activity& activity = activities[&origin] = origin.activity;
+    const auto frame = std::find_if(origin.stack.begin(), origin.stack.end(),
+                                    [&](Address at) { return lines.contains(at); });
+    if (frame != origin.stack.end()) activity.place = lines.at(*frame);
+  }
+  return activities;
 }
 
 }  // namespace
@@ -99,7 +135,7 @@ void startProfile() {
   } else if (setting != "1") {
     abortProgram("TOY_PROFILE must be 0, 1 or the name of a .json file, but is '" + setting + "'");
   }
-  profile().origin = secondsNow();
+  profile().start = secondsNow();
   profileIsOn = true;
 }
 
@@ -107,12 +143,19 @@ void reportProfile() {
   if (!isProfiling()) return;
   Profile& state = profile();
   const std::lock_guard lock(state.mutex);
+  const std::map<const Origin*, Activity> activities = locateActivities(state.totals);
   if (state.timelineFile == nullptr) {
-    std::fputs(renderTable(state.rows).c_str(), stderr);
-  } else if (std::fputs(state.timeline.render().c_str(), state.timelineFile) < 0 ||
-             std::fflush(state.timelineFile) != 0) {
-    abortWithSystemError("cannot write the profile");
+    std::map<Activity, Totals> rows;
+    for (const auto& [origin, sum] : state.totals) rows[activities.at(&origin)] += sum;
+    std::fputs(renderTable(rows).c_str(), stderr);
+    return;
   }
+  Timeline timeline;
+  for (const Event& event : state.events)
+    timeline.add(event.locale, event.track, activities.at(event.origin), event.start, event.seconds,
+                 static_cast<int64_t>(event.bytes));
+  if (std::fputs(timeline.render().c_str(), state.timelineFile) < 0 || std::fflush(state.timelineFile) != 0)
+    abortWithSystemError("cannot write the profile");
 }
 
 void profileAllocation(Span span, int32_t site) {
@@ -133,7 +176,7 @@ int32_t profiledSite(Address address) {
 KernelTimer profileLaunch(const abi::Kernel& kernel, const Stream& stream) {
   lastKernel = &kernel;
   return [&kernel, &stream](double start, double seconds) {
-    record(stream.gpu().locale(), stream.number(), activityOf(kernel), start,
+    record(stream.gpu().locale(), stream.number(), {activityOf(kernel)}, start,
            {.launches = 1, .gpuSeconds = seconds});
   };
 }
@@ -142,13 +185,15 @@ void profileCopy(Direction direction, size_t bytes, const Cause& cause, double s
   Totals totals{.copies = 1, .hostSeconds = secondsNow() - start};
   if (direction == Direction::ToDevice) totals.bytesToDevice = static_cast<int64_t>(bytes);
   if (direction == Direction::ToHost) totals.bytesToHost = static_cast<int64_t>(bytes);
-  record(abi::kHostLocale, gettid(), activityOf(cause), start, totals, bytes);
+  const Origin origin{activityOf(cause), cause.kind == Cause::Kernel ? CallStack() : captureCallStack()};
+  record(abi::kHostLocale, gettid(), origin, start, totals, bytes);
 }
 
 void profileWait(double start) {
   const Totals totals{.waits = 1, .hostSeconds = secondsNow() - start};
-  record(abi::kHostLocale, gettid(),
-         lastKernel != nullptr ? activityOf(*lastKernel) : Activity{.what = "copies"}, start, totals);
+  Activity activity = lastKernel != nullptr ? activityOf(*lastKernel) : Activity{.what = "copies"};
+  activity.what.insert(0, "wait for ");
+  record(abi::kHostLocale, gettid(), {activity, captureCallStack()}, start, totals);
 }
 
 }  // namespace toy

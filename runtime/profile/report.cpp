@@ -32,7 +32,8 @@ std::string bytesCell(int64_t bytes) {
 }
 
 std::string placeOf(const Activity& activity) {
-  return activity.file.empty() ? "" : activity.file + ':' + std::to_string(activity.line);
+  const auto& [file, line] = activity.place;
+  return file.empty() ? "" : file + ':' + std::to_string(line);
 }
 
 Row rowOf(const std::string& place, const Totals& totals, const std::string& what) {

@@ -4,12 +4,13 @@
 #include <map>
 #include <string>
 
+#include "runtime/profile/call_stack.h"
+
 namespace toy {
 
 /// A row of the profile: something that a line of the source did.
 struct Activity {
-  std::string file;
-  int32_t line = 0;
+  SourceLine place;
   std::string what;
 
   auto operator<=>(const Activity&) const = default;

@@ -82,7 +82,8 @@ TEST_F(Process, ProfileChargesLines) {
   EXPECT_EXIT(profile("1"), ExitedWithCode(0),
               "test.toy:3 +- +- +1 +- +4.1 kB .* host reads array 'A'\n"
               "test.toy:7 +2 .* kernel test_fill\n"
-              "test.toy:7 +- +- +1 +8.2 kB .* kernel uses array 'A'\n");
+              "test.toy:7 +- +- +1 +8.2 kB .* kernel uses array 'A'\n"
+              "test.toy:7 .* 1 +[0-9.]+  wait for kernel test_fill\n");
   EXPECT_EXIT(profile("no/such/folder.json"), ExitedWithCode(1), "cannot write the profile to");
 }
 
