@@ -1,5 +1,7 @@
 #include "codegen/codegen.h"
 
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/raw_ostream.h>
 #include <llvm/Support/thread.h>
 
 #include <chrono>
@@ -15,6 +17,12 @@ namespace {
 
 /// LLVM recurses on long chains of values.
 constexpr unsigned kStackBytes = 256U << 20U;
+
+/// LLVM cannot return from some faults that a program can cause, such as an intrinsic that the target lacks.
+void exitWithError(void* /*unused*/, const char* reason, bool /*wantsCrashReport*/) {
+  llvm::errs() << "toyc: error: LLVM cannot compile this program: " << reason << "\n";
+  std::_Exit(1);
+}
 
 /// Takes one side from our IR to its product.
 class Job {
@@ -89,6 +97,7 @@ std::vector<Side> sidesFor(const Shared& shared) {
 }  // namespace
 
 llvm::Expected<Output> generate(const ir::Program& program, const Sources& sources, const Options& options) {
+  const llvm::ScopedFatalErrorHandler handler(exitWithError);
   Shared shared = {program, sources, options, surveyDeviceCode(program, sources)};
   std::deque<Job> jobs;
   std::vector<llvm::thread> threads;

@@ -27,6 +27,8 @@ struct Options {
   Product product = Product::Objects;
   /// `-g`: DWARF for the CPU, whose code is then left unoptimized, and line information in PTX.
   bool debugInfo = false;
+  /// Line information for the CPU's optimized code, by which the profile names the cause of a copy or a wait.
+  bool lineTables = false;
   /// Lets real arithmetic reassociate, contract and approximate.
   bool fastFloat = false;
   /// Such as "sm_90": also embeds code that `ptxasPath` assembles for it. Empty for PTX alone.

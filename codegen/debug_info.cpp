@@ -13,14 +13,13 @@ namespace dwarf = llvm::dwarf;
 
 class Dwarf final : public DebugInfo {
  public:
-  Dwarf(llvm::Module& module, const Sources& sources, Side side)
-      : builder_(module), sources_(sources), linesOnly_(side == Side::Gpu) {
+  Dwarf(llvm::Module& module, const Sources& sources, llvm::DICompileUnit::DebugEmissionKind kind)
+      : builder_(module), sources_(sources), linesOnly_(kind != llvm::DICompileUnit::FullDebug) {
     if (llvm::sys::fs::current_path(directory_)) directory_ = ".";
     uint32_t main = 1;
     while (main < sources.size() && sources.file(main).isLibrary) ++main;
-    unit_ = builder_.createCompileUnit(
-        llvm::DISourceLanguageName(dwarf::DW_LANG_C11), file(main), "toyc", linesOnly_, "", 0, "",
-        linesOnly_ ? llvm::DICompileUnit::DebugDirectivesOnly : llvm::DICompileUnit::FullDebug);
+    unit_ = builder_.createCompileUnit(llvm::DISourceLanguageName(dwarf::DW_LANG_C11), file(main), "toyc",
+                                       linesOnly_, "", 0, "", kind);
     module.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   }
 
@@ -94,11 +93,11 @@ class Dwarf final : public DebugInfo {
 
   void finish() override { builder_.finalize(); }
 
- private:
-  bool isShown(const ir::Variable& variable) const {
+  bool isShown(const ir::Variable& variable) const override {
     return !linesOnly_ && !variable.name.empty() && !sources_.isLibrary(variable.span);
   }
 
+ private:
   unsigned lineOf(Span span) const { return span.valid() ? sources_.position(span).line : 0; }
 
   llvm::DIFile* file(uint32_t id) {
@@ -173,8 +172,15 @@ class Dwarf final : public DebugInfo {
 
 }  // namespace
 
-std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, const Sources& sources, Side side) {
-  return std::make_unique<Dwarf>(module, sources, side);
+std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, const Sources& sources, Side side,
+                                         const Options& options) {
+  using Unit = llvm::DICompileUnit;
+  if (options.debugInfo)
+    return std::make_unique<Dwarf>(module, sources,
+                                   side == Side::Gpu ? Unit::DebugDirectivesOnly : Unit::FullDebug);
+  return options.lineTables && side == Side::Host
+             ? std::make_unique<Dwarf>(module, sources, Unit::LineTablesOnly)
+             : nullptr;
 }
 
 }  // namespace toyc::codegen

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "codegen/codegen.h"
 #include "codegen/target.h"
 #include "ir/ir.h"
 
@@ -14,11 +15,13 @@ class Module;
 namespace toyc::codegen {
 
 /// Describes the user's code to debuggers and profilers. The library's is left out, so that stepping passes
-/// over it. A GPU's module gets lines alone.
+/// over it.
 class DebugInfo {
  public:
   virtual ~DebugInfo() = default;
 
+  /// Whether the variable is described, and so needs a place in memory.
+  virtual bool isShown(const ir::Variable& variable) const = 0;
   /// Starts on the function that `build` is in.
   virtual void beginFunction(const ir::Function& source, llvm::IRBuilderBase& build) = 0;
   virtual void beginBlock() = 0;
@@ -32,6 +35,8 @@ class DebugInfo {
   virtual void finish() = 0;
 };
 
-std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, const Sources& sources, Side side);
+/// Null if the options ask for none on this side.
+std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, const Sources& sources, Side side,
+                                         const Options& options);
 
 }  // namespace toyc::codegen

@@ -132,7 +132,7 @@ class FunctionEmitter {
 
   /// Gives a scalar variable its first value.
   void define(const ir::Variable* variable, Value* value, unsigned parameterNumber = 0) {
-    const bool isShown = debug_ != nullptr && !variable->name.empty();
+    const bool isShown = debug_ != nullptr && debug_->isShown(*variable);
     if (variable->isConstant && !variable->type->is(ir::TypeKind::Atomic) && !isShown)
       return bind(variable, {.value = value});
     const Address address = frame_.allocate(variable->type);

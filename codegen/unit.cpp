@@ -14,7 +14,7 @@ using ir::TypeKind;
 Unit::Unit(Shared& common, Side side, llvm::Module& module)
     : shared(common),
       target(makeTarget(side)),
-      debug(common.options.debugInfo ? makeDebugInfo(module, common.sources, side) : nullptr),
+      debug(makeDebugInfo(module, common.sources, side, common.options)),
       module_(module) {}
 
 Unit::~Unit() = default;

@@ -33,7 +33,7 @@ class Unit {
 
   Shared& shared;
   const std::unique_ptr<Target> target;
-  /// Null without `-g`.
+  /// May be null.
   const std::unique_ptr<DebugInfo> debug;
 
   llvm::Module& module() { return module_; }
