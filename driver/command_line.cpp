@@ -52,7 +52,6 @@ Match matchFlag(const std::string& argument) {
 
 bool suitsCommand(FlagGroup group, Command command) {
   if (group == FlagGroup::General) return true;
-  if (group == FlagGroup::Running) return command == Command::Run;
   if (group == FlagGroup::Testing) return command == Command::Test;
   return command == Command::Compile || command == Command::Run || command == Command::Check ||
          command == Command::Test;
@@ -157,9 +156,9 @@ Invocation parseCommandLine(std::span<const std::string> arguments) {
 }
 
 std::string helpText() {
-  constexpr auto kHeadings = std::to_array<std::string_view>(
-      {"Compiling", "GPU", "C and linking", "Inspecting the compiler", "With 'run'", "With 'test'", "General",
-       "Accepted from Chapel, with no effect"});
+  constexpr auto kHeadings =
+      std::to_array<std::string_view>({"Compiling", "GPU", "C and linking", "Inspecting the compiler",
+                                       "With 'test'", "General", "Accepted from Chapel, with no effect"});
   std::string text =
       "toyc compiles a subset of Chapel, and turns its parallel loops into GPU kernels.\n\nUsage:\n";
   text += helpRow("toyc [FLAGS] FILE...",

@@ -154,6 +154,7 @@ class Pipeline {
                              .ptxasPath = toolkit.ptxas,
                              .libdevicePath = toolkit.libdevice,
                              .kernelSupportPath = installation_.library("kernel_support.bc")};
+    options.lineTables = invocation_.profile;
     if (invocation_.emit == Emit::Llvm) options.product = codegen::Product::Llvm;
     if (invocation_.emit == Emit::Ptx) options.product = codegen::Product::Ptx;
     return options;
@@ -200,6 +201,9 @@ int compile(const Installation& installation, const Invocation& invocation) {
 }
 
 int compileAndRun(const Installation& installation, Invocation invocation) {
+  if (invocation.profile) setenv("TOY_PROFILE", "1", /*replace=*/0);
+  invocation.profile = std::getenv("TOY_PROFILE") != nullptr;
+
   // The executable is removed before it starts, so nothing is left behind however it ends.
   int descriptor = -1;
   {
@@ -208,7 +212,6 @@ int compileAndRun(const Installation& installation, Invocation invocation) {
     if (const int status = compile(installation, invocation); status != kStatusSuccess) return status;
     descriptor = open(executable.path().c_str(), O_RDONLY | O_CLOEXEC);
   }
-  if (invocation.profile) setenv("TOY_PROFILE", "1", /*replace=*/0);
   invocation.programArguments.insert(invocation.programArguments.begin(), programName(invocation));
   replaceProcess(descriptor, invocation.programArguments);
 }

@@ -95,6 +95,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"--ieee-float", "", Compiling, "", setLowering<&Options::fastFloat, false>},
     {"-g", "", Compiling, "add debugging information", setLowering<&Options::debugInfo>},
     {"--debug", "", Compiling, "", setLowering<&Options::debugInfo>},
+    {"--profile", "", Compiling, "keep line numbers for TOY_PROFILE; with 'run', also print the profile",
+     set<&Invocation::profile, true>},
     {"--diagnostics-format", "FORMAT", Compiling, "text, json or sarif",
      [](Invocation& invocation, Value value) {
        invocation.diagnosticsFormat = oneOf<DiagnosticsFormat>({"text", "json", "sarif"}, value);
@@ -125,9 +127,6 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"--disable-pass", "PASS", Inspecting, "leave out an optimisation, or 'all'", disablePasses},
     {"--time-passes", "", Inspecting, "show the time that each step takes",
      setLowering<&Options::timePasses>},
-
-    {"--profile", "", Running, "end with a table of launches, copies and waits by source line",
-     set<&Invocation::profile, true>},
 
     {"--update", "", Testing, "write each program's output to its .good file",
      set<&Invocation::update, true>},
