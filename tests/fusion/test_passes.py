@@ -1,0 +1,263 @@
+"""Each optimization fires where it should and nowhere else, going by the launches that the profile counts."""
+
+import unittest
+
+from harness import run
+
+VECTORS = """
+config const n = 1000;
+var A, B, C: [0..#n] real;
+fill(A, 1); fill(B, 2); fill(C, 3);
+%s
+on here.gpus[0] {
+  %s
+}
+show(A); show(B); show(C);
+"""
+
+GRIDS = """
+config const n = %d, steps = %d;
+const grid = {%s}, inner = grid.expand(-%d);
+var A, B, F: [grid] %s;
+fill(A, 1); fill(B, 2); fill(F, 3);
+on here.gpus[0] {
+  for step in 1..steps {
+    %s
+  }
+}
+show(A); show(B);
+"""
+
+
+def vectors(body, procs=""):
+    return VECTORS % (procs, body)
+
+
+def grids(body, n=70, steps=13, ranges="0..n, -3..n", rim=1, element="real"):
+    return GRIDS % (n, steps, ranges, rim, element, body)
+
+
+class PassTest(unittest.TestCase):
+    def compare(self, source, disabled="fusion"):
+        optimized, plain = run(source), run(source, f"--disable-pass={disabled}")
+        self.assertEqual(optimized.behaviour, plain.behaviour)
+        return optimized, plain
+
+    def fires(self, name, source, launches, remark):
+        optimized, plain = self.compare(source, name)
+        self.assertEqual(optimized.behaviour[0], 0, optimized.behaviour)
+        self.assertEqual(optimized.launches, launches)
+        self.assertGreater(plain.launches, launches)
+        self.assertIn(remark, optimized.report)
+
+    def declines(self, source, fails=False):
+        optimized, plain = self.compare(source)
+        self.assertEqual(optimized.behaviour[0], int(fails), optimized.behaviour)
+        self.assertEqual(optimized.launches, plain.launches)
+        self.assertTrue(fails or optimized.launches > 0)
+
+
+class FuseLoops(PassTest):
+    def test_statements_loops_and_a_reduction(self):
+        body = "A = B + C; forall i in 0..#n do B[i] = 2 * A[i]; const s = + reduce (A * B); writeln(s);"
+        self.fires("fuse-loops", vectors(body), 1, "fused with")
+
+    def test_across_calls(self):
+        procs = "proc scale(ref X, Y, k) { forall i in X.domain do X[i] = k * Y[i]; }"
+        self.fires("fuse-across-calls", vectors("scale(A, B, 2); scale(C, A, 3);", procs), 1, "fused with")
+
+    def test_past_an_unrelated_loop(self):
+        self.fires("fuse-loops", vectors("A += 1; C[0..9] = 4.0; B = A * A;"), 2, "fused with")
+
+    def test_members(self):
+        procs = """class Pair { var X, Y: [0..#n] real; proc step() { X += 1; Y += X; } }
+                   const pair = new Pair();"""
+        self.fires("fuse-loops", vectors("pair.step(); show(pair.Y);", procs), 1, "fused with")
+
+    def test_the_count_of_source_loops_stays(self):
+        body = """startGpuDiagnostics();
+                  { const T = A * B; var U: [0..#n] real; U = T + 1; C = U * 2; }
+                  writeln(getGpuDiagnostics()[0].kernel_launch);"""
+        self.fires("fusion", vectors(body, "use GpuDiagnostics;"), 1, "is never stored")
+
+    def test_not_a_neighbour(self):
+        self.declines(vectors("forall i in 1..<n do A[i] = B[i]; forall i in 1..<n do C[i] = A[i - 1];"))
+
+    def test_not_a_neighbour_at_run_time(self):
+        body = "forall i in 5..<n do A[i] = B[i]; forall i in 5..<n do C[i] = A[i - k];"
+        self.declines(vectors(body, "config const k = 2;"))
+
+    def test_not_aliases(self):
+        procs = """proc both(ref X, ref Y, ref Z) {
+                     forall i in 0..#n do X[i] = i;
+                     forall i in 0..#n do Z[i] = Y[n - 1 - i];
+                   }"""
+        self.declines(vectors("both(A, A, C);", procs))
+
+    def test_not_overlapping_slices(self):
+        self.declines(vectors("A[1..<n] = B[1..<n] + 1; C[1..<n] = A[0..<n - 1] * 2;"))
+
+    def test_not_other_extents(self):
+        body = "forall i in 0..#n do A[i] += 1; forall i in 0..#m do B[i] = A[i];"
+        self.declines(vectors(body, "config const m = 10;"))
+
+    def test_not_past_a_read(self):
+        self.declines(vectors("A += 1; const x = A[3]; A += x;"))
+
+    def test_not_past_a_write(self):
+        self.declines(vectors("A += 1; A[3] = 0; B = A * 2;"))
+
+    def test_not_past_the_clock(self):
+        self.declines(vectors("var watch: stopwatch; A += 1; watch.start(); A *= 2;"))
+
+    def test_not_past_output(self):
+        self.declines(vectors("A += 1; writeln('between'); A *= 2;"))
+
+    def test_not_a_result_that_the_second_needs(self):
+        self.declines(vectors("const top = max reduce A; A /= top;"))
+
+    def test_not_a_scalar_that_changes(self):
+        optimized, _ = self.compare(vectors("var k = 2.0; A *= k; k += 1; A += k; k *= 2; writeln(k);"))
+        self.assertEqual(optimized.behaviour[1].split()[0], "6.0")
+
+    def test_the_first_loop_fails_first(self):
+        self.declines(vectors("forall i in 0..#n do A[i + 1] = 1;\nforall i in 0..#n do B[i - 1] = 2;"), fails=True)
+
+    def test_the_first_loop_fails_first_on_its_data(self):
+        body = "forall i in 0..#n do assert(i < 900 || A[i] < 0);\nforall i in 0..#n do assert(A[i] < 0);"
+        self.declines(vectors(body), fails=True)
+
+
+class DeadArrays(PassTest):
+    def test_temporaries(self):
+        body = "const T = A * B; const U = T + C; writeln(+ reduce U);"
+        optimized, _ = self.compare(vectors(body))
+        self.assertEqual(optimized.launches, 1)
+        self.assertIn("'T' is never stored", optimized.report)
+
+    def test_a_temporary_that_is_read_later_stays(self):
+        optimized, _ = self.compare(vectors("const T = A * B; C = T + 1; writeln(T[5]);"))
+        self.assertNotIn("never stored", optimized.report)
+
+    def test_initialization(self):
+        body = "var T: [0..#n] real; forall i in 0..#n { var s = 0.0; for j in 0..i do s += A[j]; T[i] = s; } show(T);"
+        self.fires("dead-initialization", vectors(body), 1, "left out")
+
+    def test_not_an_initialization_that_shows(self):
+        body = "var T: [0..#n] real = 7; forall i in 0..#m do T[i] = A[i]; show(T);"
+        self.declines(vectors(body, "config const m = 999;"))
+
+
+class Recompute(PassTest):
+    RELAX = """proc relax(ref X) {
+                 var T: [X.domain] real;
+                 forall i in 0..#n do T[i] = X[n - 1 - i] + 0.001;
+                 forall i in 0..#n do X[i] = 0.75 * X[i] + 0.25 * T[(i + 5) % n];
+               }"""
+
+    def test_a_temporary(self):
+        body = "const T = A * 2; forall i in 0..#n do B[i] = T[i] + (if i > 0 then T[i - 1] else 0.0);"
+        self.fires("recompute", vectors(body), 1, "recomputes the elements of 'T'")
+
+    def test_not_from_an_input_that_changes(self):
+        self.declines(vectors("const T = A * 2; forall i in 0..#n do A[i] = T[n - 1 - i];"))
+
+    def test_steps(self):
+        self.fires("compose-steps", vectors("for 1..17 do relax(A);", self.RELAX), 4 + 2, "between two buffers")
+
+    def test_steps_keep_the_last_intermediate(self):
+        body = (
+            "for 1..9 { forall i in 0..#n do B[i] = A[(i * 7) % n] / 2; forall i in 0..#n do A[i] = B[n - 1 - i] + 1; }"
+        )
+        self.fires("compose-steps", vectors(body), 2 + 2, "between two buffers")
+
+    def test_steps_leave_the_array_where_its_aliases_are(self):
+        body = "ref View = A[3..5]; ref one = A[9]; for 1..8 do relax(A); writeln(View, ' ', one);"
+        self.fires("compose-steps", vectors(body, self.RELAX), 2, "between two buffers")
+
+
+class DeviceScalars(PassTest):
+    def waits(self, source):
+        optimized, plain = self.compare(source, "device-scalars")
+        self.assertEqual(optimized.behaviour[0], 0, optimized.behaviour)
+        return plain.waits - optimized.waits
+
+    def test_a_result_that_only_a_loop_needs(self):
+        self.assertEqual(self.waits(vectors("const top = max reduce A; A /= sqrt(top);")), 1)
+
+    def test_results_that_go_around_a_loop(self):
+        body = """var top = 1.0, total = 0.5;
+                  for i in 1..20 { const next = max reduce A; A *= top / next; A += i; top = next + 1; total += top; }
+                  writeln(top, ' ', total);"""
+        self.assertGreaterEqual(self.waits(vectors(body)), 18)
+
+    def test_a_reduce_intent_keeps_its_earlier_value(self):
+        body = """var s = 3.0;
+                  for 1..20 { forall a in A with (+ reduce s) do s += a; B += s; }
+                  writeln(s);"""
+        self.assertGreaterEqual(self.waits(vectors(body)), 18)
+
+    def test_not_a_result_that_the_host_tests(self):
+        body = "for 1..20 { const top = max reduce A; if top < 10 then break; A -= top / 8; }"
+        self.assertEqual(self.waits(vectors(body)), 0)
+
+    def test_not_a_result_that_is_a_count(self):
+        self.assertEqual(self.waits(vectors("const top = (max reduce A): int; forall i in 0..#top do B[i] = 0;")), 0)
+
+
+class TimeTiles(PassTest):
+    FIVE = "forall (i, j) in inner do %s[i, j] = 0.25 * (%s[i, j - 1] + %s[i, j + 1] + %s[i - 1, j] + %s[i + 1, j]);"
+    SWEEP = FIVE % ("B", *"AAAA")
+    BACK = FIVE % ("A", *"BBBB")
+
+    def tiles(self, source, launches):
+        self.fires("time-tiles", source, launches, "overlapped tiles")
+
+    def test_two_sweeps(self):
+        self.tiles(grids(self.SWEEP + self.BACK), 4)
+
+    def test_a_large_grid(self):
+        self.tiles(grids(self.SWEEP + self.BACK, n=851, steps=7), 2 * 5)
+
+    def test_a_copy_back_and_a_source(self):
+        self.tiles(grids(self.SWEEP + "forall p in inner do A[p] = B[p] + F[p];"), 2)
+
+    def test_a_swap(self):
+        self.tiles(grids(self.SWEEP + "A <=> B;"), 2)
+
+    def test_nine_points_in_single_precision(self):
+        body = """forall (i, j) in inner { var s: real(32); for a in -1..1 do for b in -1..1 do s += A[i + a, j + b];
+                                           B[i, j] = s / 9; }
+                  forall (i, j) in inner do A[i, j] = B[i - 1, j + 1];"""
+        self.tiles(grids(body, element="real(32)"), 4)
+
+    def test_a_border_test_and_a_border_loop(self):
+        body = """forall (i, j) in grid do B[i, j] = if i == 0 || i == n then A[i, j] else A[i - 1, j] - A[i + 1, j];
+                  forall j in grid.dim(1) do B[0, j] = B[1, j];
+                  forall (i, j) in grid do A[i, j] = B[i, j] + j;"""
+        self.tiles(grids(body), 2)
+
+    def test_one_dimension_and_a_wide_reach(self):
+        body = "forall i in inner do B[i] = A[i - 2] ^ A[i + 1]; forall i in inner do A[i] = B[i + 2] + B[i] / 2;"
+        self.tiles(grids(body, n=3000, ranges="1..n", rim=2, element="int"), 2)
+
+    def test_three_dimensions(self):
+        sweep = "forall (i, j, k) in inner do X[i, j, k] = (Y[i - 1, j, k] + Y[i, j + 1, k] + Y[i, j, k - 1]) / 3;"
+        body = sweep.replace("X", "B").replace("Y", "A") + sweep.replace("X", "A").replace("Y", "B")
+        self.tiles(grids(body, n=20, steps=4, ranges="0..n, 0..n, 1..n"), 4)
+
+    def test_not_one_iteration(self):
+        self.declines(grids(self.SWEEP + self.BACK, steps=1))
+
+    def test_not_past_a_read(self):
+        self.declines(grids(self.SWEEP + self.BACK + "writeln(A[3, 3]);"))
+
+    def test_not_a_periodic_border(self):
+        self.declines(grids(self.SWEEP + "forall j in grid.dim(1) do B[0, j] = B[n - 1, j];" + self.BACK))
+
+    def test_not_a_sweep_out_of_bounds(self):
+        self.declines(grids(self.SWEEP + self.BACK.replace("inner", "grid")), fails=True)
+
+
+if __name__ == "__main__":
+    unittest.main()
