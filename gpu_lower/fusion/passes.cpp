@@ -11,7 +11,7 @@
 #include "gpu_lower/fusion/hoist_checks.h"
 #include "gpu_lower/fusion/recompute.h"
 #include "gpu_lower/fusion/runs.h"
-#include "gpu_lower/fusion/time_tiles.h"
+#include "gpu_lower/fusion/tiles/time_tiles.h"
 #include "gpu_lower/fusion/versions.h"
 #include "gpu_lower/scalar/passes.h"
 

@@ -1,9 +1,9 @@
-#include "gpu_lower/fusion/time_tiles.h"
+#include "gpu_lower/fusion/tiles/time_tiles.h"
 
 #include <llvm/ADT/STLExtras.h>
 
 #include "gpu_lower/fusion/spare_buffers.h"
-#include "gpu_lower/fusion/tile_kernel.h"
+#include "gpu_lower/fusion/tiles/tile.h"
 
 namespace toyc::lower {
 namespace {
@@ -99,7 +99,7 @@ class Geometry {
 };
 
 /// Writes the host's side. The middle of a large grid gets large tiles that test no bounds, and the slabs
-/// around it small ones that do; a small grid is all one slab.
+/// around it small ones that do; a small grid is all one slab. So is any grid whose tiles are streamed.
 class Tiler {
  public:
   Tiler(Region& region, const Stencil& stencil, const TileShape& small, const TileShape& large)
@@ -116,7 +116,8 @@ class Tiler {
     const Expr* count = region_.frame().operands[0];
     region_.assume(build_.binary(Op::Less, number(1), count));
     placeArrays();
-    const Expr* stepsPerPair = build_.multiply(divideGrid(), number(2));
+    const Expr* stepsPerPair =
+        build_.multiply(large_.streams ? number(large_.steps) : divideGrid(), number(2));
     const Expr* pairs = build_.binary(Op::Divide, build_.add(count, number(-1)), stepsPerPair);
     const Expr* launches = build_.snapshot(build_.multiply(build_.add(pairs, number(1)), number(2)));
 
@@ -198,16 +199,20 @@ class Tiler {
       std::tie(array.source, array.target) = spare.roles(build_, index);
       array.stored = geometry_.choose(isOdd(build_, index), array.stored, array.loaded);
     }
+    if (large_.streams) {
+      launch_.output = cover_;
+      return appendStreamedTiles({build_, stencil_, large_, launch_});
+    }
     build_.branch(hasInterior_, [&] {
       TileLaunch middle = launch_;
       middle.output = interior_;
       middle.isInterior = true;
-      appendTileKernel(build_, stencil_, large_, middle);
+      appendResidentTiles({build_, stencil_, large_, middle});
     });
     build_.repeat(build_.conditional(hasInterior_, number(2 * int64_t{stencil_.rank}), number(1)),
                   [&](const Expr* slab) {
                     launch_.output = geometry_.slab(cover_, interior_, slab);
-                    appendTileKernel(build_, stencil_, small_, launch_);
+                    appendResidentTiles({build_, stencil_, small_, launch_});
                   });
   }
 

@@ -1,4 +1,4 @@
-#include "gpu_lower/fusion/stencil.h"
+#include "gpu_lower/fusion/tiles/stencil.h"
 
 #include <llvm/ADT/STLExtras.h>
 

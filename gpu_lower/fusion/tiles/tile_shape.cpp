@@ -1,4 +1,4 @@
-#include "gpu_lower/fusion/tile_shape.h"
+#include "gpu_lower/fusion/tiles/tile_shape.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
@@ -35,6 +35,7 @@ std::vector<Candidate> candidatesFor(unsigned rank, TileSize size) {
     for (unsigned d = 0; d < rank; ++d) c.shape.brick.push_back(std::strtol(at, &at, 10));
     c.halo = std::strtol(at, &at, 10);
     c.shape.minBlocks = std::strtol(at, &at, 10);
+    c.shape.streams = rank == 3;
     return {c};
   }
   if (rank == 1 && isLarge)
@@ -43,29 +44,29 @@ std::vector<Candidate> candidatesFor(unsigned rank, TileSize size) {
   if (rank == 2 && isLarge)
     return {{{{16, 16}, {6, 4}, 0, 2}, 10}, {{{16, 16}, {4, 4}, 0, 2}, 8}, {{{16, 16}, {3, 4}, 0, 2}, 6}};
   if (rank == 2) return {{{{16, 16}, {3, 3}}, 12}, {{{16, 16}, {2, 2}}, 8}};
-  if (isLarge) return {{{{4, 8, 8}, {4, 2, 2}, 0, 2}, 2}};
-  return {{{{8, 8, 8}, {2, 2, 2}}, 2}};
+  return {{{{1, 8, 32}, {1, 8, 1}, 0, 2, true}, 4},
+          {{{1, 8, 32}, {1, 4, 1}, 0, 2, true}, 4},
+          {{{1, 8, 32}, {1, 4, 1}, 0, 2, true}, 2}};
 }
 
-int64_t sharedBytes(const Stencil& stencil, const TileShape& shape) {
-  std::set<const Type*> types;
-  for (const GridArray& array : stencil.arrays) types.insert(array.descriptor->type->element);
-  const SharedRows rows = sharedRowsOf(shape);
-  int64_t bytes = 0;
-  for (const Type* type : types) {
-    auto count = static_cast<size_t>(shape.brick.back());
-    for (const Sweep& sweep : stencil.sweeps)
-      count = std::max(count, countSharedRows(stencil, sweep, type, shape));
-    bytes += (rows.padding + static_cast<int64_t>(count) * rows.length) * layoutOf(type).size;
+/// A streamed tile also keeps the planes that each sweep has yet to read.
+int64_t bytesPerCell(const Stencil& stencil, const TileShape& shape) {
+  int64_t total = 0;
+  int64_t widest = 0;
+  for (const GridArray& array : stencil.arrays) {
+    const int64_t bytes = std::max<int64_t>(layoutOf(array.descriptor->type->element).size, 4);
+    total += bytes * (shape.streams && array.kind == GridArray::Input ? shape.steps * stencil.reach[0] : 1);
+    widest = std::max(widest, bytes);
   }
-  return bytes;
+  return total + (shape.streams ? 2 * shape.steps * stencil.reach[0] * widest : 0);
 }
 
 /// A brick takes cells only from the bricks that touch it.
 bool reachesOnlyNeighbours(const Stencil& stencil, const TileShape& shape) {
   for (const Sweep& sweep : stencil.sweeps) {
     for (const Tap& tap : sweep.taps) {
-      for (const auto& [offset, width] : llvm::zip(tap.offsets, shape.brick)) {
+      for (const auto& [offset, width] :
+           llvm::drop_begin(llvm::zip(tap.offsets, shape.brick), shape.streams ? 1 : 0)) {
         if (std::abs(offset) > width) return false;
       }
     }
@@ -94,7 +95,8 @@ std::vector<Offsets> TileShape::cells() const {
 
 TileShape::Owner TileShape::ownerOf(const Offsets& cell, const Offsets& offsets) const {
   Owner owner;
-  for (size_t dimension = 0; dimension < brick.size(); ++dimension) {
+  owner.plane = streams ? offsets[0] : 0;
+  for (size_t dimension = streams ? 1 : 0; dimension < brick.size(); ++dimension) {
     const int64_t position = cell[dimension] + offsets[dimension];
     const int64_t bricks = llvm::divideFloorSigned(position, brick[dimension]);
     owner.threadDistance += bricks * threadStride(dimension);
@@ -104,20 +106,20 @@ TileShape::Owner TileShape::ownerOf(const Offsets& cell, const Offsets& offsets)
   return owner;
 }
 
-std::vector<size_t> sharedCells(const Sweep& sweep, size_t array, const TileShape& shape) {
-  std::set<size_t> shared;
+std::set<SharedCell> sharedCells(const Sweep& sweep, const TileShape& shape) {
+  std::set<SharedCell> shared;
   for (const Offsets& cell : shape.cells()) {
     for (const Tap& tap : sweep.taps) {
       const TileShape::Owner owner = shape.ownerOf(cell, tap.offsets);
-      if (tap.array == array && !owner.isOwn) shared.insert(owner.cell);
+      if (!owner.isOwn) shared.insert({tap.array, owner.plane, owner.cell});
     }
   }
-  return {shared.begin(), shared.end()};
+  return shared;
 }
 
 SharedRows sharedRowsOf(const TileShape& shape) {
   int64_t farthest = 0;
-  for (size_t dimension = 0; dimension < shape.threads.size(); ++dimension)
+  for (size_t dimension = shape.streams ? 1 : 0; dimension < shape.threads.size(); ++dimension)
     farthest += shape.threadStride(dimension);
   // Rows start in different banks, so that threads can read a row of bricks across them.
   const int64_t skew = std::max<int64_t>(kBankWidth / shape.brick.back(), 1);
@@ -125,25 +127,36 @@ SharedRows sharedRowsOf(const TileShape& shape) {
   return {padding, shape.threadCount() + padding};
 }
 
-size_t countSharedRows(const Stencil& stencil, const Sweep& sweep, const Type* type, const TileShape& shape) {
-  size_t count = 0;
-  for (const auto& [index, array] : llvm::enumerate(stencil.arrays)) {
-    if (array.descriptor->type->element == type) count += sharedCells(sweep, index, shape).size();
-  }
+size_t countSharedRows(const Stencil& stencil, const Type* type, const TileShape& shape) {
+  const auto hasType = [&](const SharedCell& shared) {
+    return stencil.arrays[shared.array].descriptor->type->element == type;
+  };
+  int64_t count = shape.brick.back();
+  for (const Sweep& sweep : stencil.sweeps)
+    count = std::max<int64_t>(count, llvm::count_if(sharedCells(sweep, shape), hasType));
   return count;
 }
 
+int64_t sharedBytes(const Stencil& stencil, const TileShape& shape) {
+  std::set<const Type*> types;
+  for (const GridArray& array : stencil.arrays) types.insert(array.descriptor->type->element);
+  const SharedRows rows = sharedRowsOf(shape);
+  int64_t bytes = 0;
+  for (const Type* type : types)
+    bytes += (rows.padding + static_cast<int64_t>(countSharedRows(stencil, type, shape)) * rows.length) *
+             layoutOf(type).size;
+  return bytes;
+}
+
 std::optional<TileShape> chooseTileShape(const Stencil& stencil, TileSize size) {
-  int64_t cellBytes = 0;
-  for (const GridArray& array : stencil.arrays)
-    cellBytes += std::max<int64_t>(layoutOf(array.descriptor->type->element).size, 4);
   const int64_t reach = *llvm::max_element(stencil.reach);
   for (auto [shape, halo] : candidatesFor(stencil.rank, size)) {
-    const int64_t cells = std::ssize(shape.cells());
     shape.steps = halo / reach;
+    const int64_t cells = std::ssize(shape.cells());
+    const int64_t copies = cells * (shape.streams ? shape.steps : 1);
     if (shape.steps * std::ssize(stencil.sweeps) >= 2 &&
-        (cells * cellBytes <= kCellBytesPerThread || getenv("TILE_LARGE")) &&
-        cells * static_cast<int64_t>(stencil.cost) <= kMaxBrickCost &&
+        (cells * bytesPerCell(stencil, shape) <= kCellBytesPerThread || getenv("TILE_LARGE")) &&
+        copies * static_cast<int64_t>(stencil.cost) <= kMaxBrickCost &&
         reachesOnlyNeighbours(stencil, shape) && sharedBytes(stencil, shape) <= kSharedMemoryBytes)
       return shape;
   }

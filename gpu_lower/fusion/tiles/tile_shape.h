@@ -1,9 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
-#include "gpu_lower/fusion/stencil.h"
+#include "gpu_lower/fusion/tiles/stencil.h"
 
 namespace toyc::lower {
 
@@ -14,6 +15,8 @@ struct TileShape {
   /// The most iterations of the For that one launch should run.
   int64_t steps = 0;
   unsigned minBlocks = 1;
+  /// The tile is one plane thick, and moves along the first axis.
+  bool streams = false;
 
   int64_t extent(size_t dimension) const { return threads[dimension] * brick[dimension]; }
   int64_t threadCount() const;
@@ -26,13 +29,22 @@ struct TileShape {
   struct Owner {
     int64_t threadDistance = 0;
     size_t cell = 0;
+    /// How far ahead along the axis of streaming.
+    int64_t plane = 0;
     bool isOwn = true;
   };
   Owner ownerOf(const Offsets& cell, const Offsets& offsets) const;
 };
 
-/// The cells of `array` that each thread must show to its neighbours before a sweep, in order.
-std::vector<size_t> sharedCells(const Sweep& sweep, size_t array, const TileShape& shape);
+struct SharedCell {
+  size_t array = 0;
+  int64_t plane = 0;
+  size_t cell = 0;
+  auto operator<=>(const SharedCell&) const = default;
+};
+
+/// The cells that each thread must show to its neighbours before a sweep.
+std::set<SharedCell> sharedCells(const Sweep& sweep, const TileShape& shape);
 
 /// Shared memory holds a row for each shared cell, with an entry for each thread. This is a row's length,
 /// with its padding; one more padding comes before the first row.
@@ -42,9 +54,9 @@ struct SharedRows {
 };
 SharedRows sharedRowsOf(const TileShape& shape);
 
-/// How many rows a sweep needs for the arrays whose elements have `type`.
-size_t countSharedRows(const Stencil& stencil, const Sweep& sweep, const ir::Type* type,
-                       const TileShape& shape);
+/// How many rows the arrays whose elements have `type` need, and how many bytes all of them take.
+size_t countSharedRows(const Stencil& stencil, const ir::Type* type, const TileShape& shape);
+int64_t sharedBytes(const Stencil& stencil, const TileShape& shape);
 
 /// Large tiles waste the least on their rims; small ones spread a small grid over the whole device.
 enum class TileSize : uint8_t { Small, Large };
