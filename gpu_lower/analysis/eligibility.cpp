@@ -36,9 +36,9 @@ unsigned insideOffloaded(unsigned outside) {
 bool reachesOnlyCalls(llvm::ArrayRef<const Instance*> kernels) {
   llvm::SetVector<const Instance*> reached(kernels.begin(), kernels.end());
   for (size_t done = 0; done < reached.size(); ++done) {
-    for (const Step& step : reached[done]->steps) {
-      if (step.blocker && !step.blocker->isCall()) return false;
-      if (step.inner != nullptr && step.inner->isBlocked) reached.insert(step.inner);
+    for (const Event& event : reached[done]->events) {
+      if (event.blocker && !event.blocker->isCall()) return false;
+      if (event.inner != nullptr && event.inner->isBlocked) reached.insert(event.inner);
     }
   }
   return true;
@@ -89,10 +89,10 @@ class Placer {
 
   void visit(const Instance* instance) {
     const unsigned inherited = surroundings_.lookup(instance);
-    for (const Step& step : instance->steps) {
-      if (step.inner == nullptr) continue;
-      const unsigned around = step.on != nullptr ? surroundingsUnder(*step.on) : inherited;
-      enter(step.inner, step.kernel != nullptr ? visitLoop(*instance, step, around) : around);
+    for (const Event& event : instance->events) {
+      if (event.inner == nullptr) continue;
+      const unsigned around = event.on != nullptr ? surroundingsUnder(*event.on) : inherited;
+      enter(event.inner, event.kernel != nullptr ? visitLoop(*instance, event, around) : around);
     }
   }
 
@@ -101,15 +101,15 @@ class Placer {
   }
 
   /// Returns the surroundings of the loop's CPU version.
-  unsigned visitLoop(const Instance& holder, const Step& step, unsigned around) {
-    Loop& loop = loops_[step.stmt];
-    loop.placement.loop = step.stmt;
+  unsigned visitLoop(const Instance& holder, const Event& event, unsigned around) {
+    Loop& loop = loops_[event.stmt];
+    loop.placement.loop = event.stmt;
     loop.placement.function = holder.function;
     loop.placement.surroundings |= around;
     loop.holders.insert(&holder);
-    loop.kernels.insert(step.kernel);
-    const bool isNewOnGpu = (around & kMayBeGpu) != 0 && loop.kernelsOnGpu.insert(step.kernel);
-    if (isNewOnGpu && !loop.fallsBack && step.kernel->isBlocked && !isWaived(*step.stmt, step.kernel)) {
+    loop.kernels.insert(event.kernel);
+    const bool isNewOnGpu = (around & kMayBeGpu) != 0 && loop.kernelsOnGpu.insert(event.kernel);
+    if (isNewOnGpu && !loop.fallsBack && event.kernel->isBlocked && !isWaived(*event.stmt, event.kernel)) {
       loop.fallsBack = true;
       pending_.insert(loop.holders.begin(), loop.holders.end());
     }

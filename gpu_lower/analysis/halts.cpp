@@ -46,9 +46,9 @@ void haltAtWaivedCalls(ir::Program& program, llvm::ArrayRef<Placement> placement
   if (waived.empty()) return;
   // With other literal arguments, a kernel may be able to make the same call.
   for (const Instance& instance : instances) {
-    for (const Step& step : instance.steps) {
-      if (instance.side == Side::Gpu && step.inner != nullptr && !step.inner->isBlocked)
-        waived.erase(step.stmt);
+    for (const Event& event : instance.events) {
+      if (instance.side == Side::Gpu && event.inner != nullptr && !event.inner->isBlocked)
+        waived.erase(event.stmt);
     }
   }
   insertBeforeStmts(program, [&](ir::Builder& build, const ir::Stmt& stmt) {

@@ -158,8 +158,8 @@ class Walker {
     }
   }
 
-  Step& add(Stmt& stmt) {
-    return instance_.steps.emplace_back(Step{.stmt = &stmt, .site = site_, .on = on_});
+  Event& add(Stmt& stmt) {
+    return instance_.events.emplace_back(Event{.stmt = &stmt, .site = site_, .on = on_});
   }
 
   void walk(Stmt& stmt) {
@@ -251,9 +251,9 @@ class Walker {
     forgetAssignedIn(loop);
     Instance* kernel = walkVersion(loop, Side::Gpu, site_);
     Instance* inner = walkVersion(loop, Side::Cpu, site_);
-    Step& step = add(loop);
-    step.inner = inner;
-    step.kernel = kernel;
+    Event& event = add(loop);
+    event.inner = inner;
+    event.kernel = kernel;
   }
 
   void takeExit(Stmt& jump, const Expr* value) {
@@ -326,9 +326,9 @@ void markBlocked(std::deque<Instance>& instances) {
   llvm::DenseMap<const Instance*, std::vector<Instance*>> users;
   std::vector<Instance*> blocked;
   for (Instance& instance : instances) {
-    for (const Step& step : instance.steps) {
-      if (step.blocker) blocked.push_back(&instance);
-      if (step.inner != nullptr) users[step.inner].push_back(&instance);
+    for (const Event& event : instance.events) {
+      if (event.blocker) blocked.push_back(&instance);
+      if (event.inner != nullptr) users[event.inner].push_back(&instance);
     }
   }
   while (!blocked.empty()) {

@@ -14,7 +14,7 @@ struct Instance;
 enum class Side : uint8_t { Cpu, Gpu };
 
 /// A statement that can run and that bears on where loops run: a call, a parallel loop or a blocker.
-struct Step {
+struct Event {
   ir::Stmt* stmt = nullptr;
   /// The statement's span or, in code inlined from the library, the last one before it that is the user's.
   Span site;
@@ -34,10 +34,10 @@ struct Instance {
   Side side = Side::Cpu;
   /// Null if this is the whole function.
   ir::Stmt* loop = nullptr;
-  std::vector<Step> steps;
+  std::vector<Event> events;
   /// The constant that it always returns, or null.
   const ir::Expr* result = nullptr;
-  /// Whether a blocker is among its steps, or those of the `inner` instances that they lead to.
+  /// Whether a blocker is among its events, or those of the `inner` instances that they lead to.
   bool isBlocked = false;
 };
 

@@ -71,11 +71,11 @@ class GuardFinder {
   }
 
  private:
-  Guards fromCallee(const Step& step, Exporter& exporter) {
-    Guards guards = find(*step.inner);
-    if (!guards || step.stmt->kind != ir::StmtKind::Call) return std::nullopt;
+  Guards fromCallee(const Event& event, Exporter& exporter) {
+    Guards guards = find(*event.inner);
+    if (!guards || event.stmt->kind != ir::StmtKind::Call) return std::nullopt;
     ir::Substitution arguments;
-    for (const auto [parameter, argument] : llvm::zip(step.stmt->function->parameters, step.stmt->operands))
+    for (const auto [parameter, argument] : llvm::zip(event.stmt->function->parameters, event.stmt->operands))
       arguments[parameter] = argument;
     for (Guard& guard : *guards) {
       guard.receiver = exporter.restate(ir::substitute(program_, guard.receiver, arguments));
@@ -94,14 +94,14 @@ class GuardFinder {
       };
       if (llvm::none_of(guards, isSame)) guards.push_back(guard);
     };
-    for (const Step& step : instance.steps) {
-      if (step.blocker) return std::nullopt;
-      if (!step.inner->isBlocked) continue;
-      if (const Guards inner = fromCallee(step, exporter)) {
+    for (const Event& event : instance.events) {
+      if (event.blocker) return std::nullopt;
+      if (!event.inner->isBlocked) continue;
+      if (const Guards inner = fromCallee(event, exporter)) {
         llvm::for_each(*inner, add);
         continue;
       }
-      const auto found = targets_.find(step.stmt);
+      const auto found = targets_.find(event.stmt);
       if (found == targets_.end()) return std::nullopt;
       const DispatchTarget& target = found->second;
       const Expr* receiver = exporter.restate(target.receiver);

@@ -8,9 +8,9 @@
 namespace toyc::lower {
 namespace {
 
-bool leadsToBlocker(const Step& step) {
-  const bool offloads = step.kernel != nullptr && step.stmt->loop->offloads;
-  return step.inner != nullptr && step.inner->isBlocked && !offloads;
+bool leadsToBlocker(const Event& event) {
+  const bool offloads = event.kernel != nullptr && event.stmt->loop->offloads;
+  return event.inner != nullptr && event.inner->isBlocked && !offloads;
 }
 
 bool encloses(Span outer, Span inner) {
@@ -66,8 +66,8 @@ struct ReasonFinder::Visit {
   }
 };
 
-const DispatchTarget* ReasonFinder::dispatchOf(const Step& step) const {
-  const auto found = targets_.find(step.stmt);
+const DispatchTarget* ReasonFinder::dispatchOf(const Event& event) const {
+  const auto found = targets_.find(event.stmt);
   return found != targets_.end() ? &found->second : nullptr;
 }
 
@@ -80,27 +80,27 @@ const std::vector<ReasonFinder::Lead>& ReasonFinder::leadsThrough(const Instance
   llvm::DenseSet<const Instance*> seen = {folded};
   for (size_t done = 0; done < queue.size(); ++done) {
     const Lead current = queue[done];
-    for (const Step& step : current.next->steps) {
-      const DispatchTarget* dispatch = current.dispatch != nullptr ? current.dispatch : dispatchOf(step);
-      if (step.blocker && (!best.blocker || step.blocker->outranks(*best.blocker)))
-        best = {.blocker = step.blocker, .dispatch = dispatch};
-      if (leadsToBlocker(step) && seen.insert(step.inner).second)
-        (isFolded(step.inner->function) ? queue : leads)
-            .push_back({.next = step.inner, .dispatch = dispatch});
+    for (const Event& event : current.next->events) {
+      const DispatchTarget* dispatch = current.dispatch != nullptr ? current.dispatch : dispatchOf(event);
+      if (event.blocker && (!best.blocker || event.blocker->outranks(*best.blocker)))
+        best = {.blocker = event.blocker, .dispatch = dispatch};
+      if (leadsToBlocker(event) && seen.insert(event.inner).second)
+        (isFolded(event.inner->function) ? queue : leads)
+            .push_back({.next = event.inner, .dispatch = dispatch});
     }
   }
   if (best.blocker) leads.push_back(best);
   return leads;
 }
 
-std::vector<ReasonFinder::Lead> ReasonFinder::leadsOf(const Step& step, bool folds) {
+std::vector<ReasonFinder::Lead> ReasonFinder::leadsOf(const Event& event, bool folds) {
   std::vector<Lead> leads;
-  if (step.blocker) {
-    leads = {{.blocker = step.blocker}};
-  } else if (leadsToBlocker(step)) {
-    leads = folds ? leadsThrough(step.inner) : std::vector<Lead>{{.next = step.inner}};
+  if (event.blocker) {
+    leads = {{.blocker = event.blocker}};
+  } else if (leadsToBlocker(event)) {
+    leads = folds ? leadsThrough(event.inner) : std::vector<Lead>{{.next = event.inner}};
   }
-  if (const DispatchTarget* dispatch = dispatchOf(step)) {
+  if (const DispatchTarget* dispatch = dispatchOf(event)) {
     for (Lead& lead : leads) lead.dispatch = dispatch;
   }
   return leads;
@@ -116,13 +116,13 @@ std::vector<Reason> ReasonFinder::find(llvm::ArrayRef<const Instance*> roots) {
     const ir::Function* caller = visit.instance->function;
     // What the entry calls has no name either, but it is the top level of the user's modules.
     const bool isEntry = caller == entry_ && visit.instance->loop == nullptr;
-    for (const Step& step : visit.instance->steps) {
-      const ir::Function* called = step.stmt->function;
+    for (const Event& event : visit.instance->events) {
+      const ir::Function* called = event.stmt->function;
       const bool folds =
-          step.inner != nullptr && step.kernel == nullptr && !isEntry && isFolded(step.inner->function);
-      for (const Lead& lead : leadsOf(step, folds)) {
-        Link link{.stmt = step.stmt,
-                  .site = step.site,
+          event.inner != nullptr && event.kernel == nullptr && !isEntry && isFolded(event.inner->function);
+      for (const Lead& lead : leadsOf(event, folds)) {
+        Link link{.stmt = event.stmt,
+                  .site = event.site,
                   .caller = caller,
                   .callee = called,
                   .dispatch = lead.dispatch};
@@ -131,7 +131,7 @@ std::vector<Reason> ReasonFinder::find(llvm::ArrayRef<const Instance*> roots) {
         } else if (seen.insert(lead.next).second) {
           link.callee = lead.next->function;
           link.through = folds ? called : nullptr;
-          const bool isCall = step.kernel == nullptr && !isEntry;
+          const bool isCall = event.kernel == nullptr && !isEntry;
           visits.push_back({lead.next, &visit, isCall ? std::optional(link) : std::nullopt});
         }
       }

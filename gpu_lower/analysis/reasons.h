@@ -44,7 +44,7 @@ class ReasonFinder {
   std::vector<Reason> find(llvm::ArrayRef<const Instance*> roots);
 
  private:
-  /// What a step leads to, with folded frames looked through: a blocker, or else a user's instance.
+  /// What an event leads to, with folded frames looked through: a blocker, or else a user's instance.
   struct Lead {
     std::optional<Blocker> blocker;
     const Instance* next = nullptr;
@@ -52,8 +52,8 @@ class ReasonFinder {
   };
   struct Visit;
 
-  const DispatchTarget* dispatchOf(const Step& step) const;
-  std::vector<Lead> leadsOf(const Step& step, bool folds);
+  const DispatchTarget* dispatchOf(const Event& event) const;
+  std::vector<Lead> leadsOf(const Event& event, bool folds);
   const std::vector<Lead>& leadsThrough(const Instance* folded);
 
   const ir::Function* entry_;

@@ -130,17 +130,17 @@ void describeDispatch(const Placement& placement, const DispatchTargets& targets
   std::map<Span, std::pair<const DispatchTarget*, Lines>> calls;
   llvm::SetVector<const Instance*> reached(placement.kernels.begin(), placement.kernels.end());
   for (size_t done = 0; done < reached.size(); ++done) {
-    for (const Step& step : reached[done]->steps) {
-      if (step.inner == nullptr) continue;
-      reached.insert(step.inner);
-      const auto found = targets.find(step.stmt);
-      if (found == targets.end() || sources.isLibrary(step.stmt->span)) continue;
+    for (const Event& event : reached[done]->events) {
+      if (event.inner == nullptr) continue;
+      reached.insert(event.inner);
+      const auto found = targets.find(event.stmt);
+      if (found == targets.end() || sources.isLibrary(event.stmt->span)) continue;
       const DispatchTarget& target = found->second;
       const bool isProc = target.classes.front().declaration->isProc;
       if (!isProc && isFolded(target.method)) continue;
-      auto& [sample, names] = calls[step.stmt->span];
+      auto& [sample, names] = calls[event.stmt->span];
       sample = &target;
-      addOnce(names, quoted(isProc ? target.classes.front().declaration->name : step.stmt->function->name));
+      addOnce(names, quoted(isProc ? target.classes.front().declaration->name : event.stmt->function->name));
     }
   }
   for (const auto& [span, call] : calls) {
