@@ -100,12 +100,15 @@ class Offloader {
     for (size_t dimension = 0; dimension < original.operands.size(); ++dimension)
       parallel.operands[dimension] = launch.pin(original.operands[dimension]);
     chooseBlockSize(*original.loop, parallel, offload);
-    if (members_.isEnabled) members_.fired += readMembersAtLaunch(parallel, effects_, launch);
+    std::vector<std::string>& remarks = original.loop->remarks;
+    if (const size_t count = members_.isEnabled ? readMembersAtLaunch(parallel, effects_, launch) : 0) {
+      members_.fired += count;
+      remarks.emplace_back("members of objects are read once, at launch");
+    }
     offload.footprint = captureVariables(parallel, effects_, launch);
     const Expr* result = chooseDestinations(*original.loop, onCpu, offload);
 
     std::vector<Version> versions = scheduler_.schedule(offload, parallel, repeated_.contains(&original));
-    std::vector<std::string>& remarks = original.loop->remarks;
     for (const Version& version : versions) {
       for (const std::string& remark : version.remarks) {
         if (std::find(remarks.begin(), remarks.end(), remark) == remarks.end()) remarks.push_back(remark);

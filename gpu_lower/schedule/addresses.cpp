@@ -54,7 +54,8 @@ const Expr* formAddress(Draft& draft, const RegionAccess& access, unsigned hints
     }
     varying = varying + (build(product.toExpr(build)) * factor);
   }
-  const Expr* pointer = access.region->data;
+  const Expr* data = access.region->data;
+  const Expr* pointer = build.convert(data, build.types.pointer(data->type->element, true));
   const int64_t constant = invariant.constantTerm();
   for (const Expr* part : Exprs{varying, draft.launch().pin((invariant - constant).toExpr(build)), build.constant(constant)})
     pointer = build.make(Op::PointerAdd, pointer->type, {pointer, part});

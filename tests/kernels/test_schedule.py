@@ -1,0 +1,158 @@
+"""Pins where each of the scheduler's transformations fires, and where it must not.
+
+tests/programs/kernels checks that the kernels compute the right values.
+"""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAM = """
+use GPU, Math;
+config const n = 100, m = 10, which = 0;
+class Cell {{ var value: real; }}
+proc twice(x: real): real do return 2 * x;
+proc half(x: real): real do return x / 2;
+on here.gpus[0] {{
+  var A, B, C: [0..#n, 0..#n] real;
+  var X, Y: [0..#n] real;
+  var F, G: [0..#n] real(32);
+  var Keys, Bins: [0..#n] int;
+  const cell = new Cell(2.0);
+  const choices = [twice, half];
+  const f = choices[which];
+  {loop}
+  writeln(A, B, C, X, Y, F, G, Keys, Bins);
+}}
+"""
+
+
+def toyc(loop, *flags, repeated=True):
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "loop.toy")
+        source.write_text(PROGRAM.format(loop=f"for 1..m {{ {loop} }}" if repeated else loop))
+        command = [os.environ["TOYC"], str(source), "-o", str(Path(folder, "loop")), *flags]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+class ScheduleTest(unittest.TestCase):
+    def check(self, name, remark, fires, refuses):
+        """The pass `name` reports `remark` for the loop `fires` unless it is disabled, and not for the others."""
+        self.assertIn(remark, toyc(fires, "--report-gpu"))
+        self.assertNotIn(remark, toyc(fires, "--report-gpu", f"--disable-pass={name}"))
+        for loop in refuses:
+            with self.subTest(loop):
+                self.assertNotIn(remark, toyc(loop, "--report-gpu"))
+
+    def test_checks_move_to_the_launch_unless_they_depend_on_data(self):
+        self.check(
+            "hoist-checks",
+            "one test at launch",
+            "foreach i in 1..<m do Y[i] = X[i - 1];",
+            ["foreach (y, key) in zip(Y, Keys) do y = X[key];"],
+        )
+
+    def test_only_invariant_divisors_become_multipliers(self):
+        self.check(
+            "divide-by-multiplying",
+            "became multiplication",
+            "foreach i in 0..#n do Y[i] = X[(i + 1) % m];",
+            ["foreach i in 1..<n do Y[i] = X[m % i];"],
+        )
+
+    def test_members_are_read_at_launch_unless_the_loop_writes_them(self):
+        self.check(
+            "read-members-at-launch",
+            "read once, at launch",
+            "foreach y in Y do y = cell.value;",
+            ["foreach i in 0..0 { cell.value += 1; Y[i] = cell.value; }"],
+        )
+
+    def test_an_invariant_proc_value_selects_a_kernel(self):
+        self.check(
+            "specialize-kernels",
+            "a kernel for each of 2 targets",
+            "foreach y in Y do for 1..m do y = f(y);",
+            ["foreach i in 0..#n do Y[i] = choices[i % 2](X[i]);"],
+        )
+
+    def test_an_accumulator_stays_in_a_register_only_if_it_is_one_element(self):
+        self.check(
+            "keep-in-registers",
+            "stays in a register",
+            "foreach i in 0..#n do for k in 0..#m do Y[i] += X[k];",
+            [
+                "foreach i in 0..#n do for k in 0..#m do A[i, k] += X[k];",
+                "foreach i in 0..#n do for k in 0..#m do if X[k] > i then Y[i] += 1;",
+            ],
+        )
+
+    def test_atomics_are_privatized_only_if_nothing_observes_them(self):
+        self.check(
+            "privatize-atomics",
+            "each block's own copy",
+            "foreach key in Keys do gpuAtomicAdd(Bins[key], 1);",
+            [
+                "foreach key in Keys do key = gpuAtomicAdd(Bins[key], 1);",
+                "foreach key in Keys { gpuAtomicAdd(Bins[key], 1); gpuAtomicMax(Bins[0], key); }",
+                "foreach key in Keys do gpuAtomicAdd(Bins[key], Bins[0]);",
+            ],
+        )
+
+    def test_only_a_parallel_reduction_that_cannot_fail_is_spread(self):
+        self.check(
+            "spread-reductions",
+            "spread over a group",
+            "forall i in 0..#n do Y[i] = + reduce [j in 0..#n] A[i, j];",
+            [
+                "forall i in 0..#n { var s = 0.0; for j in 0..#n do s += A[i, j]; Y[i] = s; }",
+                "forall i in 0..#n do Y[i] = + reduce [j in 0..#n] A[i, Keys[j]];",
+            ],
+        )
+
+    def test_speculation_needs_a_loop_that_can_be_run_again(self):
+        self.check(
+            "speculate-on-ranges",
+            "without branches",
+            "foreach i in 0..#n { var s: real(32); for x in F do s += F[i] / sqrt(x); G[i] = s; }",
+            ["foreach i in 0..#n do for j in 0..#n do A[i, j] = F[i] / sqrt(F[j]);"],
+        )
+
+    def test_iterations_are_jammed_unless_the_loop_fixes_its_threads(self):
+        self.check(
+            "jam-iterations",
+            "each thread runs",
+            "foreach i in 0..#n do Y[i] += X[i];",
+            ["@gpu.blockSize(64) foreach i in 0..#n do Y[i] += X[i];"],
+        )
+
+    def test_products_are_tiled_unless_an_operand_is_written_or_gathered(self):
+        loop = "forall (i, j) in C.domain {{ var s = 0.0; for k in 0..#n do s += {}; C[i, j] = s; }}"
+        self.check(
+            "stage-operands",
+            "into a tile of registers",
+            loop.format("A[i, k] * B[k, j]"),
+            [loop.format("A[i, k] * C[k, j]"), loop.format("A[i, k] * B[Keys[k], j]")],
+        )
+
+    def test_a_window_needs_the_same_step_for_both_indices(self):
+        loop = "foreach i in 0..#m {{ var s = 0.0; for k in 0..#m do s += {}; Y[i] = s; }}"
+        self.check("stage-operands", "a window slides", loop.format("X[i + k]"), [loop.format("X[i + 2 * k]")])
+
+    def test_only_reads_across_rows_are_transposed(self):
+        self.check(
+            "stage-operands",
+            "transposed in shared memory",
+            "forall (i, j) in B.domain do B[i, j] = A[j, i];",
+            ["forall (i, j) in B.domain do B[j, i] = A[j, i] + 1;"],
+        )
+
+    def test_a_simple_loop_that_runs_once_has_one_kernel(self):
+        def kernels(*flags, repeated):
+            return toyc("foreach i in 0..#n do Y[i] += X[i];", "--emit=ptx", *flags, repeated=repeated).count(".entry")
+
+        plain = kernels("--disable-pass=tune-kernels", repeated=False)
+        self.assertEqual(kernels(repeated=False), plain)
+        self.assertGreater(kernels(repeated=True), kernels("--disable-pass=tune-kernels", repeated=True))
