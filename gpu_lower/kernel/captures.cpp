@@ -95,8 +95,8 @@ class MemberReader {
                                      .span = expr->span,
                                      .operands = {object},
                                      .target = object->type});
-    const Expr* value =
-        launch_.pin(host_.conditional(exists, host_.objectField(object, expr->integer), host_.zero(expr->type)));
+    const Expr* value = launch_.pin(
+        host_.conditional(exists, host_.objectField(object, expr->integer), host_.zero(expr->type)));
     outside_.add(value->variable);
     ++count_;
     return value;
@@ -137,7 +137,8 @@ class Capturer {
 
  private:
   void captureOperands(Stmt& stmt) {
-    forEachUse(stmt, [&](const Expr*& operand, Role role) { operand = capture(operand, role != Role::Value); });
+    forEachUse(stmt,
+               [&](const Expr*& operand, Role role) { operand = capture(operand, role != Role::Value); });
   }
 
   const Expr* capture(const Expr* expr, bool needsPlace) {
@@ -149,8 +150,8 @@ class Capturer {
     if (expr->operands.empty()) return expr;
     Expr copy = *expr;
     for (size_t index = 0; index < copy.operands.size(); ++index) {
-      copy.operands[index] =
-          capture(copy.operands[index], index == 0 && (expr->op == Op::AddressOf || (isPart(expr) && needsPlace)));
+      copy.operands[index] = capture(
+          copy.operands[index], index == 0 && (expr->op == Op::AddressOf || (isPart(expr) && needsPlace)));
     }
     return copy.operands == expr->operands ? expr : device_.fold(std::move(copy));
   }
@@ -223,7 +224,7 @@ size_t readMembersAtLaunch(Stmt& parallel, EffectAnalysis& effects, LaunchValues
 Footprint captureVariables(Stmt& parallel, EffectAnalysis& effects, LaunchValues& launch) {
   Footprint footprint = Capturer(parallel, effects, launch).run(parallel);
   simplifyLoop(launch.host.program, parallel);
-  resolveRegions(parallel, footprint, launch);
+  resolveBuffers(parallel, footprint, launch);
   simplifyLoop(launch.host.program, parallel);
   markEscapes(parallel, footprint, launch);
   markOverwrites(parallel, footprint, launch);

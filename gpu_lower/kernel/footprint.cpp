@@ -37,9 +37,11 @@ class Describer {
     for (const Class* managed : effects_.managedClasses)
       addClasses(AccessKind::NewObjects, managed, toy::abi::kRead | toy::abi::kWrite);
     if (effects_.has(kReadsStrings | kCountsStrings))
-      wholes_[{AccessKind::Strings, 0}] = toy::abi::kRead | (effects_.has(kCountsStrings) ? toy::abi::kWrite : 0);
+      wholes_[{AccessKind::Strings, 0}] =
+          toy::abi::kRead | (effects_.has(kCountsStrings) ? toy::abi::kWrite : 0);
     for (const auto& [key, mode] : wholes_) {
-      if (key.first == AccessKind::Objects && wholes_.contains({AccessKind::NewObjects, key.second})) continue;
+      if (key.first == AccessKind::Objects && wholes_.contains({AccessKind::NewObjects, key.second}))
+        continue;
       footprint_.accesses.push_back({.kind = key.first, .mode = host_.int32(mode), .id = key.second});
     }
     return std::move(footprint_);
@@ -64,31 +66,32 @@ class Describer {
     if (location.kind == LocationKind::Variable) mode |= toy::abi::kRead;
     if (mode == 0) return;
 
-    Region region{.location = location,
+    Buffer buffer{.location = location,
                   .data = captured.pointer,
                   .begin = host_.int64(0),
                   .end = host_.int64(1),
                   .isRead = (mode & toy::abi::kRead) != 0,
                   .isWritten = (mode & toy::abi::kWrite) != 0,
                   .access = footprint_.accesses.size()};
-    if (captured.descriptor != nullptr) measure(captured.descriptor, region);
+    if (captured.descriptor != nullptr) measure(captured.descriptor, buffer);
     const int64_t size = layoutOf(captured.pointer->type->element).size;
     footprint_.accesses.push_back({.mode = host_.int32(mode),
                                    .pointer = captured.pointer,
-                                   .offset = host_(region.begin) * size,
-                                   .bytes = (host_(region.end) - region.begin) * size});
+                                   .offset = host_(buffer.begin) * size,
+                                   .bytes = (host_(buffer.end) - buffer.begin) * size});
     if (location.kind == LocationKind::Pointee) {
       footprint_.accesses.push_back(
           {.kind = AccessKind::Allocation, .mode = host_.int32(mode), .pointer = captured.pointer});
       return;
     }
-    region.mayBeAliased = std::any_of(effects_.uses.begin(), effects_.uses.end(), [&](const Use& use) {
-      return (use.writes || region.isWritten) && !isBounded(use.location) && mayOverlap(use.location, location);
+    buffer.mayBeAliased = std::any_of(effects_.uses.begin(), effects_.uses.end(), [&](const Use& use) {
+      return (use.writes || buffer.isWritten) && !isBounded(use.location) &&
+             mayOverlap(use.location, location);
     });
-    footprint_.regions.push_back(std::move(region));
+    footprint_.buffers.push_back(std::move(buffer));
   }
 
-  /// Whether a location is a region of its own, or a variable that the kernel has a copy of.
+  /// Whether a location is a buffer of its own, or a variable that the kernel has a copy of.
   bool isBounded(const Location& location) const {
     if (location.kind == LocationKind::Variable) return true;
     return location.kind == LocationKind::Elements &&
@@ -97,7 +100,7 @@ class Describer {
            });
   }
 
-  void measure(const Expr* descriptor, Region& region) {
+  void measure(const Expr* descriptor, Buffer& buffer) {
     const Type* type = descriptor->type;
     Value least = host_.int64(0);
     Value greatest = host_.int64(0);
@@ -112,8 +115,9 @@ class Describer {
       greatest = greatest + span.max(0);
       smallest = smallest.min(size);
     }
-    region.begin = launch_.pin(least);
-    region.end = launch_.pin(type->storage == Storage::Owned ? count : (smallest > 0).select(greatest + 1, least));
+    buffer.begin = launch_.pin(least);
+    buffer.end =
+        launch_.pin(type->storage == Storage::Owned ? count : (smallest > 0).select(greatest + 1, least));
   }
 
   void addUnbounded(const Use& use) {
@@ -140,32 +144,32 @@ class Describer {
   std::map<std::pair<AccessKind, uint32_t>, int> wholes_;
 };
 
-/// The launch's test that `offset` takes every value of the region once, in row-major order.
-const Expr* coversInOrder(const Affine& offset, const Region& region, const Stmt& parallel, Emitter& host) {
-  Value covers = host(offset.offset.toExpr(host)).equals(region.begin);
+/// The launch's test that `offset` takes every value of the buffer once, in row-major order.
+const Expr* coversInOrder(const Affine& offset, const Buffer& buffer, const Stmt& parallel, Emitter& host) {
+  Value covers = host(offset.offset.toExpr(host)).equals(buffer.begin);
   Value step = host.int64(1);
   for (size_t dimension = parallel.operands.size(); dimension-- > 0;) {
     covers = covers & step.equals(offset.coefficient(parallel.loop->indices[dimension]).toExpr(host));
     step = step * parallel.operands[dimension];
   }
-  return covers & step.equals(host(region.end) - region.begin);
+  return covers & step.equals(host(buffer.end) - buffer.begin);
 }
 
 }  // namespace
 
-RegionAccess Footprint::resolve(Builder& build, const Expr* expr) const {
+BufferAccess Footprint::resolve(Builder& build, const Expr* expr) const {
   if (expr->op != Op::Dereference) return {};
   const Expr* pointer = (*expr)[0];
   const bool hasOffset = pointer->op == Op::PointerAdd;
   const Expr* data = hasOffset ? (*pointer)[0] : pointer;
-  for (const Region& region : regions) {
-    if (equal(data, region.data)) return {&region, hasOffset ? (*pointer)[1] : build.constant(0)};
+  for (const Buffer& buffer : buffers) {
+    if (equal(data, buffer.data)) return {&buffer, hasOffset ? (*pointer)[1] : build.constant(0)};
   }
   return {};
 }
 
-const Expr* regionElement(Builder& build, const Region& region, const Expr* offset, unsigned hints) {
-  return build.dereference(build.make(Op::PointerAdd, region.data->type, {region.data, offset}), hints);
+const Expr* bufferElement(Builder& build, const Buffer& buffer, const Expr* offset, unsigned hints) {
+  return build.dereference(build.make(Op::PointerAdd, buffer.data->type, {buffer.data, offset}), hints);
 }
 
 Footprint describeFootprint(const Effects& effects, const std::vector<CapturedPointer>& pointers,
@@ -173,7 +177,7 @@ Footprint describeFootprint(const Effects& effects, const std::vector<CapturedPo
   return Describer(effects, pointers, launch).describe();
 }
 
-void resolveRegions(Stmt& parallel, const Footprint& footprint, LaunchValues& launch) {
+void resolveBuffers(Stmt& parallel, const Footprint& footprint, LaunchValues& launch) {
   Emitter& build = launch.host;
   const AffineAnalysis analysis(build.program, parallel);
   rewrite(build.program, {&parallel}, [&](const Expr* expr) {
@@ -186,16 +190,18 @@ void resolveRegions(Stmt& parallel, const Footprint& footprint, LaunchValues& la
       offset = offset + (*pointer)[1];
       pointer = (*pointer)[0];
     }
-    for (const Region& region : footprint.regions) {
-      if (equal(pointer, region.data)) return regionElement(build, region, offset);
+    for (const Buffer& buffer : footprint.buffers) {
+      if (equal(pointer, buffer.data)) return bufferElement(build, buffer, offset);
     }
     return expr;
   });
 }
 
 void markEscapes(Stmt& parallel, Footprint& footprint, LaunchValues& launch) {
-  for (Region& region : footprint.regions) {
-    const auto isAccess = [&](const Expr* expr) { return footprint.resolve(launch.host, expr).region == &region; };
+  for (Buffer& buffer : footprint.buffers) {
+    const auto isAccess = [&](const Expr* expr) {
+      return footprint.resolve(launch.host, expr).buffer == &buffer;
+    };
     const auto isInside = [&](const Expr* place) {
       while (isPart(place)) place = (*place)[0];
       return isAccess(place);
@@ -204,14 +210,14 @@ void markEscapes(Stmt& parallel, Footprint& footprint, LaunchValues& launch) {
     forEachStmt({&parallel}, [&](Stmt& stmt) {
       const bool binds = stmt.kind == StmtKind::Call || stmt.kind == StmtKind::Declare;
       forEachUse(stmt, [&](const Expr*& operand, Role role) {
-        region.escapes |= binds && role != Role::Value && isInside(operand);
+        buffer.escapes |= binds && role != Role::Value && isInside(operand);
         forEachExpr(operand, [&](const Expr* expr) {
-          region.escapes |= expr->op == Op::AddressOf && isInside((*expr)[0]);
-          otherMentions += (equal(expr, region.data) ? 1 : 0) - (isAccess(expr) ? 1 : 0);
+          buffer.escapes |= expr->op == Op::AddressOf && isInside((*expr)[0]);
+          otherMentions += (equal(expr, buffer.data) ? 1 : 0) - (isAccess(expr) ? 1 : 0);
         });
       });
     });
-    region.escapes |= otherMentions != 0;
+    buffer.escapes |= otherMentions != 0;
   }
 }
 
@@ -221,12 +227,12 @@ void markOverwrites(Stmt& parallel, Footprint& footprint, LaunchValues& launch) 
   for (const ParallelBlock part : {kBody, kAfterScan}) {
     for (const Stmt* stmt : parallel.blocks[part]) {
       if (stmt->kind != StmtKind::Assign) continue;
-      const RegionAccess store = footprint.resolve(host, stmt->operands[0]);
-      if (!store || store.region->isRead || store.region->mayBeAliased) continue;
+      const BufferAccess store = footprint.resolve(host, stmt->operands[0]);
+      if (!store || store.buffer->isRead || store.buffer->mayBeAliased) continue;
       const std::optional<Affine> offset = analysis.analyze(store.offset);
       if (!offset || !offset->narrowings.empty()) continue;
-      const Expr*& mode = footprint.accesses[store.region->access].mode;
-      mode = host.conditional(coversInOrder(*offset, *store.region, parallel, host),
+      const Expr*& mode = footprint.accesses[store.buffer->access].mode;
+      mode = host.conditional(coversInOrder(*offset, *store.buffer, parallel, host),
                               host.int32(toy::abi::kWrite | toy::abi::kOverwrite), mode);
     }
   }

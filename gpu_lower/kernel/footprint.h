@@ -21,7 +21,7 @@ struct MemoryAccess {
 };
 
 /// Memory whose extent is known at launch: a captured array's elements, or a variable captured by address.
-struct Region {
+struct Buffer {
   Location location;
   /// Launch values: a portable pointer, and the offsets in elements of the first one and past the last.
   const ir::Expr* data = nullptr;
@@ -37,20 +37,20 @@ struct Region {
   size_t access = 0;
 };
 
-/// A load or store of `region->data[offset]`.
-struct RegionAccess {
-  const Region* region = nullptr;
+/// A load or store of `buffer->data[offset]`.
+struct BufferAccess {
+  const Buffer* buffer = nullptr;
   const ir::Expr* offset = nullptr;
-  explicit operator bool() const { return region != nullptr; }
+  explicit operator bool() const { return buffer != nullptr; }
 };
 
 /// All the memory that a kernel may touch.
 struct Footprint {
   std::vector<MemoryAccess> accesses;
-  std::vector<Region> regions;
+  std::vector<Buffer> buffers;
 
-  /// Recognizes a Dereference that `resolveRegions` has put in its normal form.
-  RegionAccess resolve(ir::Builder& build, const ir::Expr* expr) const;
+  /// Recognizes a Dereference that `resolveBuffers` has put in its normal form.
+  BufferAccess resolve(ir::Builder& build, const ir::Expr* expr) const;
 };
 
 /// A pointer that the kernel gets from the host.
@@ -68,16 +68,16 @@ struct CapturedPointer {
 Footprint describeFootprint(const Effects& effects, const std::vector<CapturedPointer>& pointers,
                             LaunchValues& launch);
 
-/// Rewrites each Dereference that is known to fall in a region as one of `data + offset`, in global memory.
-void resolveRegions(ir::Stmt& parallel, const Footprint& footprint, LaunchValues& launch);
+/// Rewrites each Dereference that is known to fall in a buffer as one of `data + offset`, in global memory.
+void resolveBuffers(ir::Stmt& parallel, const Footprint& footprint, LaunchValues& launch);
 
 void markEscapes(ir::Stmt& parallel, Footprint& footprint, LaunchValues& launch);
 
-/// Tells the runtime not to copy in a region that the loop stores to from end to end, and never reads.
+/// Tells the runtime not to copy in a buffer that the loop stores to from end to end, and never reads.
 void markOverwrites(ir::Stmt& parallel, Footprint& footprint, LaunchValues& launch);
 
 /// `data[offset]`, in the normal form.
-const ir::Expr* regionElement(ir::Builder& build, const Region& region, const ir::Expr* offset,
+const ir::Expr* bufferElement(ir::Builder& build, const Buffer& buffer, const ir::Expr* offset,
                               unsigned hints = ir::kGlobalMemory);
 
 }  // namespace toyc::lower

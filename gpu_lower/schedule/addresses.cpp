@@ -14,14 +14,15 @@ constexpr size_t kMostTerms = 64;
 Polynomial expand(const Expr* expr) {
   if (expr->isConstant()) return expr->integer;
   if (expr->op == Op::Negate) return expand((*expr)[0]) * -1;
-  if (expr->op != Op::Add && expr->op != Op::Subtract && expr->op != Op::Multiply) return Polynomial::atom(expr);
+  if (expr->op != Op::Add && expr->op != Op::Subtract && expr->op != Op::Multiply)
+    return Polynomial::atom(expr);
   const Polynomial left = expand((*expr)[0]);
   const Polynomial right = expand((*expr)[1]);
   if (expr->op != Op::Multiply) return expr->op == Op::Add ? left + right : left - right;
   return left.terms().size() * right.terms().size() <= kMostTerms ? left * right : Polynomial::atom(expr);
 }
 
-const Expr* formAddress(Draft& draft, const RegionAccess& access, unsigned hints) {
+const Expr* formAddress(Draft& draft, const BufferAccess& access, unsigned hints) {
   Emitter& build = draft.launch().host;
   const Polynomial offset = expand(access.offset);
   Polynomial invariant;
@@ -54,10 +55,11 @@ const Expr* formAddress(Draft& draft, const RegionAccess& access, unsigned hints
     }
     varying = varying + (build(product.toExpr(build)) * factor);
   }
-  const Expr* data = access.region->data;
+  const Expr* data = access.buffer->data;
   const Expr* pointer = build.convert(data, build.types.pointer(data->type->element, true));
   const int64_t constant = invariant.constantTerm();
-  for (const Expr* part : Exprs{varying, draft.launch().pin((invariant - constant).toExpr(build)), build.constant(constant)})
+  for (const Expr* part :
+       Exprs{varying, draft.launch().pin((invariant - constant).toExpr(build)), build.constant(constant)})
     pointer = build.make(Op::PointerAdd, pointer->type, {pointer, part});
   return build.dereference(pointer, hints);
 }
@@ -68,7 +70,7 @@ void expandOffsets(Draft& draft) {
   AffineAnalysis analysis(draft.program(), draft.parallel);
   Emitter& build = draft.launch().host;
   rewrite(draft.program(), draft.body(), [&](const Expr* expr) {
-    const RegionAccess access = draft.resolve(expr);
+    const BufferAccess access = draft.resolve(expr);
     const std::optional<Affine> form = access ? analysis.analyze(access.offset) : std::nullopt;
     if (!form) return expr;
     if (!form->narrowings.empty()) {
@@ -76,13 +78,13 @@ void expandOffsets(Draft& draft) {
       if (!bounds) return expr;
       draft.require(bounds->areValid);
     }
-    return regionElement(build, *access.region, form->toExpr(build), static_cast<unsigned>(expr->integer));
+    return bufferElement(build, *access.buffer, form->toExpr(build), static_cast<unsigned>(expr->integer));
   });
 }
 
 void formAddresses(Draft& draft) {
   rewrite(draft.program(), draft.version.code, [&](const Expr* expr) {
-    const RegionAccess access = draft.resolve(expr);
+    const BufferAccess access = draft.resolve(expr);
     return access ? formAddress(draft, access, static_cast<unsigned>(expr->integer)) : expr;
   });
 }

@@ -30,7 +30,8 @@ constexpr int kShortestStagedLoop = 8;
 size_t storeDimension(const Draft& draft) {
   AffineAnalysis analysis(draft.program(), draft.parallel);
   for (const Stmt* stmt : draft.body()) {
-    const RegionAccess store = stmt->kind == StmtKind::Assign ? draft.resolve(stmt->operands[0]) : RegionAccess{};
+    const BufferAccess store =
+        stmt->kind == StmtKind::Assign ? draft.resolve(stmt->operands[0]) : BufferAccess{};
     const std::optional<Affine> offset = store ? analysis.analyze(store.offset) : std::nullopt;
     for (size_t dimension = draft.rank(); offset && dimension-- > 0;) {
       if (isUnit(offset->coefficient(draft.index(dimension)))) return dimension;
@@ -78,7 +79,7 @@ class StagedChooser {
     const int64_t carried = std::max(carriedBytes(*site.loop), site.widestElement());
     for (const int copies : {8, 4}) {
       if (carried * copies * copies > 512) continue;
-      const TileShape shape{.x = {x_, 16, copies, runFor(site)},
+      const BlockTile shape{.x = {x_, 16, copies, runFor(site)},
                             .y = {y, 16, copies, runFor(site)},
                             .depth = 16,
                             .unroll = 4,
@@ -99,7 +100,8 @@ class StagedChooser {
     const bool coalesces = llvm::all_of(site.operands, [&](const Operand& operand) {
       return operand.pattern == Pattern::Uniform || isUnit(operand.offset.coefficient(draft_.index(x_)));
     });
-    const auto streams = llvm::count_if(site.operands, [](const Operand& one) { return one.pattern == Pattern::AlongX; });
+    const auto streams =
+        llvm::count_if(site.operands, [](const Operand& one) { return one.pattern == Pattern::AlongX; });
     const int depth = streams * site.widestElement() <= 8 ? 32 : 16;
     add(site, {.x = {x_, 64}, .depth = depth, .unroll = 8},
         (host_(site.count) >= depth) & (coalesces ? total_ <= 2 * kBusyThreads : host_(host_.boolean(true))),
@@ -113,7 +115,7 @@ class StagedChooser {
         "operands that are read across rows are transposed in shared memory");
   }
 
-  void add(const StagingSite& site, TileShape shape, const Expr* pays, std::string remark) {
+  void add(const StagingSite& site, BlockTile shape, const Expr* pays, std::string remark) {
     const auto copies = static_cast<size_t>(shape.x.copies) * static_cast<size_t>(shape.y.copies);
     if (site.loop != nullptr) {
       // Addresses make up most of a small body, and are not repeated.
@@ -172,25 +174,30 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft) {
   if (hasLoop) {
     Variation::Masks seeds = {{draft.index(x), 1}};
     if (hasRows) seeds[draft.index(y)] = 2;
-    if (!sharesLoads(body.computation, Variation(body.computation, seeds), hasRows ? 3 : 1, false)) return std::nullopt;
+    if (!sharesLoads(body.computation, Variation(body.computation, seeds), hasRows ? 3 : 1, false))
+      return std::nullopt;
   }
   int64_t stateBytes = widestAccess(draft.body());
   for (const Stmt* stmt : body.computation) {
-    if (stmt->kind == StmtKind::Declare) stateBytes = std::max(stateBytes, layoutOf(stmt->variable->type).size);
+    if (stmt->kind == StmtKind::Declare)
+      stateBytes = std::max(stateBytes, layoutOf(stmt->variable->type).size);
   }
   const size_t size = estimateSize(draft.body());
   if (4 * size > (hasLoop ? kJammedSize : kJammedSize / 2) || stateBytes > 32) return std::nullopt;
   const bool isLight = hasLoop ? 8 * size <= kJammedSize : stateBytes <= 4 && 32 * size <= kJammedSize;
 
-  TileShape shape{.x = {x, kDefaultThreads, isLight ? 8 : 4}};
+  BlockTile shape{.x = {x, kDefaultThreads, isLight ? 8 : 4}};
   if (hasRows) shape = {.x = {x, 64, isLight ? 2 : 1}, .y = {y, 4, 4, 4}};
-  if (draft.version.sharedBytes != nullptr) (hasRows ? shape.y : shape.x).threads *= kMostThreads / kDefaultThreads;
-  Value pays = countIterations(draft.launch(), draft.parallel) >= kBusyThreads * shape.x.copies * shape.y.copies;
+  if (draft.version.sharedBytes != nullptr)
+    (hasRows ? shape.y : shape.x).threads *= kMostThreads / kDefaultThreads;
+  Value pays =
+      countIterations(draft.launch(), draft.parallel) >= kBusyThreads * shape.x.copies * shape.y.copies;
   if (draft.rank() > 1) pays = pays & (draft.count(x) >= shape.x.extent() * 3 / 4);
   if (hasRows) pays = pays & (draft.count(y) >= shape.y.extent());
   return TileChoice{shape, pays,
                     "each thread runs " + std::to_string(shape.x.copies * shape.y.copies) +
-                        (hasLoop ? " iterations together, which share their inner loops" : " iterations, with their loads first")};
+                        (hasLoop ? " iterations together, which share their inner loops"
+                                 : " iterations, with their loads first")};
 }
 
 }  // namespace toyc::lower

@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "gpu_lower/schedule/block_tile.h"
 #include "gpu_lower/schedule/draft.h"
-#include "gpu_lower/schedule/tile_shape.h"
 
 /// Which tiles pay for a loop, judged from its accesses and its size. Nothing here bears on whether a kernel
 /// is right.
 namespace toyc::lower {
 
 struct TileChoice {
-  TileShape shape;
+  BlockTile shape;
   /// The launch's test that there is enough work for it.
   const ir::Expr* pays = nullptr;
   std::string remark;

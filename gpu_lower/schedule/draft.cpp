@@ -21,12 +21,12 @@ void Draft::require(const Expr* condition) {
   if (!llvm::is_contained(version.conditions, pinned)) version.conditions.push_back(pinned);
 }
 
-const Expr* Draft::alwaysInside(AffineAnalysis& analysis, const RegionAccess& access) const {
+const Expr* Draft::alwaysInside(AffineAnalysis& analysis, const BufferAccess& access) const {
   const std::optional<Bounds> bounds = analysis.bounds(access.offset);
   if (!bounds) return nullptr;
   Emitter& host = launch().host;
-  return host(bounds->areValid) & (host(bounds->least) >= access.region->begin) &
-         (host(bounds->greatest) < access.region->end);
+  return host(bounds->areValid) & (host(bounds->least) >= access.buffer->begin) &
+         (host(bounds->greatest) < access.buffer->end);
 }
 
 const Expr* Draft::atLaunch(AffineAnalysis& analysis, const Expr* expr) const {
@@ -38,7 +38,8 @@ bool Draft::toleratesAnyData(AffineAnalysis& analysis, const Block& block) const
   const auto isAffine = [&](const Expr* expr) { return analysis.analyze(expr).has_value(); };
   return !anyExpr(block, [&](const Expr* expr) {
     if (isLoad(expr)) return !resolve(expr) || !isAffine(resolve(expr).offset);
-    const bool divides = (expr->op == Op::Divide || expr->op == Op::Remainder) && expr->type->is(TypeKind::Int);
+    const bool divides =
+        (expr->op == Op::Divide || expr->op == Op::Remainder) && expr->type->is(TypeKind::Int);
     const bool selects = expr->op == Op::Element || expr->op == Op::Component || expr->op == Op::StringByte;
     return (divides || selects) && !llvm::all_of(llvm::drop_begin(expr->operands), isAffine);
   });

@@ -25,17 +25,17 @@ class Draft {
   size_t rank() const { return parallel.operands.size(); }
   ir::Variable* index(size_t dimension) const { return parallel.loop->indices[dimension]; }
   Value count(size_t dimension) const { return launch().host(parallel.operands[dimension]); }
-  RegionAccess resolve(const ir::Expr* expr) const { return offload.footprint.resolve(launch().host, expr); }
+  BufferAccess resolve(const ir::Expr* expr) const { return offload.footprint.resolve(launch().host, expr); }
 
   /// Adds an invariant bool to the conditions.
   void require(const ir::Expr* condition);
-  /// The test that an access is inside its region in every iteration, so that it may be made early or
+  /// The test that an access is inside its buffer in every iteration, so that it may be made early or
   /// needlessly; null if there is none.
-  const ir::Expr* alwaysInside(AffineAnalysis& analysis, const RegionAccess& access) const;
+  const ir::Expr* alwaysInside(AffineAnalysis& analysis, const BufferAccess& access) const;
   /// The value of `expr` as arithmetic on launch values, or null if it varies.
   const ir::Expr* atLaunch(AffineAnalysis& analysis, const ir::Expr* expr) const;
-  /// Whether no address and no integer divisor in the block depends on a loaded value, so that it is safe to run
-  /// on wrong ones.
+  /// Whether no address and no integer divisor in the block depends on a loaded value, so that it is safe to
+  /// run on wrong ones.
   bool toleratesAnyData(AffineAnalysis& analysis, const ir::Block& block) const;
   void simplify() const;
 };

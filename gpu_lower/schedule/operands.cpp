@@ -25,7 +25,8 @@ void forEachEvaluated(const Expr* expr, llvm::function_ref<void(const Expr*)> vi
   for (size_t index = 0; index < evaluated; ++index) forEachEvaluated((*expr)[index], visit);
 }
 
-std::optional<Pattern> patternInLoop(const Affine& offset, const Variable* k, const Variable* x, const Variable* y) {
+std::optional<Pattern> patternInLoop(const Affine& offset, const Variable* k, const Variable* x,
+                                     const Variable* y) {
   const Polynomial alongK = offset.coefficient(k);
   const Polynomial alongX = offset.coefficient(x);
   const bool movesWithY = !offset.coefficient(y).isZero();
@@ -49,14 +50,18 @@ int64_t StagingSite::widestElement() const {
 }
 
 OperandFinder::OperandFinder(const Draft& draft, const Block& computation)
-    : draft_(draft), parallel_(withBody(draft.parallel, computation)), analysis_(draft.program(), parallel_) {}
+    : draft_(draft),
+      parallel_(withBody(draft.parallel, computation)),
+      analysis_(draft.program(), parallel_) {}
 
 bool OperandFinder::isRepeatable() {
   const auto isErratic = [&](const Stmt& stmt) {
-    return isLoop(stmt) && (stmt.kind != StmtKind::For || draft_.atLaunch(analysis_, stmt.operands[0]) == nullptr);
+    return isLoop(stmt) &&
+           (stmt.kind != StmtKind::For || draft_.atLaunch(analysis_, stmt.operands[0]) == nullptr);
   };
   const Block& computation = parallel_.blocks[kBody];
-  return !mayFail(draft_.body()) && !anyStmt(computation, isErratic) && draft_.toleratesAnyData(analysis_, computation);
+  return !mayFail(draft_.body()) && !anyStmt(computation, isErratic) &&
+         draft_.toleratesAnyData(analysis_, computation);
 }
 
 std::vector<Operand> OperandFinder::unconditionalLoads(const Block& block) {
@@ -66,11 +71,11 @@ std::vector<Operand> OperandFinder::unconditionalLoads(const Block& block) {
     if (size == 0 || size > kLargestElement ||
         llvm::any_of(loads, [&](const Operand& known) { return equal(known.load, expr); }))
       return;
-    const RegionAccess access = draft_.resolve(expr);
+    const BufferAccess access = draft_.resolve(expr);
     const std::optional<Affine> offset = analysis_.analyze(access.offset);
     const Expr* isInside = draft_.alwaysInside(analysis_, access);
     if (offset && isInside != nullptr)
-      loads.push_back({.load = expr, .region = access.region, .offset = *offset, .isInside = isInside});
+      loads.push_back({.load = expr, .buffer = access.buffer, .offset = *offset, .isInside = isInside});
   };
   for (const Stmt* stmt : block) {
     for (const Expr* operand : stmt->operands) forEachEvaluated(operand, consider);

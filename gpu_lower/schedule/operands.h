@@ -23,10 +23,10 @@ enum class Pattern : uint8_t {
 /// A read-only load that a block could make for all its threads, into shared memory.
 struct Operand {
   const ir::Expr* load = nullptr;
-  const Region* region = nullptr;
+  const Buffer* buffer = nullptr;
   Affine offset;
   Pattern pattern = Pattern::Uniform;
-  /// The launch's test that it is inside its region in every iteration.
+  /// The launch's test that it is inside its buffer in every iteration.
   const ir::Expr* isInside = nullptr;
 
   int64_t elementBytes() const { return ir::layoutOf(load->type).size; }

@@ -21,26 +21,28 @@ constexpr int64_t kFewestIterations = int64_t{1} << 15;
 const Expr* identityOf(Emitter& build, Intrinsic operation, const Type* type) {
   if (!type->isNumber() || type->bits < 32) return nullptr;
   if (type->is(TypeKind::Real)) return operation == Intrinsic::AtomicAdd ? build.real(-0.0, type) : nullptr;
-  const auto greatest = static_cast<int64_t>(std::numeric_limits<uint64_t>::max() >> (64 - type->bits + (type->isSigned ? 1 : 0)));
+  const auto greatest = static_cast<int64_t>(std::numeric_limits<uint64_t>::max() >>
+                                             (64 - type->bits + (type->isSigned ? 1 : 0)));
   if (operation == Intrinsic::AtomicMinimum) return build.constant(greatest, type);
   if (operation == Intrinsic::AtomicMaximum) return build.constant(~greatest, type);
   if (operation == Intrinsic::AtomicAnd) return build.constant(-1, type);
-  const bool startsAtZero =
-      operation == Intrinsic::AtomicAdd || operation == Intrinsic::AtomicOr || operation == Intrinsic::AtomicXor;
+  const bool startsAtZero = operation == Intrinsic::AtomicAdd || operation == Intrinsic::AtomicOr ||
+                            operation == Intrinsic::AtomicXor;
   return startsAtZero ? build.constant(0, type) : nullptr;
 }
 
-/// The statements that update the region, if they are all that use it and do the same operation.
-std::vector<Stmt*> findUpdates(const Draft& draft, const Region& region) {
+/// The statements that update the buffer, if they are all that use it and do the same operation.
+std::vector<Stmt*> findUpdates(const Draft& draft, const Buffer& buffer) {
   std::vector<Stmt*> updates;
   forEachStmt(draft.body(), [&](Stmt& stmt) {
-    if (isAtomic(stmt) && stmt.variable == nullptr && draft.resolve(stmt.operands[0]).region == &region &&
+    if (isAtomic(stmt) && stmt.variable == nullptr && draft.resolve(stmt.operands[0]).buffer == &buffer &&
         (updates.empty() || updates.front()->intrinsic == stmt.intrinsic))
       updates.push_back(&stmt);
   });
   size_t accesses = 0;
-  forEachExpr(Block{&draft.parallel}, [&](const Expr* expr) { accesses += draft.resolve(expr).region == &region ? 1 : 0; });
-  if (accesses != updates.size() || !isPrivateToItsAccesses(region)) updates.clear();
+  forEachExpr(Block{&draft.parallel},
+              [&](const Expr* expr) { accesses += draft.resolve(expr).buffer == &buffer ? 1 : 0; });
+  if (accesses != updates.size() || !isPrivateToItsAccesses(buffer)) updates.clear();
   return updates;
 }
 
@@ -60,8 +62,8 @@ size_t privatizeAtomics(Draft& draft) {
   Emitter teardown(draft.program(), draft.parallel.span, &flush);
   Value bytes = setup.int64(0);
   size_t count = 0;
-  for (const Region& region : draft.offload.footprint.regions) {
-    const std::vector<Stmt*> updates = findUpdates(draft, region);
+  for (const Buffer& buffer : draft.offload.footprint.buffers) {
+    const std::vector<Stmt*> updates = findUpdates(draft, buffer);
     if (updates.empty()) continue;
     const Intrinsic operation = updates.front()->intrinsic;
     const Type* type = updates.front()->operands[1]->type;
@@ -69,17 +71,18 @@ size_t privatizeAtomics(Draft& draft) {
     if (identity == nullptr) continue;
 
     ++count;
-    const Value size = draft.launch().pin(setup(region.end) - region.begin);
+    const Value size = draft.launch().pin(setup(buffer.end) - buffer.begin);
     const Value copy = setup.region(Op::DynamicShared, type, bytes);
     bytes = draft.launch().pin(bytes + (((size * (type->bits / 8)) + 7) & -8));
     setup.stride(setup.thread(), size.narrow(), setup.blockSize(),
                  [&](Value position) { setup.assign(copy[position], identity); });
-    for (Stmt* update : updates) update->operands[0] = copy[setup(draft.resolve(update->operands[0]).offset) - region.begin];
+    for (Stmt* update : updates)
+      update->operands[0] = copy[setup(draft.resolve(update->operands[0]).offset) - buffer.begin];
     teardown.stride(teardown.thread(), size.narrow(), teardown.blockSize(), [&](Value position) {
       const Value value = teardown.let(copy[position]);
       const Type* bits = teardown.types.integer(type->bits);
       teardown.branch(!value.reinterpret(bits).equals(teardown(identity).reinterpret(bits)), [&] {
-        teardown.intrinsic(operation, {regionElement(teardown, region, position + region.begin), value});
+        teardown.intrinsic(operation, {bufferElement(teardown, buffer, position + buffer.begin), value});
       });
     });
   }
@@ -90,7 +93,8 @@ size_t privatizeAtomics(Draft& draft) {
   teardown.barrier();
   teardown.append(flush);
   draft.version.sharedBytes = bytes;
-  draft.require((bytes <= kSharedBytes) & (countIterations(draft.launch(), draft.parallel) >= (bytes * 8).max(kFewestIterations)));
+  draft.require((bytes <= kSharedBytes) &
+                (countIterations(draft.launch(), draft.parallel) >= (bytes * 8).max(kFewestIterations)));
   return count;
 }
 

@@ -4,10 +4,10 @@
 
 namespace toyc::lower {
 
-/// Gives each block its own copy, in shared memory, of every region that the loop only updates with one
+/// Gives each block its own copy, in shared memory, of every buffer that the loop only updates with one
 /// commutative atomic operation whose result it ignores; the block applies its copy when it ends. The launch
 /// tests that the copies fit, and that there is enough work to pay for them.
-/// Returns how many regions it privatized.
+/// Returns how many buffers it privatized.
 size_t privatizeAtomics(Draft& draft);
 
 }  // namespace toyc::lower

@@ -15,37 +15,40 @@ using namespace ir;
 constexpr int64_t kLargestValue = 64;
 
 /// The access's offset in terms of the loop's own indices, if it has one.
-std::optional<Affine> offsetInIteration(const Draft& draft, AffineAnalysis& analysis, const RegionAccess& access) {
+std::optional<Affine> offsetInIteration(const Draft& draft, AffineAnalysis& analysis,
+                                        const BufferAccess& access) {
   std::optional<Affine> form = analysis.analyze(access.offset);
   const auto isIndex = [&](const Affine::Term& term) {
     return llvm::is_contained(draft.parallel.loop->indices, term.counter);
   };
-  const bool isSmall = layoutOf(access.region->data->type->element).size <= kLargestValue;
+  const bool isSmall = layoutOf(access.buffer->data->type->element).size <= kLargestValue;
   return form && isSmall && llvm::all_of(form->terms, isIndex) ? form : std::nullopt;
 }
 
-/// The launch's test that every iteration stores to the region, or null.
-const Expr* alwaysStores(const Draft& draft, AffineAnalysis& analysis, const Block& block, const Region& region) {
+/// The launch's test that every iteration stores to the buffer, or null.
+const Expr* alwaysStores(const Draft& draft, AffineAnalysis& analysis, const Block& block,
+                         const Buffer& buffer) {
   Emitter& host = draft.launch().host;
   for (const Stmt* stmt : block) {
-    if (stmt->kind == StmtKind::Assign && draft.resolve(stmt->operands[0]).region == &region) return host.boolean(true);
+    if (stmt->kind == StmtKind::Assign && draft.resolve(stmt->operands[0]).buffer == &buffer)
+      return host.boolean(true);
     if (stmt->kind != StmtKind::For || breaksOut(stmt->blocks[0])) continue;
     const Expr* count = draft.atLaunch(analysis, stmt->operands[0]);
-    const Expr* inner = count != nullptr ? alwaysStores(draft, analysis, stmt->blocks[0], region) : nullptr;
+    const Expr* inner = count != nullptr ? alwaysStores(draft, analysis, stmt->blocks[0], buffer) : nullptr;
     if (inner != nullptr) return (host(count) > 0) & inner;
   }
   return nullptr;
 }
 
-bool keepInRegister(Draft& draft, const Region& region) {
-  const auto isAccess = [&](const Expr* expr) { return draft.resolve(expr).region == &region; };
+bool keepInRegister(Draft& draft, const Buffer& buffer) {
+  const auto isAccess = [&](const Expr* expr) { return draft.resolve(expr).buffer == &buffer; };
   const auto loopUsesIt = [&](const Stmt& stmt) {
     return stmt.kind == StmtKind::For && anyExpr(stmt.blocks[0], isAccess);
   };
   const auto hasIntrinsic = [](const Stmt& stmt) {
     return stmt.kind == StmtKind::Intrinsic && stmt.intrinsic >= Intrinsic::AtomicAdd;
   };
-  if (!region.isWritten || !isPrivateToItsAccesses(region) || !anyStmt(draft.body(), loopUsesIt) ||
+  if (!buffer.isWritten || !isPrivateToItsAccesses(buffer) || !anyStmt(draft.body(), loopUsesIt) ||
       anyStmt(draft.body(), hasIntrinsic))
     return false;
 
@@ -61,13 +64,13 @@ bool keepInRegister(Draft& draft, const Region& region) {
     }
     return !own || !own->narrowings.empty() || !(*own == *offset);
   });
-  const Expr* stores = alwaysStores(draft, analysis, draft.body(), region);
+  const Expr* stores = alwaysStores(draft, analysis, draft.body(), buffer);
   if (differs || inside == nullptr || stores == nullptr) return false;
 
   draft.require(inside);
   draft.require(stores);
   Emitter build(draft.program(), draft.parallel.span);
-  const Expr* place = regionElement(build, region, offset->toExpr(build));
+  const Expr* place = bufferElement(build, buffer, offset->toExpr(build));
   draft.body() = build.collect([&] {
     const Expr* held = build.var(place);
     rewrite(draft.program(), draft.body(), [&](const Expr* expr) { return isAccess(expr) ? held : expr; });
@@ -111,16 +114,18 @@ class LoadHoister {
       return (expr->op == Op::Conditional && variation_.of((*expr)[0]) != 0) || expr->op == Op::AddressOf;
     };
     if (anyExpr(root, isGuard)) return root;
-    return rewrite(draft_.program(), root, [&](const Expr* expr) { return isReadOnly(expr) ? hoist(expr) : expr; });
+    return rewrite(draft_.program(), root,
+                   [&](const Expr* expr) { return isReadOnly(expr) ? hoist(expr) : expr; });
   }
 
   const Expr* hoist(const Expr* load) {
-    const RegionAccess access = draft_.resolve(load);
+    const BufferAccess access = draft_.resolve(load);
     const std::optional<Affine> offset = offsetInIteration(draft_, analysis_, access);
-    const Expr* inside = offset && !access.region->escapes ? draft_.alwaysInside(analysis_, access) : nullptr;
+    const Expr* inside = offset && !access.buffer->escapes ? draft_.alwaysInside(analysis_, access) : nullptr;
     if (inside == nullptr) return load;
     draft_.require(inside);
-    const Expr* early = regionElement(build_, *access.region, offset->toExpr(build_), static_cast<unsigned>(load->integer));
+    const Expr* early =
+        bufferElement(build_, *access.buffer, offset->toExpr(build_), static_cast<unsigned>(load->integer));
     for (const auto& [earlier, value] : hoisted_) {
       if (equal(earlier, early)) return value;
     }
@@ -138,8 +143,8 @@ class LoadHoister {
 }  // namespace
 
 size_t keepAccumulatorsInRegisters(Draft& draft) {
-  return static_cast<size_t>(llvm::count_if(draft.offload.footprint.regions,
-                                            [&](const Region& region) { return keepInRegister(draft, region); }));
+  return static_cast<size_t>(llvm::count_if(
+      draft.offload.footprint.buffers, [&](const Buffer& buffer) { return keepInRegister(draft, buffer); }));
 }
 
 size_t hoistInvariantLoads(Draft& draft) { return LoadHoister(draft).run(); }

@@ -7,8 +7,9 @@ namespace {
 
 using namespace ir;
 
-Value addressOf(Emitter& host, const Region& region, const Expr* offset) {
-  return host(region.data).reinterpret(host.types.integer()) + (host(offset) * layoutOf(region.data->type->element).size);
+Value addressOf(Emitter& host, const Buffer& buffer, const Expr* offset) {
+  return host(buffer.data).reinterpret(host.types.integer()) +
+         (host(offset) * layoutOf(buffer.data->type->element).size);
 }
 
 bool isOneWideAccess(const Type* type) {
@@ -20,10 +21,11 @@ bool isOneWideAccess(const Type* type) {
 
 size_t separateArrays(Draft& draft) {
   Emitter& host = draft.launch().host;
-  const std::vector<Region>& regions = draft.offload.footprint.regions;
-  for (auto first = regions.begin(); first != regions.end(); ++first) {
-    for (auto second = regions.begin(); second != first; ++second) {
-      if (!(first->isWritten || second->isWritten) || !mayOverlap(first->location, second->location)) continue;
+  const std::vector<Buffer>& buffers = draft.offload.footprint.buffers;
+  for (auto first = buffers.begin(); first != buffers.end(); ++first) {
+    for (auto second = buffers.begin(); second != first; ++second) {
+      if (!(first->isWritten || second->isWritten) || !mayOverlap(first->location, second->location))
+        continue;
       draft.require((addressOf(host, *first, first->end) <= addressOf(host, *second, second->begin)) |
                     (addressOf(host, *second, second->end) <= addressOf(host, *first, first->begin)));
     }
@@ -31,19 +33,19 @@ size_t separateArrays(Draft& draft) {
 
   size_t count = 0;
   rewrite(draft.program(), {&draft.parallel}, [&](const Expr* expr) {
-    const RegionAccess access = draft.resolve(expr);
+    const BufferAccess access = draft.resolve(expr);
     if (!access) return expr;
-    const Region& region = *access.region;
+    const Buffer& buffer = *access.buffer;
     unsigned hints = kGlobalMemory;
-    if (!region.isWritten && !region.mayBeAliased) {
+    if (!buffer.isWritten && !buffer.mayBeAliased) {
       hints |= kReadOnly;
       ++count;
     }
-    if (isOneWideAccess(expr->type) && region.location.kind == LocationKind::Elements) {
+    if (isOneWideAccess(expr->type) && buffer.location.kind == LocationKind::Elements) {
       hints |= kAlignedToSize;
-      draft.require((addressOf(host, region, host.constant(0)) & (layoutOf(expr->type).size - 1)).equals(0));
+      draft.require((addressOf(host, buffer, host.constant(0)) & (layoutOf(expr->type).size - 1)).equals(0));
     }
-    return regionElement(host, region, access.offset, hints);
+    return bufferElement(host, buffer, access.offset, hints);
   });
   return count;
 }

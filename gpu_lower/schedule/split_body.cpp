@@ -28,7 +28,8 @@ class Splitter {
       }
       build_.span = stmt->span;
       if (stmt->kind != StmtKind::Check) {
-        forEachUse(*stmt, [&](const Expr*& operand, Role role) { operand = extract(operand, role == Role::Value); });
+        forEachUse(*stmt,
+                   [&](const Expr*& operand, Role role) { operand = extract(operand, role == Role::Value); });
       }
       leaveBehind(stmt);
     }
@@ -36,10 +37,10 @@ class Splitter {
   }
 
  private:
-  /// Null stands for all memory that is not a region of its own.
-  const Region* memoryOf(const Expr* load) const {
-    const Region* region = draft_.resolve(load).region;
-    return region != nullptr && isPrivateToItsAccesses(*region) ? region : nullptr;
+  /// Null stands for all memory that is not a buffer of its own.
+  const Buffer* memoryOf(const Expr* load) const {
+    const Buffer* buffer = draft_.resolve(load).buffer;
+    return buffer != nullptr && isPrivateToItsAccesses(*buffer) ? buffer : nullptr;
   }
 
   bool isUnaffected(const Expr* root) const {
@@ -55,7 +56,8 @@ class Splitter {
       return !llvm::all_of(inner.operands, [&](const Expr* operand) { return isUnaffected(operand); });
     };
     return !anyStmt({stmt}, isAffected) &&
-           llvm::none_of(assignedOutside({stmt}), [&](const Variable* variable) { return used_.contains(variable); });
+           llvm::none_of(assignedOutside({stmt}),
+                         [&](const Variable* variable) { return used_.contains(variable); });
   }
 
   /// Moves up the largest parts of an operand that load, and that the statement always evaluates.
@@ -80,7 +82,8 @@ class Splitter {
     for (const Variable* variable : assignedOutside({stmt})) changed_.insert(variable);
     if (stmt->variable != nullptr) changed_.insert(stmt->variable);
     // What follows may be safe only because this passed, or may depend on what it does to unknown memory.
-    isBlocked_ |= mayFail({stmt}) || anyExpr(Block{stmt}, [](const Expr* expr) { return expr->op == Op::AddressOf; });
+    isBlocked_ |=
+        mayFail({stmt}) || anyExpr(Block{stmt}, [](const Expr* expr) { return expr->op == Op::AddressOf; });
     forEachStmt({stmt}, [&](const Stmt& inner) {
       const bool updates = isAtomic(inner) && inner.variable == nullptr;
       isBlocked_ |= (inner.kind == StmtKind::Intrinsic && !updates) ||
@@ -98,7 +101,7 @@ class Splitter {
   /// What the effects so far, or the thread's other iterations, do.
   llvm::DenseSet<const Variable*> changed_;
   llvm::DenseSet<const Variable*> used_;
-  llvm::DenseSet<const Region*> written_;
+  llvm::DenseSet<const Buffer*> written_;
   bool isBlocked_ = false;
 };
 

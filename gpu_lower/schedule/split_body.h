@@ -16,7 +16,7 @@ struct SplitBody {
 /// without naming them. `splitBody` needs that.
 bool canSplitBody(const ir::Stmt& parallel);
 
-/// Moves all that it can of a copy of the body into the first part, loads ahead of stores to other regions
+/// Moves all that it can of a copy of the body into the first part, loads ahead of stores to other buffers
 /// included. `separateArrays` must have run.
 SplitBody splitBody(const Draft& draft);
 

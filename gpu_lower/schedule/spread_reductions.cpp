@@ -29,13 +29,14 @@ bool canShareOut(const Stmt& nested) {
   const ParallelLoop& loop = *nested.loop;
   const auto assignsOnlyItsOwn = [&](const Block& block) {
     return llvm::all_of(assignedOutside(block), [&](const Variable* variable) {
-      return llvm::any_of(loop.reductions, [&](const Reduction& reduction) { return reduction.variable == variable; });
+      return llvm::any_of(loop.reductions,
+                          [&](const Reduction& reduction) { return reduction.variable == variable; });
     });
   };
   const auto isLocal = [](const Reduction& reduction) { return rootVariable(reduction.target) != nullptr; };
   return !loop.scan && nested.blocks[kSetup].empty() && nested.blocks[kTeardown].empty() &&
-         llvm::all_of(loop.reductions, isLocal) && !breaksOut(nested.blocks[kBody]) && !mayFail(nested.blocks[kBody]) &&
-         assignsOnlyItsOwn(nested.blocks[kBody]);
+         llvm::all_of(loop.reductions, isLocal) && !breaksOut(nested.blocks[kBody]) &&
+         !mayFail(nested.blocks[kBody]) && assignsOnlyItsOwn(nested.blocks[kBody]);
 }
 
 bool isLegal(const Draft& draft) {
@@ -49,7 +50,8 @@ bool isLegal(const Draft& draft) {
   for (Stmt* stmt : draft.body()) {
     if (isNested(stmt)) {
       if (!canShareOut(*stmt)) return false;
-      for (const Reduction& reduction : stmt->loop->reductions) sharedBytes += layoutOf(reduction.variable->type).size;
+      for (const Reduction& reduction : stmt->loop->reductions)
+        sharedBytes += layoutOf(reduction.variable->type).size;
     } else if (!onlyComputes({stmt})) {
       const bool definesValue = stmt->blocks.empty() && stmt->variable != nullptr;
       if (definesValue || !assignedOutside({stmt}).empty() || mayFail({stmt})) return false;
@@ -81,13 +83,15 @@ class Spreader {
     const Value thread = build_.thread();
     member_ = build_.let(runsAlongRows ? thread & (groupSize() - 1) : thread >> rowBits.narrow());
     memberStep_ = runsAlongRows ? build_.int32(1) : rowsInBlock.narrow();
-    const Value row = build_.let((build_.blockIndex() << rowBits.narrow()) +
-                                 (runsAlongRows ? thread >> groupBits_.narrow() : thread & (rowsInBlock - 1).narrow()));
+    const Value row =
+        build_.let((build_.blockIndex() << rowBits.narrow()) +
+                   (runsAlongRows ? thread >> groupBits_.narrow() : thread & (rowsInBlock - 1).narrow()));
     build_.branch(row >= rows.narrow(), [&] { build_.exitThread(); });
     build_.append(draft_.parallel.blocks[kSetup]);
     draft_.body() = build_.collect([&] { rewriteBody(); });
     serializeNestedLoops(draft_.program(), draft_.parallel);
-    emitIteration(build_, draft_.parallel, splitNumber(build_, launch_, draft_.parallel.operands, row), draft_.body());
+    emitIteration(build_, draft_.parallel, splitNumber(build_, launch_, draft_.parallel.operands, row),
+                  draft_.body());
   }
 
  private:
@@ -101,7 +105,7 @@ class Spreader {
     int alongRows = 0;
     int alongColumns = 0;
     forEachExpr(nested.blocks[kBody], [&](const Expr* expr) {
-      const RegionAccess access = draft_.resolve(expr);
+      const BufferAccess access = draft_.resolve(expr);
       if (!access) return;
       const std::optional<Affine> form = analysis.analyze(access.offset);
       if (!form) return void(++alongRows);
@@ -113,7 +117,9 @@ class Spreader {
     const bool runsAlongRows = alongRows >= alongColumns;
     if (alongRows == 0 || !runsAlongRows) draft_.require(rows < kEnoughIterations);
     // Rows want a whole warp, and columns leave room for several neighbours in one.
-    Value size = (build_.int64(kEnoughThreads) / rows).max(runsAlongRows ? kWarpSize : 2).min(runsAlongRows ? kThreads : kThreads / 8);
+    Value size = (build_.int64(kEnoughThreads) / rows)
+                     .max(runsAlongRows ? kWarpSize : 2)
+                     .min(runsAlongRows ? kThreads : kThreads / 8);
     if (const Expr* count = draft_.atLaunch(analysis, countOf(nested))) {
       draft_.require(build_(count) >= kFewestNestedIterations);
       size = size.min(build_(count) / kIterationsPerMember).max(1);
@@ -128,13 +134,15 @@ class Spreader {
     return count;
   }
 
-  /// A barrier stands between each access to memory and the next by other threads of the group, if one writes.
+  /// A barrier stands between each access to memory and the next by other threads of the group, if one
+  /// writes.
   void rewriteBody() {
     bool hasRead = false;
     bool hasWritten = false;
     for (Stmt* stmt : Block(draft_.body())) {
       const bool writes = !onlyComputes(isNested(stmt) ? stmt->blocks[kBody] : Block{stmt});
-      const bool reads = anyExpr(Block{stmt}, [](const Expr* expr) { return isLoad(expr) && !isReadOnly(expr); });
+      const bool reads =
+          anyExpr(Block{stmt}, [](const Expr* expr) { return isLoad(expr) && !isReadOnly(expr); });
       if ((writes && (hasRead || hasWritten)) || (reads && hasWritten)) {
         build_.barrier();
         hasRead = hasWritten = false;
@@ -164,7 +172,9 @@ class Spreader {
     if (loop.reductions.empty()) return;
 
     const Value slots = build_.sharedArray(partialResults(build_, loop.reductions)->type, kThreads);
-    const auto publish = [&] { build_.assign(slots[build_.thread()], partialResults(build_, loop.reductions)); };
+    const auto publish = [&] {
+      build_.assign(slots[build_.thread()], partialResults(build_, loop.reductions));
+    };
     publish();
     build_.barrier();
     build_.times(groupBits_.narrow(), [&](Value round) {
@@ -178,7 +188,8 @@ class Spreader {
     const Value totals = build_.let(slots[build_.thread() - (member_ * memberStep_)]);
     for (size_t index = 0; index < loop.reductions.size(); ++index) {
       const Reduction& reduction = loop.reductions[index];
-      build_.assign(reduction.target, build_.call(reduction.combine, {reduction.target, totals.field(index)}));
+      build_.assign(reduction.target,
+                    build_.call(reduction.combine, {reduction.target, totals.field(index)}));
     }
   }
 

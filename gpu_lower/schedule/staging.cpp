@@ -20,7 +20,7 @@ struct TileLayout {
   int pitch = 1;
 };
 
-TileLayout layOut(Pattern pattern, const TileShape& shape) {
+TileLayout layOut(Pattern pattern, const BlockTile& shape) {
   const auto oneRow = [&](int length) {
     const int padded = static_cast<int>(llvm::alignTo(length, shape.threads()));
     return TileLayout{1, padded, padded};
@@ -34,8 +34,13 @@ TileLayout layOut(Pattern pattern, const TileShape& shape) {
 
 class Stager {
  public:
-  Stager(Draft& draft, const TileShape& shape, const StagedAxis& x, const StagedAxis& y, StagingSite site)
-      : draft_(draft), shape_(shape), x_(x), y_(y), site_(std::move(site)), build_(draft.program(), draft.parallel.span) {}
+  Stager(Draft& draft, const BlockTile& shape, const StagedAxis& x, const StagedAxis& y, StagingSite site)
+      : draft_(draft),
+        shape_(shape),
+        x_(x),
+        y_(y),
+        site_(std::move(site)),
+        build_(draft.program(), draft.parallel.span) {}
 
   void run(Block& computation) {
     Block start = build_.collect([&] {
@@ -68,20 +73,24 @@ class Stager {
   void declareTile(const Operand& operand) {
     draft_.require(operand.isInside);
     const TileLayout layout = layOut(operand.pattern, shape_);
-    Tile tile{operand, layout, build_.sharedArray(operand.load->type, int64_t{layout.rows} * layout.pitch), {}};
+    Tile tile{
+        operand, layout, build_.sharedArray(operand.load->type, int64_t{layout.rows} * layout.pitch), {}};
     for (int share = 0; share < layout.rows * layout.columns / shape_.threads(); ++share)
       tile.held.push_back(build_(build_.local(operand.load->type)));
     tiles_.push_back(std::move(tile));
   }
 
-  Variable* indexOf(const TileAxis& axis) const { return axis.dimension ? draft_.index(*axis.dimension) : nullptr; }
+  Variable* indexOf(const TileAxis& axis) const {
+    return axis.dimension ? draft_.index(*axis.dimension) : nullptr;
+  }
   Value count() { return build_(site_.count).narrow(); }
 
   bool runsBackwards(const Operand& window) const {
     return !(window.offset.coefficient(site_.loop->variable) == window.offset.coefficient(indexOf(shape_.x)));
   }
 
-  /// The row and column of one of this thread's elements. Neighbouring threads take neighbours in global memory.
+  /// The row and column of one of this thread's elements. Neighbouring threads take neighbours in global
+  /// memory.
   std::pair<Value, Value> coordinates(const Tile& tile, int share) {
     const Operand& operand = tile.operand;
     const bool goesDown = tile.layout.rows > 1 && site_.loop != nullptr &&
@@ -89,7 +98,8 @@ class Stager {
     const int length = goesDown ? tile.layout.rows : tile.layout.columns;
     const int threads = shape_.threads();
     const Value thread = build_.thread();
-    const Value fast = length < threads ? thread & (length - 1) : thread + (share % (length / threads) * threads);
+    const Value fast =
+        length < threads ? thread & (length - 1) : thread + (share % (length / threads) * threads);
     const Value slow = length < threads ? (thread >> llvm::Log2_32(length)) + (share * (threads / length))
                                         : build_.int32(share / (length / threads));
     return goesDown ? std::pair(fast, slow) : std::pair(slow, fast);
@@ -125,7 +135,7 @@ class Stager {
           put(indexOf(shape_.x), x_.origin,
               runsBackwards(operand) ? (column - (shape_.depth - 1)).max(build_.int32(0) - last).min(edge)
               : static_cast<int>(share) < shape_.x.copies ? column
-                                                           : column.min(last + edge));
+                                                          : column.min(last + edge));
           at[site_.loop->variable] = first.to(site_.loop->variable->type);
         } else {
           const bool isX = operand.pattern == Pattern::AlongX;
@@ -133,8 +143,8 @@ class Stager {
           putCounter(row);
         }
         const Expr* offset = substitute(build_.program, operand.offset.toExpr(build_), at);
-        build_.assign(tile.held[share],
-                      regionElement(build_, *operand.region, offset, static_cast<unsigned>(operand.load->integer)));
+        build_.assign(tile.held[share], bufferElement(build_, *operand.buffer, offset,
+                                                      static_cast<unsigned>(operand.load->integer)));
       }
     }
   }
@@ -178,7 +188,8 @@ class Stager {
     const Block copy = clone(build_.program, block, none);
     for (const Tile& tile : tiles_) {
       const Expr* value = read(tile, row, step, unroll);
-      rewrite(build_.program, copy, [&](const Expr* expr) { return equal(expr, tile.operand.load) ? value : expr; });
+      rewrite(build_.program, copy,
+              [&](const Expr* expr) { return equal(expr, tile.operand.load) ? value : expr; });
     }
     return clone(build_.program, copy, substitution);
   }
@@ -197,7 +208,8 @@ class Stager {
       case Pattern::Window: {
         const int alignment = std::min(shape_.x.run, unroll);
         if (!runsBackwards(tile.operand)) return readWide(tile, x_.inTile + row, alongX + step, alignment);
-        return readWide(tile, x_.inTile - row + (shape_.depth - unroll), alongX + (unroll - 1 - step), alignment);
+        return readWide(tile, x_.inTile - row + (shape_.depth - unroll), alongX + (unroll - 1 - step),
+                        alignment);
       }
       case Pattern::Transposed:
         break;
@@ -209,17 +221,19 @@ class Stager {
   /// and jamming makes `shift` a constant, so the copies that need one access end up sharing it.
   Value readWide(const Tile& tile, Value base, Value shift, int alignment) {
     const Type* type = tile.operand.load->type;
-    const int64_t width = type->isNumber() ? std::min<int64_t>(alignment, kWidestAccess / layoutOf(type).size) : 1;
+    const int64_t width =
+        type->isNumber() ? std::min<int64_t>(alignment, kWidestAccess / layoutOf(type).size) : 1;
     const Value start = build_(build_.addressOf(tile.shared[base]));
     if (width == 1) return build_.let(start[shift]);
     const Type* vector = build_.types.tuple(std::vector(static_cast<size_t>(width), type));
-    const Value address = build_(build_.addressOf(start[shift & -width])).to(build_.types.pointer(vector, true));
+    const Value address =
+        build_(build_.addressOf(start[shift & -width])).to(build_.types.pointer(vector, true));
     const Value whole = build_.let(build_.dereference(address, kAlignedToSize));
     return build_.let(build_.make(Op::Component, type, {whole, shift & (width - 1)}));
   }
 
   Draft& draft_;
-  const TileShape& shape_;
+  const BlockTile& shape_;
   const StagedAxis& x_;
   const StagedAxis& y_;
   const StagingSite site_;
@@ -229,7 +243,7 @@ class Stager {
 
 }  // namespace
 
-int64_t stagedBytes(const StagingSite& site, const TileShape& shape) {
+int64_t stagedBytes(const StagingSite& site, const BlockTile& shape) {
   int64_t bytes = 0;
   for (const Operand& operand : site.operands) {
     const TileLayout layout = layOut(operand.pattern, shape);
@@ -238,8 +252,11 @@ int64_t stagedBytes(const StagingSite& site, const TileShape& shape) {
   return bytes;
 }
 
-void stageOperands(Draft& draft, const TileShape& shape, const StagedAxis& x, const StagedAxis& y, Block& computation) {
-  const auto indexOf = [&](const TileAxis& axis) { return axis.dimension ? draft.index(*axis.dimension) : nullptr; };
+void stageOperands(Draft& draft, const BlockTile& shape, const StagedAxis& x, const StagedAxis& y,
+                   Block& computation) {
+  const auto indexOf = [&](const TileAxis& axis) {
+    return axis.dimension ? draft.index(*axis.dimension) : nullptr;
+  };
   OperandFinder finder(draft, computation);
   std::optional<StagingSite> site = shape.depth != 0 ? finder.inLoop(indexOf(shape.x), indexOf(shape.y))
                                                      : finder.transposed(indexOf(shape.x), indexOf(shape.y));

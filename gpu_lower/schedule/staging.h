@@ -1,7 +1,7 @@
 #pragma once
 
+#include "gpu_lower/schedule/block_tile.h"
 #include "gpu_lower/schedule/operands.h"
-#include "gpu_lower/schedule/tile_shape.h"
 
 namespace toyc::lower {
 
@@ -16,10 +16,10 @@ struct StagedAxis {
 /// Makes a computation read the operands that `OperandFinder` finds from shared memory, which the block fills
 /// with coalesced loads. An inner loop is cut into chunks of `shape.depth` iterations, whose order stays the
 /// same, and each chunk is fetched while the one before is used.
-void stageOperands(Draft& draft, const TileShape& shape, const StagedAxis& x, const StagedAxis& y,
+void stageOperands(Draft& draft, const BlockTile& shape, const StagedAxis& x, const StagedAxis& y,
                    ir::Block& computation);
 
 /// How much shared memory that takes.
-int64_t stagedBytes(const StagingSite& site, const TileShape& shape);
+int64_t stagedBytes(const StagingSite& site, const BlockTile& shape);
 
 }  // namespace toyc::lower

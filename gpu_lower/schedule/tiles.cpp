@@ -32,7 +32,7 @@ struct Placement {
 
 class Tiler {
  public:
-  Tiler(Draft& draft, const TileShape& shape)
+  Tiler(Draft& draft, const BlockTile& shape)
       : draft_(draft), shape_(shape), build_(draft.program(), draft.parallel.span, &draft.version.code) {}
 
   void emitJammed(const TileOptions& options) {
@@ -43,12 +43,14 @@ class Tiler {
       const Value firstY = build_.let(y.start + y.inTile);
       place(body, {{{x, firstX}, {y, firstY}}});
       build_.labelled(StmtKind::Scope, [&](uint32_t done) {
-        build_.branch((firstX + x.copies.values.back() < x.count) & (firstY + y.copies.values.back() < y.count), [&] {
-          build_.labelled(StmtKind::Scope, [&](uint32_t abandoned) {
-            for (Substitution& copy : jam(build_, body, x.copies, y.copies, abandoned)) emitEffects(body, copy);
-            build_.leave(done);
-          });
-        });
+        build_.branch(
+            (firstX + x.copies.values.back() < x.count) & (firstY + y.copies.values.back() < y.count), [&] {
+              build_.labelled(StmtKind::Scope, [&](uint32_t abandoned) {
+                for (Substitution& copy : jam(build_, body, x.copies, y.copies, abandoned))
+                  emitEffects(body, copy);
+                build_.leave(done);
+              });
+            });
         oneAtATime(y, firstY, [&] {
           oneAtATime(x, firstX, [&] { emitIteration(build_, draft_.parallel, indices_, draft_.body()); });
         });
@@ -66,8 +68,8 @@ class Tiler {
       };
       const Value originX = originOf(x);
       const Value originY = originOf(y);
-      stageOperands(draft_, shape_, {originX, x.inTile, x.copies.variable}, {originY, y.inTile, y.copies.variable},
-                    body.computation);
+      stageOperands(draft_, shape_, {originX, x.inTile, x.copies.variable},
+                    {originY, y.inTile, y.copies.variable}, body.computation);
       const Value firstX = build_.let(originX + x.inTile);
       const Value firstY = build_.let(originY + y.inTile);
       place(body, {{{x, firstX}, {y, firstY}}});
@@ -84,18 +86,26 @@ class Tiler {
           for (size_t copy = first; copy < first + run; ++copy)
             build_.branch(isOwn(copy), [&] { emitEffects(body, copies[copy]); });
         };
-        run == 1 ? singly() : storeTogether(body.effects, llvm::ArrayRef(copies).slice(first, run), isOwn(first), singly);
+        run == 1
+            ? singly()
+            : storeTogether(body.effects, llvm::ArrayRef(copies).slice(first, run), isOwn(first), singly);
       }
     });
   }
 
  private:
-  bool isTiled(size_t dimension) const { return shape_.x.dimension == dimension || shape_.y.dimension == dimension; }
+  bool isTiled(size_t dimension) const {
+    return shape_.x.dimension == dimension || shape_.y.dimension == dimension;
+  }
 
-  Value countAlong(const TileAxis& axis) { return axis.dimension ? draft_.count(*axis.dimension) : build_.int64(1); }
+  Value countAlong(const TileAxis& axis) {
+    return axis.dimension ? draft_.count(*axis.dimension) : build_.int64(1);
+  }
 
-  /// Tiles are numbered along x, then y, then the other dimensions, whose indices `visit` finds in `indices_`.
-  void forEachTile(Variable* direction, llvm::function_ref<void(const Placement& x, const Placement& y)> visit) {
+  /// Tiles are numbered along x, then y, then the other dimensions, whose indices `visit` finds in
+  /// `indices_`.
+  void forEachTile(Variable* direction,
+                   llvm::function_ref<void(const Placement& x, const Placement& y)> visit) {
     LaunchValues& launch = draft_.launch();
     Version& version = draft_.version;
     Exprs counts;
@@ -123,18 +133,24 @@ class Tiler {
         if (axis.dimension) parts.pop_back();
         Variable* offset = build_.program.makeVariable({}, build_.types.integer());
         offset->isConstant = true;
-        return Placement{axis, countAlong(axis).narrow(), build_.let(tile * axis.extent()),
-                         axis.threads == 1 ? build_.int32(0) : thread * axis.run, {offset, axis.offsets()}};
+        return Placement{axis,
+                         countAlong(axis).narrow(),
+                         build_.let(tile * axis.extent()),
+                         axis.threads == 1 ? build_.int32(0) : thread * axis.run,
+                         {offset, axis.offsets()}};
       };
       const Placement x = take(shape_.x, build_.thread() & (shape_.x.threads - 1));
-      const Placement y = take(shape_.y, build_.thread() >> std::countr_zero(static_cast<unsigned>(shape_.x.threads)));
+      const Placement y =
+          take(shape_.y, build_.thread() >> std::countr_zero(static_cast<unsigned>(shape_.x.threads)));
       indices_.clear();
       for (size_t dimension = 0, next = 0; dimension < draft_.rank(); ++dimension)
-        indices_.push_back(isTiled(dimension) ? nullptr : build_.convert(parts[next++], build_.types.integer()));
+        indices_.push_back(isTiled(dimension) ? nullptr
+                                              : build_.convert(parts[next++], build_.types.integer()));
       visit(x, y);
     };
     emitTask(build_, draft_.offload, draft_.parallel, version, build_.int32(shape_.threads()), [&] {
-      if (version.isPersistent) return build_.stride(build_.blockIndex(), tiles.narrow(), build_.gridSize(), runTile);
+      if (version.isPersistent)
+        return build_.stride(build_.blockIndex(), tiles.narrow(), build_.gridSize(), runTile);
       if (direction == nullptr) return runTile(build_.blockIndex());
       runTile(takeTurn(direction).select((tiles - 1).narrow() - build_.blockIndex(), build_.blockIndex()));
     });
@@ -152,7 +168,8 @@ class Tiler {
   /// Puts the body in terms of the offsets of a thread's iterations from its first.
   void place(SplitBody& body, const std::array<std::pair<const Placement&, Value>, 2>& axes) {
     for (const auto& [along, first] : axes) {
-      if (along.axis.dimension) indices_[*along.axis.dimension] = first.wide() + build_(along.copies.variable);
+      if (along.axis.dimension)
+        indices_[*along.axis.dimension] = first.wide() + build_(along.copies.variable);
     }
     Substitution substitution;
     Value number = build_.int64(0);
@@ -170,7 +187,9 @@ class Tiler {
     });
   }
 
-  void emitEffects(const SplitBody& body, Substitution& copy) { build_.append(clone(build_.program, body.effects, copy)); }
+  void emitEffects(const SplitBody& body, Substitution& copy) {
+    build_.append(clone(build_.program, body.effects, copy));
+  }
 
   void oneAtATime(const Placement& along, Value first, Emit body) {
     if (!along.axis.dimension) return body();
@@ -187,11 +206,12 @@ class Tiler {
     AffineAnalysis analysis(draft_.program(), draft_.parallel);
     return x.dimension && x.run > 1 && llvm::all_of(effects, [&](const Stmt* stmt) {
              if (stmt->kind != StmtKind::Assign) return false;
-             const RegionAccess store = draft_.resolve(stmt->operands[0]);
+             const BufferAccess store = draft_.resolve(stmt->operands[0]);
              const Type* type = stmt->operands[0]->type;
              const std::optional<Affine> offset = store ? analysis.analyze(store.offset) : std::nullopt;
              return offset && type->isNumber() && layoutOf(type).size * x.run <= kWidestAccess &&
-                    offset->coefficient(draft_.index(*x.dimension)) == 1 && !anyExpr(stmt->operands[1], isLoad);
+                    offset->coefficient(draft_.index(*x.dimension)) == 1 &&
+                    !anyExpr(stmt->operands[1], isLoad);
            });
   }
 
@@ -204,10 +224,18 @@ class Tiler {
       for (const Substitution& copy : copies) values.push_back(substitute(program, store->operands[1], copy));
       const Expr* vector = build_.tuple(std::move(values));
       const Value address = build_.let((*substitute(program, store->operands[0], copies.front()))[0]);
-      fits = fits & (address.reinterpret(build_.types.integer()) & (layoutOf(vector->type).size - 1)).equals(0);
-      wide.emplace_back(build_.dereference(address.to(build_.types.pointer(vector->type, false)), kGlobalMemory | kAlignedToSize), vector);
+      fits =
+          fits & (address.reinterpret(build_.types.integer()) & (layoutOf(vector->type).size - 1)).equals(0);
+      wide.emplace_back(build_.dereference(address.to(build_.types.pointer(vector->type, false)),
+                                           kGlobalMemory | kAlignedToSize),
+                        vector);
     }
-    build_.branch(fits, [&] { for (const auto& [place, vector] : wide) build_.assign(place, vector); }, singly);
+    build_.branch(
+        fits,
+        [&] {
+          for (const auto& [place, vector] : wide) build_.assign(place, vector);
+        },
+        singly);
   }
 
   /// The effects of one iteration wait for the loads of the one before, so their objects are asked for early.
@@ -225,16 +253,17 @@ class Tiler {
       while (object->op == Op::Convert || views.contains(object->variable))
         object = object->op == Op::Convert ? (*object)[0] : views.lookup(object->variable);
       const Variable* variable = object->variable;
-      if (!llvm::is_contained(computed, variable) || !variable->isConstant || draft_.launch().owns(variable) ||
-          !seen.insert(variable).second)
+      if (!llvm::is_contained(computed, variable) || !variable->isConstant ||
+          draft_.launch().owns(variable) || !seen.insert(variable).second)
         return;
-      const Expr* field = early.objectField(early.convert(object, (*expr)[0]->type), static_cast<size_t>(expr->integer));
+      const Expr* field =
+          early.objectField(early.convert(object, (*expr)[0]->type), static_cast<size_t>(expr->integer));
       early.intrinsic(Intrinsic::Prefetch, {early.portableAddress(field)});
     });
   }
 
   Draft& draft_;
-  const TileShape& shape_;
+  const BlockTile& shape_;
   Emitter build_;
   /// The loop's indices in the code that is being emitted.
   Exprs indices_;
@@ -242,10 +271,10 @@ class Tiler {
 
 }  // namespace
 
-void mapToJammedTiles(Draft& draft, const TileShape& shape, const TileOptions& options) {
+void mapToJammedTiles(Draft& draft, const BlockTile& shape, const TileOptions& options) {
   Tiler(draft, shape).emitJammed(options);
 }
 
-void mapToStagedTiles(Draft& draft, const TileShape& shape) { Tiler(draft, shape).emitStaged(); }
+void mapToStagedTiles(Draft& draft, const BlockTile& shape) { Tiler(draft, shape).emitStaged(); }
 
 }  // namespace toyc::lower

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "gpu_lower/schedule/block_tile.h"
 #include "gpu_lower/schedule/draft.h"
-#include "gpu_lower/schedule/tile_shape.h"
 
 namespace toyc::lower {
 
@@ -16,11 +16,11 @@ struct TileOptions {
 /// jammed, then their effects in order. A thread with iterations past the end, or whose computation would
 /// fail, runs them one at a time instead, so the lowest iteration that fails is the one reported. Along each
 /// axis, a thread's iterations must be evenly spaced.
-void mapToJammedTiles(Draft& draft, const TileShape& shape, const TileOptions& options);
+void mapToJammedTiles(Draft& draft, const BlockTile& shape, const TileOptions& options);
 
 /// As above, but the block first loads the operands that its threads share, or that they would read across
 /// rows, into shared memory: see `staging.h`. The last tile along an axis moves back to fit, and drops the
 /// effects of the iterations that it repeats. The launch tests that a whole tile fits.
-void mapToStagedTiles(Draft& draft, const TileShape& shape);
+void mapToStagedTiles(Draft& draft, const BlockTile& shape);
 
 }  // namespace toyc::lower

@@ -7,8 +7,8 @@
 
 namespace toyc::lower {
 
-/// How the threads of a block, and each thread's iterations, lie along one dimension of a loop. A thread takes
-/// `run` neighbouring iterations, then skips those of the other threads, until it has `copies`.
+/// How the threads of a block, and each thread's iterations, lie along one dimension of a loop. A thread
+/// takes `run` neighbouring iterations, then skips those of the other threads, until it has `copies`.
 struct TileAxis {
   /// None for the second axis of a tile that is one row.
   std::optional<size_t> dimension;
@@ -28,7 +28,7 @@ struct TileAxis {
 };
 
 /// The iterations of one block. Neighbouring threads lie along `x`.
-struct TileShape {
+struct BlockTile {
   TileAxis x;
   TileAxis y = {};
   /// How many iterations of an inner loop are staged in shared memory at once, and how many of those are
