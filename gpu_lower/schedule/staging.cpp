@@ -46,9 +46,9 @@ class Stager {
     Block start = build_.collect([&] {
       for (const Operand& operand : site_.operands) declareTile(operand);
       if (site_.loop != nullptr) return;
-      fetch(build_.int32(0));
+      fetch(build_.int32(0), build_.int32(1));
       publish();
-      computation = substituteReads(computation, build_.int32(0), 0, 1, Substitution());
+      readFromTiles(computation, build_.int32(0), 0, 1);
     });
     if (site_.loop != nullptr) {
       forEachBlock(computation, [&](Block& block) {
@@ -111,42 +111,53 @@ class Stager {
     return hasConstant ? build_(value->operands[0]).wide() + value->operands[1]->integer : value.wide();
   }
 
-  /// Starts the loads for the chunk from iteration `first`. Past the loop's end they repeat its last element.
-  void fetch(Value first) {
+  /// Starts the loads for the `length` iterations from `first`. The rest of a tile repeats its last element.
+  void fetch(Value first, Value length) {
     for (const Tile& tile : tiles_) {
       const Operand& operand = tile.operand;
       for (size_t share = 0; share < tile.held.size(); ++share) {
-        const auto [row, column] = coordinates(tile, static_cast<int>(share));
-        Substitution at;
-        const auto put = [&](const Variable* index, Value origin, Value position) {
-          at[index] = origin.wide() + widened(position);
-        };
-        const auto putCounter = [&](Value position) {
-          at[site_.loop->variable] = (first + position).min(count() - 1).to(site_.loop->variable->type);
-        };
-        if (operand.pattern == Pattern::Transposed) {
-          put(indexOf(shape_.x), x_.origin, row);
-          put(indexOf(shape_.y), y_.origin, column);
-        } else if (operand.pattern == Pattern::Uniform) {
-          putCounter(column);
-        } else if (operand.pattern == Pattern::Window) {
-          const Value last = (count() - first).min(shape_.depth) - 1;
-          const int edge = shape_.x.extent() - 1;
-          put(indexOf(shape_.x), x_.origin,
-              runsBackwards(operand) ? (column - (shape_.depth - 1)).max(build_.int32(0) - last).min(edge)
-              : static_cast<int>(share) < shape_.x.copies ? column
-                                                          : column.min(last + edge));
-          at[site_.loop->variable] = first.to(site_.loop->variable->type);
-        } else {
-          const bool isX = operand.pattern == Pattern::AlongX;
-          put(indexOf(isX ? shape_.x : shape_.y), (isX ? x_ : y_).origin, column);
-          putCounter(row);
-        }
+        const Substitution at = locate(tile, static_cast<int>(share), first, length - 1);
         const Expr* offset = substitute(build_.program, operand.offset.toExpr(build_), at);
         build_.assign(tile.held[share], bufferElement(build_, *operand.buffer, offset,
                                                       static_cast<unsigned>(operand.load->integer)));
       }
     }
+  }
+
+  /// The indices and the counter at which the loop loads one of this thread's elements.
+  Substitution locate(const Tile& tile, int share, Value first, Value last) {
+    const auto [row, column] = coordinates(tile, share);
+    Substitution at;
+    const auto put = [&](const TileAxis& axis, const StagedAxis& staged, Value position) {
+      at[indexOf(axis)] = staged.origin.wide() + widened(position);
+    };
+    const auto putCounter = [&](Value position) {
+      at[site_.loop->variable] = (first.wide() + widened(position)).to(site_.loop->variable->type);
+    };
+    const int edge = shape_.x.extent() - 1;
+    switch (tile.operand.pattern) {
+      case Pattern::Uniform:
+        putCounter(column.min(last));
+        break;
+      case Pattern::AlongX:
+      case Pattern::AlongY:
+        tile.operand.pattern == Pattern::AlongX ? put(shape_.x, x_, column) : put(shape_.y, y_, column);
+        putCounter(last->isConstant(shape_.depth - 1) ? row : row.min(last));
+        break;
+      case Pattern::Window:
+        if (runsBackwards(tile.operand)) {
+          put(shape_.x, x_, (column - (shape_.depth - 1)).max(build_.int32(0) - last).min(edge));
+        } else {
+          put(shape_.x, x_, share < shape_.x.copies ? column : column.min(last + edge));
+        }
+        putCounter(build_.int32(0));
+        break;
+      case Pattern::Transposed:
+        put(shape_.x, x_, row);
+        put(shape_.y, y_, column);
+        break;
+    }
+    return at;
   }
 
   void publish() {
@@ -160,20 +171,26 @@ class Stager {
     build_.barrier();
   }
 
+  /// The short chunk comes first, so that the loads inside the loop need no limit.
   void emitChunks() {
     draft_.require((build_(site_.count) > 0) & (build_(site_.count) <= kNarrowCount));
-    fetch(build_.int32(0));
-    build_.stride(build_.int32(0), count(), build_.int32(shape_.depth), [&](Value first) {
+    const Value shortest = ((count() - 1) & (shape_.depth - 1)) + 1;
+    fetch(build_.int32(0), shortest);
+    build_.stride(shortest, count() + 1, build_.int32(shape_.depth), [&](Value end) {
       publish();
-      build_.branch(first + shape_.depth < count(), [&] { fetch(build_.let(first + shape_.depth)); });
-      const Value length = build_.let((count() - first).min(shape_.depth));
+      build_.branch(end < count(), [&] { fetch(end, build_.int32(shape_.depth)); });
+      const Value length = build_.let(end.min(shape_.depth));
+      const Value first = build_.let(end - length);
       const Value whole = build_.let(length & -shape_.unroll);
       const auto steps = [&](Value from, Value to, int unroll) {
         build_.stride(from, to, build_.int32(unroll), [&](Value row) {
           for (int step = 0; step < unroll; ++step) {
             Substitution counter;
             counter[site_.loop->variable] = ((first + row).wide() + step).to(site_.loop->variable->type);
-            build_.append(substituteReads(site_.loop->blocks[0], row, step, unroll, std::move(counter)));
+            Substitution none;
+            const Block body = clone(build_.program, site_.loop->blocks[0], none);
+            readFromTiles(body, row, step, unroll);
+            build_.append(clone(build_.program, body, counter));
           }
         });
       };
@@ -182,16 +199,13 @@ class Stager {
     });
   }
 
-  /// Emits the reads for iteration `row + step` of a chunk, and returns a copy of `block` that uses them.
-  Block substituteReads(const Block& block, Value row, int step, int unroll, Substitution substitution) {
-    Substitution none;
-    const Block copy = clone(build_.program, block, none);
+  /// Emits the reads for iteration `row + step` of a chunk, and makes `block` use them.
+  void readFromTiles(const Block& block, Value row, int step, int unroll) {
     for (const Tile& tile : tiles_) {
       const Expr* value = read(tile, row, step, unroll);
-      rewrite(build_.program, copy,
+      rewrite(build_.program, block,
               [&](const Expr* expr) { return equal(expr, tile.operand.load) ? value : expr; });
     }
-    return clone(build_.program, copy, substitution);
   }
 
   /// `row` is a multiple of `unroll`.
