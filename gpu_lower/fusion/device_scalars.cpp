@@ -238,8 +238,7 @@ class Mover {
       const Variable* last = values_.lookup(carried.scalar)->variable;
       const bool hasCell = results_.contains(last) && claimed.insert(last).second;
       carried.slot = hasCell ? results_.lookup(last) : cells_.makeSlot(carried.scalar->type);
-      carried.entry->operands[0] =
-          cells_.cell(carried.slot, host_.snapshot(host_.subtract(host_.constant(1), bank_)));
+      carried.entry->operands[0] = cells_.cell(carried.slot, host_.subtract(host_.constant(1), bank_));
       if (!hasCell) computed.push_back(&carried);
     }
     if (computed.empty()) return;
