@@ -34,6 +34,8 @@ struct Input {
   /// The parsed values of `-s name=value`.
   std::map<std::string, const ast::Expr*, std::less<>> settings;
   bool checks = true;
+  /// Also checks the procs that nothing calls, where their formals have types.
+  bool checksUncalled = false;
   /// Filled when not null.
   std::vector<IndexEntry>* index = nullptr;
 };

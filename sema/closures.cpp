@@ -1,0 +1,254 @@
+#include "sema/closures.h"
+
+#include <algorithm>
+
+#include "ir/walk.h"
+#include "sema/calls.h"
+#include "sema/conversions.h"
+#include "sema/names.h"
+#include "sema/objects.h"
+#include "sema/ownership.h"
+#include "sema/sequences.h"
+#include "sema/types.h"
+
+namespace toyc::sema {
+
+struct Closure {
+  ir::Class* declaration = nullptr;
+  const ir::Expr* self = nullptr;
+  /// For each field after the count of references, what it is copied from.
+  Values sources;
+};
+
+namespace {
+
+ir::Class* makeProcClass(Context& context, std::string name, Span span) {
+  ir::Class* declaration =
+      context.classTable.all.emplace_back(context.program.makeClass(std::move(name), span));
+  declaration->isProc = true;
+  declaration->fields = {{"", context.types.tuple({})}};
+  return declaration;
+}
+
+Name intentText(Intent intent) {
+  switch (intent) {
+    case Intent::Ref:
+      return "ref ";
+    case Intent::ConstRef:
+      return "const ref ";
+    case Intent::In:
+    case Intent::ConstIn:
+      return "in ";
+    case Intent::Out:
+      return "out ";
+    case Intent::InOut:
+      return "inout ";
+    default:
+      return "";
+  }
+}
+
+Values declareSignature(Context& context, const Signature& signature, const Type* self) {
+  addParameter(context, self, false);
+  Values values;
+  for (const auto& [intent, type] : signature.formals)
+    values.push_back(declareParameter(context, intent, type));
+  if (signature.throws) declareErrorParameter(context);
+  return values;
+}
+
+const Type* procType(Context& context, const ast::ProcDecl& declaration, const Call& call,
+                     const Type* result) {
+  Signature signature{.result = result, .throws = declaration.throws};
+  std::string name;
+  std::string key = concat(result->id, declaration.throws ? "!" : ":");
+  for (size_t i = 0; i < declaration.formals.size(); ++i) {
+    const Intent intent = declaration.formals[i].intent;
+    signature.formals.emplace_back(intent, call.arguments[i].value.type);
+    name += concat(i == 0 ? "" : ", ", intentText(intent), call.arguments[i].value.type);
+    key += concat(intentText(intent), call.arguments[i].value.type->id, ",");
+  }
+  const Type*& type = context.procTypes[key];
+  if (type != nullptr) return type;
+  name = concat("proc(", name, ")", result->is(TypeKind::Void) ? "" : ": " + result->name,
+                declaration.throws ? " throws" : "");
+  const ir::Class* root = makeProcClass(context, name, context.span());
+  type = context.types.reference(root, ir::Management::Shared, false);
+  signature.call = helper(context, "call", type, result, [&] {
+    declareSignature(context, signature, borrowed(context, type));
+    context.build().intrinsic(ir::Intrinsic::EndFailure);
+    context.frame->hasLeft = true;
+  });
+  context.signatures[root] = std::move(signature);
+  return type;
+}
+
+Call requireConcrete(Context& context, const Proc& proc) {
+  const ast::ProcDecl& declaration = *proc.declaration;
+  const std::optional<Call> call = declaredCall(context, proc);
+  if (!call || declaration.procKind != ast::ProcKind::Proc ||
+      (declaration.returnIntent != Intent::Default && declaration.returnIntent != Intent::Const)) {
+    fail(context, code::kUnsupportedUse, {},
+         "using a generic proc, an iterator or a proc with a return intent as a value is not supported",
+         "wrap it in an anonymous proc whose formals have types, or use a record with a 'this' method");
+  }
+  return *call;
+}
+
+Value reference(Context& context, const ir::Class* declaration) {
+  ir::Builder& build = context.build();
+  const ir::Expr* exact =
+      build.make(Op::ProcReference, context.types.reference(declaration, ir::Management::Borrowed, false));
+  return Value::data(
+      build.convert(exact, context.types.reference(declaration->parent, ir::Management::Shared, false)));
+}
+
+void adopt(Context& context, ir::Class* declaration, const Type* type, ir::Function* body) {
+  declaration->parent = type->declaration;
+  declaration->methods.emplace_back(context.signatures.at(type->declaration).call, body);
+  markCreated(context, declaration);
+}
+
+Value makeClosure(Context& context, const ast::ProcDecl& declaration, Scope* enclosing) {
+  ir::Builder& build = context.build();
+  Closure closure{.declaration = makeProcClass(
+                      context, declaration.name.empty() ? "anonymous proc" : std::string(declaration.name),
+                      declaration.span)};
+  closure.self = build.use(context.program.makeVariable(
+      {}, context.types.reference(closure.declaration, ir::Management::Borrowed, false)));
+  Proc& proc =
+      context.procs.emplace_back(Proc{.declaration = &declaration, .scope = makeScope(context, enclosing)});
+  const Call call = requireConcrete(context, proc);
+  const SaveAndRestore captures(proc.scope->closure, &closure);
+  ir::Function* body = instantiate(context, requireOverload(context, {{&proc}}, call)).function;
+  body->parameters.insert(body->parameters.begin(), closure.self->variable);
+  const Type* type = procType(context, declaration, call, body->result);
+  adopt(context, closure.declaration, type, body);
+  if (closure.sources.empty()) return reference(context, closure.declaration);
+  const ir::Expr* object = allocateObject(context, closure.declaration);
+  startCounting(context, object);
+  Symbol* lender = nullptr;
+  for (size_t i = 0; i < closure.sources.size(); ++i) {
+    const ir::Expr* field = build.objectField(object, i + 1);
+    Value source = closure.sources[i];
+    if (source.is(TypeKind::Class)) source = convert(context, source, field->type);
+    lender = shorterLived(lender, source.lender);
+    source.owner = nullptr;
+    initializePart(context, field, initialValue(context, source, Value::of(field->type)));
+  }
+  Value result = temporary(context, build.convert(object, type));
+  result.lender = lender;
+  return result;
+}
+
+}  // namespace
+
+Value analyzeProcExpression(Context& context, const ast::ProcDecl& declaration) {
+  if (declaration.body != nullptr) return makeClosure(context, declaration, context.frame->scope);
+  const Call call = requireConcrete(context, {.declaration = &declaration, .scope = context.frame->scope});
+  const Type* result = declaration.returnType != nullptr
+                           ? requireType(context, analyzeType(context, *declaration.returnType)).type
+                           : context.types.voidType();
+  return Value::of(procType(context, declaration, call, result));
+}
+
+Value procValue(Context& context, const Value& procs) {
+  const SaveAndRestore at(context.build().span, procs.span);
+  if (!procs.items.empty())
+    fail(context, code::kUnsupportedUse, {},
+         concat("using the method '", procs.name, "' as a value is not supported"),
+         "to call it, add '()'; to pass it, wrap the call in an anonymous proc");
+  const Procs nearest = visibleProcs(context, procs.scope, procs.name)[0];
+  if (nearest.size() > 1)
+    fail(context, code::kAmbiguousName, {},
+         concat("there are several procs called '", procs.name, "', so the name is not a value"),
+         "wrap the call in an anonymous proc");
+  Proc& proc = *nearest[0];
+  if (proc.scope->frame != nullptr && !proc.declaration->isExtern)
+    return makeClosure(context, *proc.declaration, proc.scope);
+  const Type*& exact = context.procValues[&proc];
+  if (exact == nullptr) {
+    Call call = requireConcrete(context, proc);
+    const Type* type =
+        procType(context, *proc.declaration, call,
+                 instantiate(context, requireOverload(context, {{&proc}}, call)).function->result);
+    ir::Class* declaration = makeProcClass(context, std::string(procs.name), proc.declaration->nameSpan);
+    const Type* self = context.types.reference(declaration, ir::Management::Borrowed, false);
+    const Signature& signature = context.signatures.at(type->declaration);
+    ir::Function* forward = helper(context, "call", self, signature.result, [&] {
+      const Values values = declareSignature(context, signature, self);
+      for (size_t i = 0; i < values.size(); ++i) call.arguments[i].value = values[i];
+      returnValue(context, callProcs(context, {{&proc}}, call));
+      completeErrorReturns(context);
+    });
+    adopt(context, declaration, type, forward);
+    exact = self;
+  }
+  return reference(context, exact->declaration);
+}
+
+Value callProcValue(Context& context, const Value& callee, const Values& arguments) {
+  ir::Builder& build = context.build();
+  const Signature& signature = context.signatures.at(callee.type->declaration);
+  if (arguments.size() != signature.formals.size()) {
+    fail(context, code::kNoMatchingCall, {},
+         concat("a '", callee.type, "' takes ", std::ssize(signature.formals),
+                signature.formals.size() == 1 ? " argument" : " arguments", ", not ", std::ssize(arguments)));
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (isPromotable(arguments[i]) && !conversionCost(context, arguments[i], signature.formals[i].second)) {
+      return promote(context, arguments, [&context, stable = stabilize(context, callee)](const Values& each) {
+        return callProcValue(context, stable, each);
+      });
+    }
+  }
+  const auto& parameters = signature.call->parameters;
+  Exprs passed = {build.snapshot(build.convert(callee.expr, parameters[0]->type))};
+  if (context.input.checks)
+    build.check(build.binary(Op::NotEqual, passed[0], build.zero(passed[0]->type)),
+                "halt reached - this proc value is nil");
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto& [intent, type] = signature.formals[i];
+    const Value value = prepareArgument(context, arguments[i], intent, type);
+    if (value.type != type)
+      fail(context, code::kTypeMismatch, value.span,
+           concat("expected a variable of type '", type, "', but this is ", describe(value)));
+    passed.push_back(passArgument(context, value, intent, *parameters[i + 1]));
+  }
+  const ir::Expr* result = invoke(context, signature.call, std::move(passed), signature.throws, true);
+  return result != nullptr ? temporary(context, result) : Value();
+}
+
+Value capture(Context& context, Closure& closure, const Symbol& symbol, const Value& value) {
+  if (symbol.scope->frame == nullptr || (value.is(ValueKind::Data) && ir::isLiteral(value.expr)))
+    return value;
+  if (value.is(ValueKind::Pack)) {
+    Value pack = value;
+    for (Value& item : pack.items)
+      item = item.is(ValueKind::Data) || item.is(ValueKind::Pack) ? capture(context, closure, symbol, item)
+                                                                  : item;
+    return pack;
+  }
+  if (value.isMutable || value.frozenBy != nullptr) {
+    fail(context, {&code::kCapturedVariable,
+                   value.span,
+                   concat("a proc value cannot capture '", symbol.name, "', because it is a variable"),
+                   {{symbol.span, concat("'", symbol.name, "' is declared here")}},
+                   concat("a proc value holds copies of constants: declare '", symbol.name,
+                          "' with 'const', copy it to a 'const' first, or keep it in an object")});
+  }
+  const auto isSame = [&](const Value& source) { return ir::equal(source.expr, value.expr); };
+  const size_t index =
+      std::find_if(closure.sources.begin(), closure.sources.end(), isSame) - closure.sources.begin();
+  if (index == closure.sources.size()) {
+    const bool lends = value.is(TypeKind::Class) && value.type->management == ir::Management::Owned;
+    closure.sources.push_back(value);
+    closure.declaration->fields.push_back(
+        {std::string(symbol.name), lends ? borrowed(context, value.type) : storedType(context, value)});
+  }
+  Value field = Value::data(context.build().objectField(closure.self, index + 1));
+  field.span = value.span;
+  return field;
+}
+
+}  // namespace toyc::sema

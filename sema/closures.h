@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sema/context.h"
+
+/// Proc values. Each proc type is a class, and each proc used as a value is a subclass whose fields are what
+/// it captures, so that one analysis and one kind of dispatch serve both objects and procs.
+namespace toyc::sema {
+
+/// A proc type, or an anonymous proc.
+Value analyzeProcExpression(Context& context, const ast::ProcDecl& declaration);
+/// The value of a named proc.
+Value procValue(Context& context, const Value& procs);
+Value callProcValue(Context& context, const Value& callee, const Values& arguments);
+/// What an outer variable, whose value outside is `value`, means inside a closure.
+Value capture(Context& context, Closure& closure, const Symbol& symbol, const Value& value);
+
+}  // namespace toyc::sema

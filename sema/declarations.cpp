@@ -1,0 +1,195 @@
+// Puts declarations into scopes.
+
+#include "sema/aggregates.h"
+#include "sema/conversions.h"
+#include "sema/expressions.h"
+#include "sema/names.h"
+#include "sema/statements.h"
+
+namespace toyc::sema {
+namespace {
+
+Symbol* makeSymbol(Context& context, Scope* scope, Name name, Span span) {
+  Symbol*& entry = scope->symbols[name];
+  if (entry != nullptr) {
+    report(context, {.code = &code::kRedefinition,
+                     .span = span,
+                     .message = concat("'", name, "' is already declared in this scope"),
+                     .notes = {{entry->span, "the earlier declaration is here"}}});
+  }
+  entry = &context.symbols.emplace_back();
+  entry->name = name;
+  entry->span = span;
+  entry->scope = scope;
+  return entry;
+}
+
+Proc* makeProc(Context& context, Scope* scope, const ast::ProcDecl& declaration, Aggregate* owner) {
+  Proc* proc = &context.procs.emplace_back(Proc{.declaration = &declaration, .scope = scope, .owner = owner});
+  if (declaration.procKind == ast::ProcKind::Operator) context.operators[declaration.name].push_back(proc);
+  return proc;
+}
+
+void declareProc(Context& context, Scope* scope, const ast::ProcDecl& declaration) {
+  Proc* proc = makeProc(context, scope, declaration, nullptr);
+  scope->hasLaterUses = true;
+  if (declaration.procKind == ast::ProcKind::Operator) return;
+  if (proc->isMethod()) {
+    context.methods[declaration.name].push_back(proc);
+    return;
+  }
+  const auto found = scope->symbols.find(declaration.name);
+  const bool overloads = found != scope->symbols.end() && !found->second->procs.empty();
+  Symbol* symbol =
+      overloads ? found->second : makeSymbol(context, scope, declaration.name, declaration.nameSpan);
+  symbol->isPrivate = declaration.isPrivate && (!overloads || symbol->isPrivate);
+  symbol->procs.push_back(proc);
+}
+
+void declareAggregate(Context& context, Scope* scope, const ast::Aggregate& declaration) {
+  Aggregate& aggregate = context.aggregates.emplace_back();
+  aggregate.declaration = &declaration;
+  aggregate.scope = makeScope(context, scope);
+  aggregate.scope->frame = scope->frame;
+  std::vector<const ast::Stmt*> nested;
+  for (const ast::Stmt* member : declaration.members) {
+    if (const auto* method = member->as<ast::ProcDecl>()) {
+      aggregate.methods[method->name].push_back(makeProc(context, aggregate.scope, *method, &aggregate));
+    } else if (member->kind != ast::StmtKind::Variables) {
+      nested.push_back(member);
+    }
+  }
+  declareAhead(context, aggregate.scope, nested);
+  Symbol* symbol = makeSymbol(context, scope, declaration.name, declaration.nameSpan);
+  symbol->aggregate = &aggregate;
+  symbol->isPrivate = declaration.isPrivate;
+}
+
+Module* declareModule(Context& context, const ast::Module& declaration, Scope* parent,
+                      Scope* scope = nullptr) {
+  Module* module = &context.modules.emplace_back();
+  module->declaration = &declaration;
+  module->isLibrary = context.sources.file(declaration.span.file).isLibrary;
+  if (scope == nullptr) scope = makeScope(context, parent);
+  scope->module = module;
+  scope->frame = nullptr;
+  scope->serial = 0;
+  scope->statements = &declaration.statements;
+  scope->span = declaration.span;
+  module->scope = scope;
+  declareAhead(context, scope, declaration.statements);
+  return module;
+}
+
+void reserve(Context& context, Scope* scope, const ast::Pattern& pattern, Global* global) {
+  for (const ast::Pattern& element : pattern.elements) reserve(context, scope, element, global);
+  if (pattern.name.empty() || pattern.name == "_") return;
+  Symbol* symbol = makeSymbol(context, scope, pattern.name, pattern.span);
+  symbol->global = global;
+  symbol->isPrivate = global->statement->isPrivate;
+  symbol->state = Symbol::State::Broken;
+}
+
+Global* makeGlobal(Context& context, Scope* scope, const ast::Stmt& statement) {
+  return context.globalOf[&statement] =
+             &context.globals.emplace_back(Global{.statement = &statement, .scope = scope});
+}
+
+/// An enum's values may name params, so it is analyzed at its first use, as a module's variables are.
+void defineEnum(Context& context, Scope* scope, const ast::Enum& declaration) {
+  const Type* type = context.types.nominal(TypeKind::Enum, std::string(declaration.name));
+  Enumeration& enumeration = context.enumerations[type];
+  enumeration.declaration = &declaration;
+  define(context, scope, declaration.name, declaration.nameSpan, Value::of(type));
+  std::optional<int64_t> next;
+  std::set<Name> names;
+  enumeration.values.resize(declaration.enumerators.size());
+  for (size_t i = 0; i < declaration.enumerators.size(); ++i) {
+    const ast::Enumerator& enumerator = declaration.enumerators[i];
+    if (!names.insert(enumerator.name).second) {
+      fail(context, code::kRedefinition, enumerator.span,
+           concat("'", declaration.name, "' already has a constant '", enumerator.name, "'"));
+    }
+    if (enumerator.value != nullptr) next = paramInteger(context, analyze(context, *enumerator.value));
+    enumeration.values[i] = next;
+    if (next) next = static_cast<int64_t>(static_cast<uint64_t>(*next) + 1);
+  }
+}
+
+}  // namespace
+
+Symbol* define(Context& context, Scope* scope, Name name, Span span, Value value) {
+  const auto found = scope->symbols.find(name);
+  const bool isReserved =
+      found != scope->symbols.end() && found->second->global != nullptr && found->second->span == span;
+  Symbol* symbol = isReserved ? found->second : makeSymbol(context, scope, name, span);
+  symbol->state = Symbol::State::Ready;
+  symbol->value = std::move(value);
+  symbol->value.isTemporary = false;
+  return symbol;
+}
+
+void declareAhead(Context& context, Scope* scope, const std::vector<const ast::Stmt*>& statements) {
+  for (const ast::Stmt* statement : statements) {
+    if (const auto* proc = statement->as<ast::ProcDecl>()) {
+      declareProc(context, scope, *proc);
+    } else if (const auto* aggregate = statement->as<ast::Aggregate>()) {
+      declareAggregate(context, scope, *aggregate);
+    } else if (const auto* enumeration = statement->as<ast::Enum>()) {
+      reserve(context, scope, {.span = enumeration->nameSpan, .name = enumeration->name},
+              makeGlobal(context, scope, *statement));
+    } else if (const auto* use = statement->as<ast::Use>()) {
+      for (const ast::UseClause& clause : use->clauses)
+        scope->imports.push_back({.statement = use, .clause = &clause});
+    } else if (const auto* module = statement->as<ast::Module>()) {
+      define(context, scope, module->name, module->nameSpan,
+             {.kind = ValueKind::Module, .module = declareModule(context, *module, scope)});
+    } else if (statement->kind == ast::StmtKind::Variables && scope->frame == nullptr) {
+      Global* global = makeGlobal(context, scope, *statement);
+      for (const ast::Declarator& declarator : statement->cast<ast::Variables>().declarators)
+        reserve(context, scope, declarator.pattern, global);
+    }
+  }
+}
+
+void addFile(Context& context, const ast::File& file, bool isCore) {
+  context.facts.add(file);
+  for (const ast::Module* declaration : file.modules) {
+    Module* module = declareModule(context, *declaration, context.core, isCore ? context.core : nullptr);
+    const auto [entry, isNew] = context.topModules.try_emplace(declaration->name, module);
+    if (!isNew && !module->isLibrary) {
+      if (entry->second->isLibrary) {
+        entry->second = module;
+      } else {
+        report(context, {&code::kRedefinition, declaration->nameSpan,
+                         concat("there is already a module '", declaration->name, "'")});
+      }
+    }
+  }
+}
+
+Module* loadModule(Context& context, Name name) {
+  if (!context.topModules.contains(name)) {
+    if (const ast::File* file = context.input.findModule(name)) addFile(context, *file, false);
+  }
+  return context.topModules[name];
+}
+
+void resolve(Context& context, Global& global) {
+  if (global.progress != Progress::NotStarted) return;
+  global.progress = Progress::Started;
+  inFrame(context, context.program.entry, &global.code, global.scope, [&] {
+    context.frame->instance = nullptr;
+    if (const auto* enumeration = global.statement->as<ast::Enum>()) {
+      attempt(context, [&] { defineEnum(context, global.scope, *enumeration); });
+    } else {
+      analyzeStatement(context, *global.statement);
+    }
+    global.cleanups = std::move(context.frame->cleanups);
+  });
+  global.progress = Progress::Done;
+  if (global.scope->module->isLibrary)
+    context.libraryStart.insert(context.libraryStart.end(), global.code.begin(), global.code.end());
+}
+
+}  // namespace toyc::sema

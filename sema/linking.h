@@ -1,0 +1,16 @@
+#pragma once
+
+#include "sema/context.h"
+
+/// The last steps, on the whole program's IR.
+namespace toyc::sema {
+
+/// Gives each function a parameter for each variable of an enclosing function that it needs, and each library
+/// function one for the user's line. Returns the module-level variables that more than the entry uses.
+std::vector<ir::Variable*> passOuterVariables(Context& context);
+/// Sets `isConstant` on every variable and parameter that nothing writes.
+void inferConstants(ir::Program& program);
+/// Turns these variables of the entry into globals.
+void makeGlobals(ir::Program& program, const std::vector<ir::Variable*>& variables);
+
+}  // namespace toyc::sema

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "sema/context.h"
+
+/// Declaring names and finding them.
+namespace toyc::sema {
+
+/// Adds a symbol to a scope, or completes the one that a module reserved for it.
+Symbol* define(Context& context, Scope* scope, Name name, Span span, Value value);
+/// Declares the procs, types, modules and imports of a block, which are visible throughout it.
+void declareAhead(Context& context, Scope* scope, const std::vector<const ast::Stmt*>& statements);
+/// Declares the modules of a file.
+void addFile(Context& context, const ast::File& file, bool isCore);
+/// Finds and declares a top-level module on first use. Null if there is none.
+Module* loadModule(Context& context, Name name);
+/// Analyzes a module-level declaration, if that has not been done.
+void resolve(Context& context, Global& global);
+/// What a `use` or `import` clause names.
+const Value& importTarget(Context& context, Scope* scope, Import& entry);
+
+/// The nearest symbol with this name, not counting members of `this`.
+Symbol* findSymbol(Context& context, Scope* scope, Name name);
+/// The meaning of a name in the current scope. None if it is not declared.
+Value findName(Context& context, Name name, Span span);
+/// The same, with an error that suggests a spelling.
+Value lookUp(Context& context, Name name, Span span);
+/// The meaning of `module.name`.
+Value lookUpIn(Context& context, Module* module, Name name, Span span);
+/// The procs with this name that a scope sees: one list for each level, nearest first.
+std::vector<Procs> visibleProcs(Context& context, Scope* scope, Name name);
+/// "did you mean...?", or empty if no name is close.
+std::string suggestion(Name name, const std::vector<Name>& known);
+/// Tells the editor what the name at `use` means.
+void addToIndex(Context& context, Span use, Span definition, Name name, Intent intent, const Value& value);
+
+}  // namespace toyc::sema

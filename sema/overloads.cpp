@@ -1,0 +1,356 @@
+#include "sema/overloads.h"
+
+#include <algorithm>
+
+#include "sema/aggregates.h"
+#include "sema/arrays.h"
+#include "sema/conversions.h"
+#include "sema/expressions.h"
+#include "sema/ownership.h"
+#include "sema/sequences.h"
+#include "sema/types.h"
+
+namespace toyc::sema {
+namespace {
+
+constexpr size_t kMaxListedCandidates = 8;
+
+/// The type or pattern of a method's `this`.
+const Value& receiverOf(Context& context, Proc& method) {
+  if (!method.receiver.is(ValueKind::None)) return method.receiver;
+  if (method.owner != nullptr)
+    return method.receiver = patternValue(context, {.kind = Pattern::Kind::Aggregate,
+                                                    .aggregate = method.owner,
+                                                    .isOpen = !genericsOf(context, *method.owner).empty()});
+  const SaveAndRestore inside(context.frame->scope, method.scope);
+  probe(context, [&] { method.receiver = analyzeType(context, *method.declaration->receiver); });
+  return method.receiver;
+}
+
+bool isNamedClass(const Value& type) { return isClassPattern(type) && type.pattern->aggregate != nullptr; }
+
+/// Matches one call against one proc.
+class Matcher {
+ public:
+  Matcher(Context& context, Proc& proc, const Call& call)
+      : context_(context), declaration_(*proc.declaration), call_(call), candidate_{.proc = &proc} {}
+
+  /// Returns why the proc does not apply, or "".
+  std::string run() {
+    if (candidate_.proc->isMethod() == call_.receiver.is(ValueKind::None))
+      return candidate_.proc->isMethod() ? "it is a method" : "it is not a method";
+    std::string reason = assignArguments();
+    if (reason.empty()) probe(context_, [&] { reason = matchTypes(); });
+    return reason;
+  }
+
+  Candidate take() { return std::move(candidate_); }
+
+ private:
+  std::string assignArguments() {
+    const auto& formals = declaration_.formals;
+    const size_t first = candidate_.proc->isMethod() ? 1 : 0;
+    std::vector<std::optional<size_t>> named(formals.size());
+    std::deque<size_t> positional;
+    for (size_t i = 0; i < call_.arguments.size(); ++i) {
+      const Name name = call_.arguments[i].name;
+      const auto found = std::find_if(formals.begin(), formals.end(),
+                                      [&](const ast::Formal& formal) { return formal.pattern.name == name; });
+      if (name.empty()) {
+        positional.push_back(first + i);
+      } else if (found == formals.end() || named[found - formals.begin()]) {
+        return concat(found == formals.end() ? "it has no formal named '" : "two arguments are given for '",
+                      name, "'");
+      } else {
+        named[found - formals.begin()] = first + i;
+      }
+    }
+    if (first == 1) candidate_.slots.push_back({.intent = declaration_.thisIntent, .argument = 0});
+    for (size_t i = 0; i < formals.size(); ++i) {
+      size_t later = 0;
+      for (size_t j = i + 1; formals[i].isVariadic && j < formals.size(); ++j)
+        later += !named[j] && formals[j].defaultValue == nullptr ? 1 : 0;
+      do {
+        Slot& slot = candidate_.slots.emplace_back(
+            Slot{.formal = &formals[i], .intent = formals[i].intent, .argument = named[i]});
+        if (!named[i] && !positional.empty()) {
+          slot.argument = positional.front();
+          positional.pop_front();
+        }
+        if (!slot.argument && formals[i].defaultValue == nullptr)
+          return concat("no argument is given for '", formals[i].pattern.name, "'");
+      } while (formals[i].isVariadic && !named[i] && positional.size() > later);
+    }
+    if (positional.empty()) return {};
+    return concat("it takes ", std::ssize(formals), formals.size() == 1 ? " argument" : " arguments",
+                  ", not ", std::ssize(call_.arguments));
+  }
+
+  std::string matchTypes() {
+    FormalScope formals(context_, *candidate_.proc);
+    const SaveAndRestore inside(context_.frame->scope, formals.scope());
+    auto& slots = candidate_.slots;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      Slot& slot = slots[i];
+      const Value actual =
+          slot.argument ? call_.at(*slot.argument) : analyze(context_, *slot.formal->defaultValue);
+      if (slot.formal == nullptr) {
+        if (!matchReceiver(slot, actual)) return concat("it cannot be called on ", describe(actual));
+      } else {
+        const Value wanted = wantedBy(i);
+        if (!matchArgument(slot, actual, wanted)) return mismatch(slot, actual, wanted);
+        if (slot.formal->isVariadic) ++slot.generality;
+      }
+      candidate_.promotes |= slot.promotes;
+      formals.bind(slots, i, slot.value);
+    }
+    for (const ast::Formal& formal : declaration_.formals) {
+      if (formal.count == nullptr || formal.count->kind == ast::ExprKind::Query) continue;
+      const int64_t count = paramInteger(context_, analyze(context_, *formal.count));
+      if (count !=
+          std::count_if(slots.begin(), slots.end(), [&](const Slot& slot) { return slot.formal == &formal; }))
+        return concat("'", formal.pattern.name, "' takes ", count, " arguments");
+    }
+    if (declaration_.where != nullptr && !paramBool(context_, analyze(context_, *declaration_.where)))
+      return "its 'where' clause is false";
+    return {};
+  }
+
+  Value wantedBy(size_t index) {
+    const auto& slots = candidate_.slots;
+    const ast::Formal& formal = *slots[index].formal;
+    if (formal.type != nullptr) {
+      // Each argument of `xs: ?t ...` after the first must have the type that the first gave to `t`.
+      const bool repeats =
+          index > 0 && slots[index - 1].formal == &formal && formal.type->kind == ast::ExprKind::Query;
+      return repeats ? Value::of(slots[index - 1].value.type) : analyzeType(context_, *formal.type);
+    }
+    if (formal.defaultValue == nullptr || formal.intent == Intent::Type) return {};
+    // A formal with a default and no type has the default's type, if that is a built-in one.
+    const Value value = analyze(context_, *formal.defaultValue);
+    const bool decides =
+        value.is(ValueKind::Data) && (value.type->isNumber() || value.is(TypeKind::Bool) ||
+                                      value.is(TypeKind::String) || value.is(TypeKind::Enum));
+    return decides ? Value::of(value.type) : Value();
+  }
+
+  bool matchReceiver(Slot& slot, const Value& actual) {
+    const Name name = declaration_.name;
+    if (name == "init" || name == "init=" || name == "deinit" || name == "postinit") {
+      slot.intent = actual.is(TypeKind::Class) ? Intent::Default : Intent::Ref;
+      slot.value = actual.is(ValueKind::Data) ? standIn(context_, actual.type) : actual;
+      return true;
+    }
+    const Value& wanted = receiverOf(context_, *candidate_.proc);
+    if (slot.intent == Intent::Type) {
+      slot.value = actual.is(ValueKind::Data) ? Value::of(actual.type) : actual;
+      return acceptsReceiver(context_, *candidate_.proc, slot.value);
+    }
+    if (isNamedClass(wanted)) {
+      slot.intent = Intent::Default;
+      return matchArgument(slot, actual, decorate(context_, "borrowed", wanted));
+    }
+    if (!matchArgument(slot, actual, wanted) ||
+        (slot.cost != 0 && !slot.promotes && !actual.is(TypeKind::Class)))
+      return false;
+    // Of a `ref` and a `const` version of one method, a constant gets the second.
+    if (slot.intent == Intent::Ref && !actual.isMutable) slot.cost = 1;
+    return true;
+  }
+
+  bool matchArgument(Slot& slot, const Value& actual, const Value& wanted) {
+    const bool isAny = wanted.is(ValueKind::None) ||
+                       (wanted.is(ValueKind::Pattern) && wanted.pattern->kind == Pattern::Kind::Any);
+    const bool isExact =
+        wanted.is(ValueKind::Type) || (isNamedClass(wanted) && wanted.pattern->aggregate->generics.empty());
+    slot.generality = ((isAny ? 8 : 4) * (isExact ? 0 : 1)) + (slot.intent == Intent::Param ? 0 : 2);
+    if (slot.intent == Intent::Type) return matchType(slot, actual, wanted);
+    if (actual.isType() || (slot.intent == Intent::Param && !actual.isParam) ||
+        dataType(context_, actual) == nullptr)
+      return false;
+    if (matchData(slot, actual, wanted)) {
+      if (slot.intent == Intent::Param) slot.value = convert(context_, actual, slot.value.type);
+      return true;
+    }
+    if (!call_.mayPromote || !isPromotable(actual) || hasAttribute(declaration_, "noPromotion") ||
+        declaration_.procKind != ast::ProcKind::Proc)
+      return false;
+    slot.promotes = true;
+    return matchArgument(slot, standIn(context_, elementTypeOf(context_, actual)), wanted);
+  }
+
+  bool matchType(Slot& slot, const Value& actual, const Value& wanted) {
+    if (!actual.isType()) return false;
+    const bool isBareClass = isNamedClass(actual) && !actual.pattern->management;
+    const Value type = withDefaults(context_, isBareClass ? decorate(context_, "borrowed", actual) : actual);
+    slot.value =
+        type.is(ValueKind::Type) ? Value::of(settleStorage(context_, type, kInlineArrayBytes).type) : actual;
+    return wanted.is(ValueKind::None) || isSubtype(context_, slot.value, wanted);
+  }
+
+  /// The type that a pattern settles on for an argument that must be converted first.
+  const Type* convertedFor(const Value& actual, const Value& wanted) {
+    const Pattern::Kind kind = wanted.pattern->kind;
+    const Type* type = nullptr;
+    if (kind == Pattern::Kind::Real) type = context_.types.real();
+    if (actual.is(TypeKind::Bool) && (kind == Pattern::Kind::Int || kind == Pattern::Kind::Integral))
+      type = context_.types.integer();
+    if (actual.is(TypeKind::Nil) && isNamedClass(wanted)) return typeArgument(context_, wanted).type;
+    if (type != nullptr) return match(context_, wanted, type);
+    const bool hasDefault = (kind == Pattern::Kind::Aggregate &&
+                             hasAttribute(*wanted.pattern->aggregate->declaration, "converts")) ||
+                            ((kind == Pattern::Kind::Range || kind == Pattern::Kind::Domain) &&
+                             !wanted.pattern->arguments.empty());
+    return hasDefault ? withDefaults(context_, wanted).type : nullptr;
+  }
+
+  bool matchData(Slot& slot, const Value& actual, const Value& wanted) {
+    const Type* own = dataType(context_, actual);
+    const Type* type = wanted.is(ValueKind::None) ? own : match(context_, wanted, own);
+    if (type == nullptr) type = wanted.is(ValueKind::Type) ? wanted.type : convertedFor(actual, wanted);
+    if (type == nullptr || (type->is(TypeKind::Array) && type != own)) return false;
+    const bool lends = type->is(TypeKind::Class) && type != own && isClassPattern(wanted) &&
+                       !wanted.pattern->management && !copies(slot.intent) && !takesPlace(slot.intent);
+    if (lends) type = borrowed(context_, type);
+    const std::optional<int> cost = conversionCost(context_, actual, type);
+    if (!cost || (takesPlace(slot.intent) && type != own)) return false;
+    slot.cost = *cost;
+    if (copies(slot.intent) && type->isHeapArray() && actual.is(ValueKind::Data) && isPlain(context_, type))
+      type = storedType(context_, actual);
+    slot.value = standIn(context_, type);
+    return true;
+  }
+
+  std::string mismatch(const Slot& slot, const Value& actual, const Value& wanted) const {
+    const ast::Formal& formal = *slot.formal;
+    std::string expected =
+        formal.type != nullptr ? concat("'", context_.sources.text(formal.type->span), "'") : "a value";
+    if (wanted.is(ValueKind::Type) && !wanted.type->is(TypeKind::Array))
+      expected = concat("'", wanted.type, "'");
+    if (slot.intent == Intent::Type && !actual.isType()) expected = "a type";
+    if (slot.intent == Intent::Param && !actual.isParam) expected = "a param";
+    return concat("'", formal.pattern.name, "' takes ", expected,
+                  takesPlace(slot.intent) ? " by reference" : "", ", but is given ", describe(actual));
+  }
+
+  Context& context_;
+  const ast::ProcDecl& declaration_;
+  const Call& call_;
+  Candidate candidate_;
+};
+
+/// Negative if the first candidate is the better match, positive if the second is, and 0 if neither.
+int compare(const Candidate& first, const Candidate& second, const Call& call) {
+  bool firstWins = false;
+  bool secondWins = false;
+  int conversions = 0;
+  int cost = 0;
+  for (const Slot& a : first.slots) {
+    const auto b = std::find_if(second.slots.begin(), second.slots.end(),
+                                [&](const Slot& slot) { return slot.argument == a.argument; });
+    if (!a.argument || b == second.slots.end()) continue;
+    const auto rank = [](const Slot& slot) { return std::tuple(slot.promotes, slot.cost, slot.generality); };
+    firstWins |= rank(a) < rank(*b);
+    secondWins |= rank(*b) < rank(a);
+    const int weight = call.at(*a.argument).isParam ? 0 : 1;
+    conversions += weight * ((a.cost != 0 ? 1 : 0) - (b->cost != 0 ? 1 : 0));
+    cost += a.cost - b->cost;
+  }
+  if (firstWins != secondWins) return firstWins ? -1 : 1;
+  if (conversions != 0 || cost != 0) return conversions != 0 ? conversions : cost;
+  const bool isConstant =
+      call.receiver.is(ValueKind::Data) && !call.receiver.isMutable && !call.receiver.is(TypeKind::Class);
+  const auto preference = [&](const Candidate& candidate) {
+    const ast::ProcDecl& declaration = *candidate.proc->declaration;
+    return std::tuple(declaration.where != nullptr, (declaration.returnIntent == Intent::Ref) != isConstant,
+                      (declaration.thisIntent == Intent::Ref) != isConstant,
+                      declaration.returnIntent == Intent::ConstRef);
+  };
+  if (preference(first) == preference(second)) return 0;
+  return preference(first) > preference(second) ? -1 : 1;
+}
+
+std::string callText(Context& context, const Call& call) {
+  std::string text;
+  for (const Argument& argument : call.arguments) {
+    const Type* type = argument.value.isType() ? argument.value.type : dataType(context, argument.value);
+    text += concat(text.empty() ? "" : ", ", argument.name, argument.name.empty() ? "" : "=",
+                   argument.value.isType() ? "type " : "",
+                   type != nullptr ? type->name : describe(argument.value));
+  }
+  return concat(call.name, "(", text, ")");
+}
+
+Candidate best(Context& context, std::vector<Candidate>& candidates, const Call& call) {
+  for (Candidate& candidate : candidates) {
+    const auto beats = [&](const Candidate& other) {
+      return &other == &candidate || compare(candidate, other, call) < 0;
+    };
+    if (std::all_of(candidates.begin(), candidates.end(), beats)) return std::move(candidate);
+  }
+  Diagnostic diagnostic{
+      .code = &code::kAmbiguousCall,
+      .message = concat("more than one proc matches the call '", callText(context, call), "' equally well"),
+      .help = "cast an argument to choose one"};
+  for (const Candidate& candidate : candidates)
+    diagnostic.notes.push_back({candidate.proc->declaration->nameSpan, "this one matches"});
+  fail(context, std::move(diagnostic));
+}
+
+}  // namespace
+
+bool acceptsReceiver(Context& context, Proc& method, const Value& receiver) {
+  if (receiver.isType() && method.declaration->thisIntent != Intent::Type) return false;
+  const Value& wanted = receiverOf(context, method);
+  if (receiver.is(ValueKind::Pattern)) {
+    if (!wanted.is(ValueKind::Pattern) || wanted.pattern->kind != receiver.pattern->kind) return false;
+    return method.owner != nullptr || (wanted.pattern->aggregate == receiver.pattern->aggregate &&
+                                       wanted.pattern->management == receiver.pattern->management);
+  }
+  const Type* type = receiver.type;
+  return match(context, wanted,
+               type->is(TypeKind::Class) ? context.types.reference(type->declaration, type->management, false)
+                                         : type) != nullptr;
+}
+
+std::optional<Candidate> chooseOverload(Context& context, const std::vector<Procs>& levels, const Call& call,
+                                        std::vector<Note>* reasons) {
+  std::vector<Candidate> promoting;
+  for (const Procs& level : levels) {
+    std::vector<Candidate> direct;
+    const bool promotesAlready = !promoting.empty();
+    for (Proc* proc : level) {
+      Matcher matcher(context, *proc, call);
+      if (const std::string reason = matcher.run(); !reason.empty()) {
+        if (reasons != nullptr)
+          reasons->push_back({proc->declaration->nameSpan, concat("this one does not match: ", reason)});
+      } else if (Candidate candidate = matcher.take(); !candidate.promotes) {
+        direct.push_back(std::move(candidate));
+      } else if (!promotesAlready) {
+        promoting.push_back(std::move(candidate));
+      }
+    }
+    if (!direct.empty()) return best(context, direct, call);
+  }
+  return promoting.empty() ? std::nullopt : std::optional(best(context, promoting, call));
+}
+
+Candidate requireOverload(Context& context, const std::vector<Procs>& levels, const Call& call) {
+  std::vector<Note> reasons;
+  if (std::optional<Candidate> candidate = chooseOverload(context, levels, call, &reasons))
+    return std::move(*candidate);
+  if (reasons.size() > kMaxListedCandidates) {
+    const size_t more = reasons.size() - kMaxListedCandidates;
+    reasons.resize(kMaxListedCandidates);
+    reasons.push_back({context.span(), concat(more, " more candidates are not shown")});
+  }
+  const bool constructs =
+      call.name == "init" && !levels.empty() && !levels[0].empty() && levels[0][0]->owner != nullptr;
+  const std::string subject =
+      constructs ? concat("no initializer of '", levels[0][0]->owner->declaration->name, "'") : "no proc";
+  fail(context, {.code = &code::kNoMatchingCall,
+                 .message = concat(subject, " matches the call '", callText(context, call), "'"),
+                 .notes = std::move(reasons)});
+}
+
+}  // namespace toyc::sema

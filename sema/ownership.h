@@ -1,0 +1,54 @@
+#pragma once
+
+#include "sema/context.h"
+
+/// Who releases each value, and when.
+namespace toyc::sema {
+
+/// Copied by its bytes, and needs no release.
+bool isPlain(Context& context, const Type* type);
+/// The type of a variable that is initialized from `value`; `declared` is a pattern or None.
+const Type* storedType(Context& context, const Value& value, const Value& declared = {});
+
+/// A value that the caller must store or release: a temporary is moved, anything else copied.
+const ir::Expr* takeValue(Context& context, const Value& value);
+/// Reads a place and leaves it nil.
+const ir::Expr* moveOut(Context& context, const Value& place);
+/// What a variable of the `declared` type, pattern or None holds when it is initialized from `value`.
+const ir::Expr* initialValue(Context& context, const Value& value, const Value& declared, Name name = {});
+/// What a variable of this type holds when it is given no value.
+const ir::Expr* defaultValue(Context& context, const Value& type, Name name = {});
+/// Whether `defaultValue` would give zero bytes and do nothing else.
+bool hasZeroDefault(Context& context, const Type* type);
+/// Stores a taken value in a field or element that holds nothing yet.
+void initializePart(Context& context, const ir::Expr* place, const ir::Expr* value);
+void release(Context& context, const ir::Expr* place);
+/// Releases the fields that a record or class declares itself, after running its `deinit`.
+void finalize(Context& context, Composite& composite, const Value& self);
+
+/// Holds a taken value until the end of the current scope or statement.
+Value temporary(Context& context, const ir::Expr* value);
+void releaseLater(Context& context, const ir::Expr* variable);
+void addCleanup(Context& context, std::function<void()> emit);
+/// Emits the cleanups above the first `remaining`, for a jump, except that of `kept`.
+void emitCleanups(Context& context, size_t remaining, const ir::Variable* kept = nullptr);
+/// Runs `body`, then the cleanups that it added.
+void scoped(Context& context, ir::Emit body);
+/// The same in a block of its own, which need not be run.
+ir::Block nested(Context& context, ir::Emit body);
+void emitIf(Context& context, const ir::Expr* condition, ir::Emit then, ir::Emit otherwise = {});
+/// The same value, in a form that later code can use many times and that later changes to indices do not
+/// affect.
+Value stabilize(Context& context, const Value& value);
+const ir::Expr* asPlace(Context& context, const ir::Expr* value);
+
+/// The variable, or the stand-in for a temporary, whose end releases this object.
+Symbol* ownerOf(Context& context, const Value& value);
+/// Whichever ends first; either may be null.
+Symbol* shorterLived(Symbol* left, Symbol* right);
+/// Whether a value of this type can hold a borrowed reference.
+bool canBorrow(const Type* type);
+/// Reports a borrow that would outlive its owner by being stored in `target`, or returned if that is null.
+void checkLifetime(Context& context, const Value& value, const Value* target);
+
+}  // namespace toyc::sema

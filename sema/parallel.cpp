@@ -1,0 +1,276 @@
+// Parallel loops and loop expressions, and their `with` clauses.
+
+#include <algorithm>
+
+#include "sema/arrays.h"
+#include "sema/conversions.h"
+#include "sema/expressions.h"
+#include "sema/names.h"
+#include "sema/ownership.h"
+#include "sema/sequences.h"
+#include "sema/statements.h"
+#include "sema/types.h"
+
+namespace toyc::sema {
+namespace {
+
+using ast::LoopKind;
+
+Value outerVariable(Context& context, const ast::TaskIntent& intent) {
+  const SaveAndRestore outside(context.frame->scope, context.frame->scope->parent);
+  Value value = asData(context, lookUp(context, intent.name, intent.span));
+  if (intent.intent == Intent::Ref || intent.intent == Intent::Reduce)
+    requireMutable(context, value, "changed by the loop");
+  return value;
+}
+
+/// A reduction of values that are only bytes belongs to the loop; any other is merged under a lock.
+bool needsLock(Context& context, const ast::TaskIntent& intent) {
+  if (intent.intent != Intent::Reduce) return false;
+  const Type* type = outerVariable(context, intent).type;
+  return type->is(TypeKind::Array) || !isPlain(context, type);
+}
+
+void declareAccumulator(Context& context, const ast::TaskIntent& intent, const ir::Expr* variable) {
+  Scope* scope = context.frame->scope;
+  Symbol* symbol = define(context, scope, intent.name, intent.span, Value::data(variable, true));
+  symbol->value.owner = symbol;
+  scope->reductions[symbol] = intent.reduction;
+}
+
+void mergeLater(Context& context, const ast::TaskIntent& intent, const ir::Expr* lock) {
+  ir::Builder& build = context.build();
+  const Value target = outerVariable(context, intent);
+  const Value identity =
+      Value::data(makeReduction(context, intent.reduction,
+                                target.is(TypeKind::Array) ? target.type->element : target.type)
+                      .identity);
+  const Value own =
+      temporary(context, build.local(target.is(TypeKind::Array) ? typeOf(context, target).type : target.type,
+                                     initialValue(context, identity, typeOf(context, target))));
+  declareAccumulator(context, intent, own.expr);
+  addCleanup(context, [&context, &build, op = intent.reduction, target, own, lock] {
+    markCpuOnly(context, "gpu-task");
+    build.labelled(ir::StmtKind::Loop, [&](uint32_t label) {
+      const ir::Expr* wasHeld = build.intrinsic(ir::Intrinsic::AtomicExchange, {lock, build.boolean(true)},
+                                                context.types.boolean());
+      build.branch(build.unary(Op::Not, wasHeld), [&] { build.leave(label); });
+    });
+    if (target.is(TypeKind::Array)) {
+      forEachInOrder(context, zip(context, {target, own.shared()}),
+                     [&](const Value& pair) { accumulate(context, op, pair.items[0], pair.items[1], true); });
+    } else {
+      accumulate(context, op, target, own.shared(), true);
+    }
+    build.intrinsic(ir::Intrinsic::AtomicStore, {lock, build.boolean(false)});
+  });
+}
+
+void declareTaskVariable(Context& context, const ast::TaskIntent& intent, const ir::Expr* lock) {
+  const ast::Pattern name{.span = intent.span, .name = intent.name};
+  const SaveAndRestore at(context.build().span, intent.span);
+  const bool isNew = intent.type != nullptr || intent.initializer != nullptr;
+  if (intent.intent == Intent::Reduce) return mergeLater(context, intent, lock);
+  if (!isNew && !copies(intent.intent)) {
+    Value outer = outerVariable(context, intent);
+    outer.isMutable &= intent.intent == Intent::Ref;
+    define(context, context.frame->scope, intent.name, intent.span, outer);
+    return;
+  }
+  Value value;
+  if (!isNew || intent.initializer != nullptr)
+    value = isNew ? analyze(context, *intent.initializer) : outerVariable(context, intent);
+  if (refers(intent.intent))
+    return bindNames(context, context.frame->scope, name, stabilize(context, asData(context, value)));
+  value.owner = nullptr;
+  const Value type = intent.type != nullptr
+                         ? settleStorage(context, withDefaults(context, analyzeType(context, *intent.type)),
+                                         context.frame->inlineArrayBytes)
+                         : Value();
+  const ir::Expr* initial = value.is(ValueKind::None)
+                                ? defaultValue(context, requireType(context, type), intent.name)
+                                : initialValue(context, value, type, intent.name);
+  declareVariable(context, name,
+                  intent.intent == Intent::In || intent.intent == Intent::Var ? Intent::Var : Intent::Const,
+                  initial);
+}
+
+/// Chapel's own GPU programs choose a block size with a primitive in the loop's body.
+const ir::Expr* blockSizeInBody(Context& context, const ast::Block& body) {
+  for (const ast::Stmt* statement : body.statements) {
+    const auto* expression = statement->as<ast::ExprStmt>();
+    const auto* call = expression != nullptr ? expression->value->as<ast::Call>() : nullptr;
+    const auto* callee = call != nullptr ? call->callee->as<ast::Identifier>() : nullptr;
+    if (callee != nullptr && callee->name == "__primitive" && call->arguments.size() == 2)
+      return context.build().snapshot(asInteger(context, analyze(context, *call->arguments[1].value)));
+  }
+  return nullptr;
+}
+
+void takeAttributes(Context& context, ir::ParallelLoop& loop) {
+  LoopAttributes* attributes = context.frame->attributes;
+  if (attributes == nullptr) return;
+  attributes->isUsed = true;
+  loop.demand = attributes->demand;
+  loop.iterationsPerThread = attributes->iterationsPerThread;
+  if (attributes->blockSize != nullptr) loop.blockSize = attributes->blockSize;
+}
+
+/// What a bracketed or `forall` expression computes for one index.
+Value elementOf(Context& context, const ast::LoopExpr& expr, Scope* enclosing, const Value& index,
+                llvm::function_ref<Value()> body) {
+  const SaveAndRestore outside(context.frame->scope, enclosing);
+  const bool isSerial = expr.header.kind == LoopKind::For;
+  context.frame->scope = isSerial ? makeScope(context, enclosing)
+                                  : parallelScope(context, expr.header.span, expr.header.intents);
+  declareTaskVariables(context, expr.header.intents, nullptr);
+  context.frame->scope = makeScope(context, context.frame->scope);
+  bindNames(context, context.frame->scope, expr.header.index, index);
+  return body();
+}
+
+/// `[D] T` and `[D] x` look alike.
+std::optional<Value> asArrayType(Context& context, const ast::LoopExpr& expr, const Value& iterand) {
+  if (expr.header.kind != LoopKind::Bracket || expr.header.hasIndex) return std::nullopt;
+  Value element;
+  if (expr.body != nullptr) probe(context, [&] { element = analyze(context, *expr.body); });
+  if (expr.body != nullptr && !element.isType()) return std::nullopt;
+  if (!element.items.empty()) element = analyze(context, *expr.body);
+  return arrayType(context,
+                   iterand.is(ValueKind::None) || iterand.isType() ? iterand : makeDomain(context, {iterand}),
+                   element);
+}
+
+}  // namespace
+
+Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskIntent>& intents) {
+  Scope* scope = makeScope(context, context.frame->scope);
+  scope->parallelHeader = header;
+  scope->intents = &intents;
+  return scope;
+}
+
+const ir::Expr* makeMergeLock(Context& context, const std::vector<ast::TaskIntent>& intents) {
+  if (std::none_of(intents.begin(), intents.end(),
+                   [](const ast::TaskIntent& intent) { return intent.intent == Intent::Reduce; }))
+    return nullptr;
+  const Type* type = context.types.atomic(context.types.boolean());
+  return context.build().local(type, context.build().zero(type));
+}
+
+void declareTaskVariables(Context& context, const std::vector<ast::TaskIntent>& intents,
+                          const ir::Expr* lock) {
+  for (const ast::TaskIntent& intent : intents) {
+    if (intent.intent == Intent::Reduce && context.frame->scope->symbols.contains(intent.name)) continue;
+    if (intent.intent == Intent::Reduce && lock == nullptr)
+      fail(context, code::kUnsupportedUse, intent.span,
+           "a reduce intent on a loop expression is not supported", "use a 'forall' statement");
+    declareTaskVariable(context, intent, lock);
+  }
+}
+
+void forEachInParallel(Context& context, const Sequence& sequence, ParallelPlan plan, Consumer consume,
+                       Consumer afterScan) {
+  Frame& frame = *context.frame;
+  ir::Builder& build = frame.build;
+  const bool isPlainLoop = plan.loop.reductions.empty() && !plan.loop.scan && !plan.setup;
+  if (sequence.isUnbounded)
+    fail(context, code::kNotIterable, {}, "a parallel loop cannot run over an unbounded range");
+  if (sequence.isSerial && isPlainLoop) return forEachInOrder(context, sequence, consume);
+  // One task runs all of a sequence that must be in order.
+  const Exprs counts = sequence.isSerial ? Exprs{build.constant(1)} : sequence.counts;
+  takeAttributes(context, plan.loop);
+  Exprs positions;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    plan.loop.indices.push_back(context.program.makeVariable({}, context.types.integer(), build.span));
+    plan.loop.indices.back()->isConstant = true;
+    positions.push_back(build.use(plan.loop.indices.back()));
+  }
+  const SaveAndRestore noAttributes(frame.attributes, static_cast<LoopAttributes*>(nullptr));
+  const SaveAndRestore inside(frame.isInParallelLoop, true);
+  const SaveAndRestore inlined(frame.inlineArrayBytes, plan.setup ? kLoopArrayBytes : kInlineArrayBytes);
+  const size_t outer = frame.cleanups.size();
+  std::vector<ir::Block> blocks(ir::kAfterScan + 1);
+  if (plan.setup) blocks[ir::kSetup] = build.collect(plan.setup);
+  blocks[ir::kBody] = nested(context, [&] {
+    if (!sequence.isSerial) return consume(sequence.at(positions));
+    markCpuOnly(context, "gpu-host-only");
+    forEachInOrder(context, sequence, consume);
+  });
+  blocks[ir::kTeardown] = build.collect([&] { emitCleanups(context, outer); });
+  frame.cleanups.resize(outer);
+  if (afterScan)
+    blocks[ir::kAfterScan] = nested(context, [&] { afterScan(Value::data(build.tuple(positions))); });
+  ir::Stmt* stmt = build.append(ir::StmtKind::Parallel, counts);
+  stmt->blocks = std::move(blocks);
+  stmt->loop = context.program.make(std::move(plan.loop));
+}
+
+void analyzeParallelLoop(Context& context, const ast::Loop& loop) {
+  Frame& frame = *context.frame;
+  const ast::LoopHeader& header = loop.header;
+  const bool isForeach = header.kind == LoopKind::Foreach;
+  if (header.iterand == nullptr)
+    fail(context, code::kNotIterable, header.span, "this loop has nothing to run over");
+  Sequence sequence;
+  {
+    const SaveAndRestore noAttributes(frame.attributes, static_cast<LoopAttributes*>(nullptr));
+    sequence = iterate(context, analyze(context, *header.iterand));
+  }
+  ParallelPlan plan{{.origin = isForeach ? ir::LoopOrigin::Foreach : ir::LoopOrigin::Forall,
+                     .blockSize = blockSizeInBody(context, *loop.body)}};
+  const SaveAndRestore inside(frame.scope, parallelScope(context, header.span, header.intents));
+  const ir::Expr* lock = nullptr;
+  for (const ast::TaskIntent& intent : header.intents) {
+    if (needsLock(context, intent)) {
+      lock = makeMergeLock(context, header.intents);
+    } else if (intent.intent == Intent::Reduce) {
+      const Value target = stabilize(context, outerVariable(context, intent));
+      ir::Reduction& reduction = plan.loop.reductions.emplace_back(
+          makeReduction(context, intent.reduction, target.type, intent.name));
+      reduction.target = target.expr;
+      declareAccumulator(context, intent, frame.build.use(reduction.variable));
+    }
+  }
+  plan.setup = [&] { declareTaskVariables(context, header.intents, lock); };
+  const SaveAndRestore at(frame.build.span, header.span);
+  const SaveAndRestore noReturn(frame.enclosure, isForeach ? frame.enclosure : "a 'forall' loop");
+  const SaveAndRestore noYield(frame.generator, isForeach ? frame.generator : nullptr);
+  withExit(context, [&](Exit end) {
+    const SaveAndRestore innerLoops(frame.loops, isForeach ? frame.loops : std::vector<LoopExits>());
+    forEachInParallel(context, sequence, std::move(plan), [&](const Value& element) {
+      analyzeIteration(context, loop, element, isForeach ? end : Exit());
+    });
+  });
+}
+
+Value analyzeLoopExpression(Context& context, const ast::LoopExpr& expr) {
+  const ast::LoopHeader& header = expr.header;
+  const Value iterand = header.iterand != nullptr ? analyze(context, *header.iterand) : Value();
+  if (const std::optional<Value> type = asArrayType(context, expr, iterand)) return *type;
+  if (expr.body == nullptr || header.kind == LoopKind::ForParam || header.kind == LoopKind::Coforall)
+    fail(context, code::kMisplaced, header.span, "this kind of loop cannot be an expression");
+  const Sequence source = iterate(context, iterand);
+  Scope* scope = context.frame->scope;
+  const auto* filter = expr.body->as<ast::Conditional>();
+  if (filter != nullptr && filter->otherwise == nullptr) {
+    return sequenceValue(
+        {.isSerial = true, .generate = [&context, &expr, source, scope, filter](Consumer consume) {
+           forEachInOrder(context, source, [&](const Value& index) {
+             elementOf(context, expr, scope, index, [&] {
+               emitIf(context, asCondition(context, analyze(context, *filter->condition)).expr,
+                      [&] { consume(analyze(context, *filter->then)); });
+               return Value();
+             });
+           });
+         }});
+  }
+  Sequence result = mapped(source, [&context, &expr, scope](const Value& index) {
+    return elementOf(context, expr, scope, index, [&] { return analyze(context, *expr.body); });
+  });
+  result.isSerial |= header.kind == LoopKind::For;
+  result.origin = ir::LoopOrigin::Expression;
+  return sequenceValue(std::move(result));
+}
+
+}  // namespace toyc::sema

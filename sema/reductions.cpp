@@ -1,0 +1,138 @@
+// `reduce` and `scan`. The library defines each operator's identity and how it combines.
+
+#include <algorithm>
+
+#include "sema/arrays.h"
+#include "sema/calls.h"
+#include "sema/conversions.h"
+#include "sema/expressions.h"
+#include "sema/ownership.h"
+#include "sema/sequences.h"
+#include "sema/statements.h"
+
+namespace toyc::sema {
+namespace {
+
+Value operatorName(Context& context, Name op) {
+  static const std::set<Name> kOperators = {"+", "*",   "&&",  "||",     "&",      "|",
+                                            "^", "min", "max", "minmax", "minloc", "maxloc"};
+  if (!kOperators.contains(op)) {
+    fail(context, code::kUnsupportedUse, {}, concat("the reduction '", op, "' is not supported"),
+         "the operators are + * && || & | ^ min max minmax minloc maxloc");
+  }
+  return Value::param(context.build().string(std::string(op)));
+}
+
+/// Sums and products of numbers are written out, so that `+ reduce (A * B)` multiplies and adds in one step.
+bool isDirect(Name op, const Value& value) {
+  return (op == "+" || op == "*") && value.is(ValueKind::Data) && value.type->isNumber();
+}
+
+Value inputOf(Context& context, Name op, const Value& element) {
+  return isDirect(op, element) ? element
+                               : callCore(context, "_reduceInput", {operatorName(context, op), element});
+}
+
+Value identityOf(Context& context, Name op, const Type* type) {
+  if (isDirect(op, standIn(context, type)))
+    return Value::data(context.build().constant(op == "+" ? 0 : 1, type));
+  return convert(context, callCore(context, "_identity", {operatorName(context, op), Value::of(type)}), type);
+}
+
+Sequence inputsOf(Context& context, Name op, const Value& operand) {
+  return mapped(iterate(context, operand),
+                [&context, op](const Value& element) { return inputOf(context, op, element); });
+}
+
+const Type* accumulatorType(Context& context, Sequence& inputs) {
+  const Type* type = elementTypeOf(context, inputs);
+  if (type->is(TypeKind::Array))
+    fail(context, code::kUnsupportedUse, {}, "reducing a sequence of arrays is not supported",
+         "use a 'forall' loop with a reduce intent on an array");
+  return type;
+}
+
+Value startAccumulator(Context& context, Name op, const Type* type) {
+  Value result =
+      temporary(context, context.build().local(type, takeValue(context, identityOf(context, op, type))));
+  result.isMutable = true;
+  return result;
+}
+
+}  // namespace
+
+ir::Reduction makeReduction(Context& context, Name op, const Type* type, Name name) {
+  ir::Function* combine = helper(context, concat("combine ", op), type, type, [&] {
+    const Value left = Value::data(addParameter(context, type, false));
+    const Value right = Value::data(addParameter(context, type, false));
+    returnValue(context, isDirect(op, left)
+                             ? binary(context, op, left, right)
+                             : callCore(context, "_combine", {operatorName(context, op), left, right}));
+  });
+  return {context.program.makeVariable(std::string(name), type, context.span()),
+          context.build().snapshot(identityOf(context, op, type).expr), combine};
+}
+
+void accumulate(Context& context, Name op, const Value& accumulator, const Value& value, bool isPartial) {
+  const Value input = convert(context, isPartial ? value : inputOf(context, op, value), accumulator.type);
+  const Value current = accumulator.shared();
+  assign(context, current,
+         isDirect(op, input) ? binary(context, op, current, input)
+                             : callCore(context, "_combine", {operatorName(context, op), current, input}));
+}
+
+Value reduce(Context& context, Name op, const Value& operand) {
+  Sequence inputs = inputsOf(context, op, operand);
+  const Type* type = accumulatorType(context, inputs);
+  Value result = startAccumulator(context, op, type);
+  const bool isTuple = operand.is(TypeKind::Tuple) || operand.is(ValueKind::Pack);
+  const bool isSmall = operand.is(TypeKind::Array) && operand.type->isFixedArray() &&
+                       operand.type->fixedSize() <= kMaxSerialElements &&
+                       context.frame->attributes == nullptr;
+  if (inputs.isSerial || isTuple || isSmall || !isPlain(context, type)) {
+    forEachInOrder(context, inputs,
+                   [&](const Value& input) { accumulate(context, op, result, input, true); });
+  } else {
+    ir::Reduction reduction = makeReduction(context, op, type);
+    reduction.target = result.expr;
+    const Value own = Value::data(context.build().use(reduction.variable), true);
+    forEachInParallel(context, inputs, {{.origin = ir::LoopOrigin::Reduce, .reductions = {reduction}}},
+                      [&](const Value& input) { accumulate(context, op, own, input, true); });
+  }
+  result.isMutable = false;
+  return result;
+}
+
+Value analyzeReduction(Context& context, const ast::Reduce& expr) {
+  Value operand = analyze(context, *expr.operand);
+  if (!expr.isScan) return reduce(context, expr.op, operand);
+  if (operand.is(ValueKind::Sequence) && operand.sequence->isSerial) operand = asData(context, operand);
+  Sequence sequence = inputsOf(context, expr.op, operand);
+  if (!sequence.hasPositions()) sequence = iterate(context, asData(context, sequenceValue(sequence)));
+  accumulatorType(context, sequence);
+  sequence.scan = expr.op;
+  return sequenceValue(std::move(sequence));
+}
+
+void emitScan(Context& context, const Sequence& sequence,
+              llvm::function_ref<void(const Exprs& positions, const Value& prefix)> store) {
+  ir::Builder& build = context.build();
+  const Type* type = sequence.elementType;
+  if (!isPlain(context, type)) {
+    const Value prefix = startAccumulator(context, sequence.scan, type).shared();
+    const Sequence steps{.counts = sequence.counts, .at = [&](const Exprs& positions) {
+                           accumulate(context, sequence.scan, prefix, sequence.at(positions), true);
+                           store(positions, prefix);
+                           return Value();
+                         }};
+    return forEachInOrder(context, steps, [](const Value&) {});
+  }
+  const ir::Reduction scan = makeReduction(context, sequence.scan, type);
+  const Value prefix = Value::data(build.use(scan.variable));
+  forEachInParallel(
+      context, sequence, {{.origin = ir::LoopOrigin::Scan, .scan = scan}},
+      [&](const Value& input) { build.assign(prefix.expr, convert(context, input, type).expr); },
+      [&](const Value& positions) { store(positions.expr->operands, prefix); });
+}
+
+}  // namespace toyc::sema

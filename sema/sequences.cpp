@@ -1,0 +1,292 @@
+#include "sema/sequences.h"
+
+#include <algorithm>
+
+#include "sema/arrays.h"
+#include "sema/calls.h"
+#include "sema/conversions.h"
+#include "sema/expressions.h"
+#include "sema/ownership.h"
+
+namespace toyc::sema {
+namespace {
+
+constexpr int64_t kEndless = INT64_MAX;
+
+/// The index at each position of a range that does not change.
+std::function<const ir::Expr*(const ir::Expr*)> indexer(Context& context, const ir::Expr* range) {
+  ir::Builder& build = context.build();
+  const ir::Expr* first = build.snapshot(firstIndex(context, range));
+  const ir::Expr* stride =
+      range->type->isStrided ? build.snapshot(build.field(range, ir::kRangeStride)) : build.constant(1);
+  return [&build, first, stride, type = range->type->index](const ir::Expr* position) {
+    return build.convert(build.add(first, build.multiply(position, stride)), type);
+  };
+}
+
+/// Keeps the parts of a literal visible, so that constant bounds stay constant.
+const ir::Expr* frozen(Context& context, const ir::Expr* shape) {
+  if (shape->op != Op::Aggregate) return context.build().snapshot(shape);
+  Exprs parts;
+  for (const ir::Expr* part : shape->operands) parts.push_back(frozen(context, part));
+  return context.build().make(Op::Aggregate, shape->type, std::move(parts));
+}
+
+Sequence overRange(Context& context, const Value& value) {
+  ir::Builder& build = context.build();
+  const Type* type = value.type;
+  if (!type->hasLow && (!type->isStrided || !type->hasHigh))
+    fail(context, code::kNotIterable, value.span,
+         "this range has no first index, so nothing can loop over it");
+  const ir::Expr* range = frozen(context, value.expr);
+  Sequence sequence{.isUnbounded = !type->hasLow || !type->hasHigh};
+  sequence.counts = {sequence.isUnbounded ? build.constant(kEndless)
+                                          : build.snapshot(rangeSize(context, range))};
+  if (!sequence.isUnbounded) sequence.domain = makeDomain(context, {Value::data(range)}).expr;
+  sequence.at = [indexAt = indexer(context, range)](const Exprs& at) { return Value::data(indexAt(at[0])); };
+  return sequence;
+}
+
+Sequence overDomain(Context& context, const Value& value) {
+  ir::Builder& build = context.build();
+  Sequence sequence{.domain = frozen(context, value.expr)};
+  std::vector<std::function<const ir::Expr*(const ir::Expr*)>> indexers;
+  for (unsigned i = 0; i < value.type->rank; ++i) {
+    const ir::Expr* range = rangeOf(context, sequence.domain, i);
+    sequence.counts.push_back(build.snapshot(rangeSize(context, range)));
+    indexers.push_back(indexer(context, range));
+  }
+  sequence.at = [&build, indexers](const Exprs& at) {
+    Exprs indices;
+    for (size_t i = 0; i < at.size(); ++i) indices.push_back(indexers[i](at[i]));
+    return Value::data(indices.size() == 1 ? indices[0] : build.tuple(indices));
+  };
+  return sequence;
+}
+
+Sequence overArray(Context& context, const Value& value) {
+  ir::Builder& build = context.build();
+  const Value array = stabilize(context, value);
+  Sequence sequence{.domain = build.arrayDomain(array.expr)};
+  for (unsigned i = 0; i < value.type->rank; ++i) sequence.counts.push_back(build.arraySize(array.expr, i));
+  sequence.at = [&build, array](const Exprs& at) { return array.part(build.element(array.expr, at)); };
+  return sequence;
+}
+
+Sequence overTuple(Context& context, const Value& value) {
+  ir::Builder& build = context.build();
+  const Value tuple = stabilize(context, value);
+  if (tuple.is(ValueKind::Data) && tuple.type->element != nullptr) {
+    const Value place = tuple.part(asPlace(context, tuple.expr));
+    return {.counts = {build.constant(std::ssize(tuple.type->fields))},
+            .at = [&build, place](const Exprs& at) {
+              return place.part(build.make(Op::Component, place.type->element, {place.expr, at[0]}));
+            }};
+  }
+  // The elements differ in type, so the loop's body is analyzed for each.
+  return {.isSerial = true, .generate = [&context, elements = elementsOf(context, tuple)](Consumer consume) {
+            for (size_t i = 0; i < elements.size() && !context.frame->hasLeft; ++i) consume(elements[i]);
+          }};
+}
+
+const ir::Expr* product(Context& context, const Exprs& counts) {
+  const ir::Expr* total = context.build().constant(1);
+  for (const ir::Expr* count : counts) total = context.build().multiply(total, count);
+  return total;
+}
+
+/// The positions in `counts` of the element that comes `order`-th.
+Exprs positionsAt(Context& context, const ir::Expr* order, const Exprs& counts) {
+  ir::Builder& build = context.build();
+  Exprs positions(counts.size());
+  for (size_t i = counts.size(); i-- > 1;) {
+    order = build.snapshot(order);
+    positions[i] = build.binary(Op::Remainder, order, counts[i]);
+    order = build.binary(Op::Divide, order, counts[i]);
+  }
+  positions[0] = order;
+  return positions;
+}
+
+const ir::Expr* orderOf(Context& context, const Exprs& positions, const Exprs& counts) {
+  const ir::Expr* order = positions[0];
+  for (size_t i = 1; i < counts.size(); ++i)
+    order = context.build().add(context.build().multiply(order, counts[i]), positions[i]);
+  return order;
+}
+
+void checkSameSize(Context& context, const ir::Expr* left, const ir::Expr* right) {
+  if (!context.input.checks) return;
+  context.build().check(
+      context.build().binary(Op::Equal, left, right),
+      checkMessage("halt reached - zippered iterations have non-equal lengths ({} and {})", {left, right}),
+      {left, right});
+}
+
+/// One operand has no positions, and leads; the others follow a counter.
+Sequence zipInOrder(Context& context, const std::vector<Sequence>& parts, size_t leader) {
+  return {.isSerial = true, .generate = [&context, parts, leader](Consumer consume) {
+            ir::Builder& build = context.build();
+            const ir::Expr* counter = build.local(context.types.integer(), build.constant(0));
+            parts[leader].generate([&](const Value& led) {
+              const ir::Expr* order = build.snapshot(counter);
+              build.assign(counter, build.add(order, build.constant(1)));
+              Values items;
+              for (const Sequence& part : parts) {
+                const bool leads = &part == &parts[leader];
+                if (!leads && !part.isUnbounded)
+                  build.check(build.binary(Op::Less, order, product(context, part.counts)),
+                              "halt reached - zippered iterations have non-equal lengths");
+                items.push_back(leads ? led : part.at(positionsAt(context, order, part.counts)));
+              }
+              consume(Value::pack(std::move(items)));
+            });
+            for (const Sequence& part : parts) {
+              if (part.hasPositions() && !part.isUnbounded && !context.frame->hasLeft)
+                checkSameSize(context, counter, product(context, part.counts));
+            }
+          }};
+}
+
+void loopFrom(Context& context, const Sequence& sequence, Exprs& positions, Consumer consume) {
+  if (positions.size() == sequence.counts.size()) return consume(sequence.at(positions));
+  context.build().repeat(sequence.counts[positions.size()], [&](const ir::Expr* position) {
+    positions.push_back(position);
+    context.build().append(nested(context, [&] { loopFrom(context, sequence, positions, consume); }));
+    positions.pop_back();
+  });
+}
+
+}  // namespace
+
+Value sequenceValue(Sequence sequence) {
+  return {.kind = ValueKind::Sequence, .sequence = std::make_shared<Sequence>(std::move(sequence))};
+}
+
+bool isPromotable(const Value& value) {
+  return value.is(ValueKind::Sequence) || value.is(TypeKind::Array) || value.is(TypeKind::Range) ||
+         value.is(TypeKind::Domain);
+}
+
+Sequence iterate(Context& context, const Value& value) {
+  if (value.is(ValueKind::Sequence))
+    return value.sequence->scan.empty() ? *value.sequence : overArray(context, asData(context, value));
+  if (value.is(TypeKind::Range)) return overRange(context, value);
+  if (value.is(TypeKind::Domain)) return overDomain(context, value);
+  if (value.is(TypeKind::Array)) return overArray(context, value);
+  if (value.is(TypeKind::Tuple) || value.is(ValueKind::Pack)) return overTuple(context, value);
+  if (value.is(ValueKind::Type) && value.type->is(TypeKind::Enum)) {
+    const auto constant = [&](int64_t ordinal) {
+      return Value::param(context.build().constant(ordinal, value.type));
+    };
+    return overRange(context,
+                     makeRange(context, constant(0),
+                               constant(std::ssize(context.enumerations.at(value.type).values) - 1), false));
+  }
+  if (value.type != nullptr && hasMember(context, value, "these"))
+    return iterate(context, callMethod(context, value, "these"));
+  fail(context, code::kNotIterable, value.span, concat("cannot loop over ", describe(value)),
+       value.is(TypeKind::Int) ? "write a range such as '0..<n'" : "");
+}
+
+Sequence zip(Context& context, const Values& operands) {
+  std::vector<Sequence> parts;
+  std::optional<size_t> generator;
+  for (const Value& operand : operands) {
+    parts.push_back(iterate(context, operand));
+    if (parts.back().hasPositions()) continue;
+    if (generator) parts.back() = iterate(context, asData(context, sequenceValue(parts.back())));
+    if (!generator) generator = parts.size() - 1;
+  }
+  if (parts.empty()) fail(context, code::kNotIterable, {}, "'zip' needs something to loop over");
+  if (generator) return zipInOrder(context, parts, *generator);
+  const auto bounded =
+      std::find_if(parts.begin(), parts.end(), [](const Sequence& part) { return !part.isUnbounded; });
+  const Sequence& leader = bounded != parts.end() ? *bounded : parts[0];
+  Sequence zipped{.counts = leader.counts, .isUnbounded = leader.isUnbounded, .domain = leader.domain};
+  for (const Sequence& part : parts) {
+    zipped.isSerial |= part.isSerial;
+    if (part.isUnbounded || &part == &leader) continue;
+    if (part.counts.size() != leader.counts.size())
+      checkSameSize(context, product(context, leader.counts), product(context, part.counts));
+    for (size_t i = 0; part.counts.size() == leader.counts.size() && i < part.counts.size(); ++i)
+      checkSameSize(context, leader.counts[i], part.counts[i]);
+  }
+  zipped.at = [&context, parts, counts = leader.counts](const Exprs& at) {
+    Values items;
+    for (const Sequence& part : parts)
+      items.push_back(part.at(part.counts.size() == at.size()
+                                  ? at
+                                  : positionsAt(context, orderOf(context, at, counts), part.counts)));
+    return Value::pack(std::move(items));
+  };
+  return zipped;
+}
+
+Sequence mapped(const Sequence& source, std::function<Value(const Value&)> apply) {
+  Sequence result = source;
+  result.elementType = nullptr;
+  if (source.hasPositions()) {
+    result.at = [at = source.at, apply](const Exprs& positions) { return apply(at(positions)); };
+  } else {
+    result.generate = [generate = source.generate, apply](Consumer consume) {
+      generate([&](const Value& element) { consume(apply(element)); });
+    };
+  }
+  return result;
+}
+
+Value promote(Context& context, const Values& operands, std::function<Value(const Values&)> apply) {
+  Values shared;
+  Values promoted;
+  for (const Value& operand : operands) {
+    if (isPromotable(operand)) promoted.push_back(operand);
+    shared.push_back(isPromotable(operand) ? Value() : stabilize(context, operand));
+    if (shared.back().is(ValueKind::Data) && shared.back().type->isNumber())
+      shared.back().expr = context.build().snapshot(shared.back().expr);
+  }
+  Sequence result = mapped(zip(context, promoted), [&context, shared, apply = std::move(apply),
+                                                    span = context.span()](const Value& elements) {
+    const SaveAndRestore at(context.build().span, span);
+    Values each = shared;
+    size_t next = 0;
+    for (Value& value : each) {
+      if (value.is(ValueKind::None)) value = elements.items[next++];
+    }
+    return apply(each);
+  });
+  return sequenceValue(std::move(result));
+}
+
+const Type* elementTypeOf(Context& context, const Value& value) {
+  if (value.is(ValueKind::Sequence)) return elementTypeOf(context, *value.sequence);
+  if (value.is(TypeKind::Array)) return value.type->element;
+  return value.type->rank == 1 ? value.type->index
+                               : context.types.tuple(std::vector(value.type->rank, value.type->index));
+}
+
+const Type* elementTypeOf(Context& context, Sequence& sequence) {
+  if (sequence.elementType != nullptr) return sequence.elementType;
+  const SaveAndRestore inlined(context.frame->inlineArrayBytes, kInlineArrayBytes);
+  const auto note = [&](const Value& element) {
+    const Type* type = element.is(ValueKind::None) ? context.types.voidType() : storedType(context, element);
+    if (sequence.elementType != nullptr && type != sequence.elementType)
+      type = commonType(context, standIn(context, sequence.elementType), standIn(context, type));
+    if (type == nullptr)
+      fail(context, code::kTypeMismatch, element.span,
+           concat("the elements differ in type: an earlier one is '", sequence.elementType, "'"));
+    sequence.elementType = type;
+  };
+  probe(context, [&] { forEachInOrder(context, sequence, note); });
+  if (sequence.elementType == nullptr)
+    fail(context, code::kTypeMismatch, {}, "this yields nothing, so its elements have no type");
+  return sequence.elementType;
+}
+
+void forEachInOrder(Context& context, const Sequence& sequence, Consumer consume) {
+  Exprs positions;
+  if (sequence.hasPositions()) return loopFrom(context, sequence, positions, consume);
+  sequence.generate([&](const Value& element) { scoped(context, [&] { consume(element); }); });
+}
+
+}  // namespace toyc::sema

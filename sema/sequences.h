@@ -1,0 +1,60 @@
+#pragma once
+
+#include "sema/context.h"
+
+/// Everything that can be looped over, and the loops themselves.
+namespace toyc::sema {
+
+// sequences.cpp
+
+Value sequenceValue(Sequence sequence);
+/// An array, range, domain or sequence: what an operation on single values is promoted over.
+bool isPromotable(const Value& value);
+Sequence iterate(Context& context, const Value& value);
+/// The elements are packs. Checks that the operands have the same shape.
+Sequence zip(Context& context, const Values& operands);
+/// Applies `apply` to the elements of the promotable operands, and to the others as they are.
+Value promote(Context& context, const Values& operands, std::function<Value(const Values&)> apply);
+/// The sequence of `apply(element)`.
+Sequence mapped(const Sequence& source, std::function<Value(const Value&)> apply);
+/// The type that an element has once it is stored.
+const Type* elementTypeOf(Context& context, const Value& value);
+const Type* elementTypeOf(Context& context, Sequence& sequence);
+void forEachInOrder(Context& context, const Sequence& sequence, Consumer consume);
+
+// parallel.cpp
+
+/// One parallel loop, while it is being built.
+struct ParallelPlan {
+  ir::ParallelLoop loop;
+  /// Declares each task's own variables.
+  std::function<void()> setup;
+};
+
+/// Emits a parallel loop, or a serial one where the sequence demands it.
+void forEachInParallel(Context& context, const Sequence& sequence, ParallelPlan plan, Consumer consume,
+                       Consumer afterScan = {});
+void analyzeParallelLoop(Context& context, const ast::Loop& loop);
+Value analyzeLoopExpression(Context& context, const ast::LoopExpr& expr);
+/// The scope of a parallel construct: outer variables are read-only in it, unless `intents` says otherwise.
+Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskIntent>& intents);
+/// Declares, in the current scope and block, the variables of a `with` clause that each task has for itself.
+/// `lock` guards those that a task merges into a reduction's target when it ends.
+void declareTaskVariables(Context& context, const std::vector<ast::TaskIntent>& intents,
+                          const ir::Expr* lock);
+/// Null unless some reduce intent needs one.
+const ir::Expr* makeMergeLock(Context& context, const std::vector<ast::TaskIntent>& intents);
+
+// reductions.cpp
+
+Value analyzeReduction(Context& context, const ast::Reduce& expr);
+Value reduce(Context& context, Name op, const Value& operand);
+/// Declares nothing: the parallel loop declares the reduction's variable.
+ir::Reduction makeReduction(Context& context, Name op, const Type* type, Name name = {});
+/// Folds one element, or one whole partial result, into an accumulator.
+void accumulate(Context& context, Name op, const Value& accumulator, const Value& value, bool isPartial);
+/// Gives each position, and the scan up to it, to `store`. The sequence is a scan.
+void emitScan(Context& context, const Sequence& sequence,
+              llvm::function_ref<void(const Exprs& positions, const Value& prefix)> store);
+
+}  // namespace toyc::sema

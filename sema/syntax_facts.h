@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "frontend/ast.h"
+
+namespace toyc::sema {
+
+/// Answers "does this stretch of source hold...?" without walking the tree again.
+class SyntaxFacts {
+ public:
+  enum class Fact : uint8_t { Query, ValueReturn, GpuCode };
+
+  void add(const ast::File& file);
+  bool contains(Span span, Fact fact) const;
+  size_t mentions(Span span, ast::Name name) const;
+  /// Whether some method with this name is an override.
+  bool isOverridden(ast::Name method) const { return overrides_.contains(method); }
+  std::vector<const ast::Use*> uses(Span span) const;
+
+ private:
+  using Offsets = std::vector<uint32_t>;
+  struct File {
+    const ast::File* syntax = nullptr;
+    std::map<Fact, Offsets> facts;
+    std::vector<const ast::Use*> uses;
+    mutable std::unordered_map<ast::Name, Offsets> names;
+  };
+
+  std::map<uint32_t, File> files_;
+  std::unordered_map<ast::Name, bool> overrides_;
+};
+
+}  // namespace toyc::sema

@@ -1,0 +1,452 @@
+// Declarations of variables, constants, params, types and configs.
+
+#include <llvm/ADT/ArrayRef.h>
+
+#include <algorithm>
+
+#include "sema/aggregates.h"
+#include "sema/arrays.h"
+#include "sema/calls.h"
+#include "sema/conversions.h"
+#include "sema/expressions.h"
+#include "sema/names.h"
+#include "sema/ownership.h"
+#include "sema/statements.h"
+#include "sema/types.h"
+
+namespace toyc::sema {
+namespace {
+
+bool isIgnored(const ast::Pattern& pattern) {
+  return pattern.elements.empty() && (pattern.name.empty() || pattern.name == "_");
+}
+
+Values partsFor(Context& context, const ast::Pattern& pattern, const Value& value) {
+  Values parts = elementsOf(context, value);
+  if (parts.size() != pattern.elements.size()) {
+    fail(context, code::kTypeMismatch, pattern.span,
+         concat("there are ", std::ssize(pattern.elements), " names here, but the tuple has ",
+                std::ssize(parts), " elements"));
+  }
+  return parts;
+}
+
+Symbol* name(Context& context, Scope* scope, const ast::Pattern& pattern, Intent intent, const Value& value) {
+  Symbol* symbol = define(context, scope, pattern.name, pattern.span, value);
+  symbol->intent = intent;
+  if (symbol->value.owner == nullptr && value.is(ValueKind::Data)) symbol->value.owner = symbol;
+  addToIndex(context, pattern.span, pattern.span, pattern.name, intent, value);
+  return symbol;
+}
+
+/// Atomics must have one address that both sides can own in turn, and only the shared heap gives that.
+const ir::Expr* placeInHeap(Context& context, const ast::Pattern& pattern, const ir::Expr* value) {
+  ir::Builder& build = context.build();
+  const Type* native = context.types.pointer(value->type, true);
+  const Type* portable = context.types.pointer(value->type, false);
+  const ir::Expr* onGpu = context.frame->inlineArrayBytes == 0
+                              ? build.boolean(false)
+                              : build.make(Op::OnGpu, context.types.boolean());
+  const ir::Expr* address =
+      build.local(native, onGpu->isConstant() ? nullptr : build.addressOf(build.local(value->type)));
+  build.branch(onGpu, {}, [&] {
+    build.assign(
+        address,
+        build.convert(build.intrinsic(ir::Intrinsic::AllocateArray,
+                                      {build.constant(1), build.site(std::string(pattern.name))}, portable),
+                      native));
+  });
+  addCleanup(context, [&build, onGpu, address, portable] {
+    build.branch(onGpu, {},
+                 [&] { build.intrinsic(ir::Intrinsic::FreeArray, {build.convert(address, portable)}); });
+  });
+  const ir::Expr* place = build.bind(build.dereference(address));
+  place->variable->name = pattern.name;
+  build.assign(place, value);
+  return place;
+}
+
+/// Whether the first thing that these statements do with the variable, on every path, is to assign it.
+bool assignsFirst(const Context& context, llvm::ArrayRef<const ast::Stmt*> statements, Name variable) {
+  const auto mentions = [&](Span span) { return context.facts.mentions(span, variable); };
+  const auto settles = [&](const ast::Block* block) {
+    if (block == nullptr) return false;
+    const auto* last = block->statements.empty() ? nullptr : block->statements.back();
+    const bool leaves =
+        last != nullptr &&
+        (last->kind == ast::StmtKind::Return || last->kind == ast::StmtKind::Throw ||
+         context.facts.mentions(last->span, "halt") + context.facts.mentions(last->span, "exit") != 0);
+    return mentions(block->span) != 0 ? assignsFirst(context, block->statements, variable) : leaves;
+  };
+  const auto first = std::find_if(statements.begin(), statements.end(),
+                                  [&](const ast::Stmt* statement) { return mentions(statement->span) != 0; });
+  if (first == statements.end()) return false;
+  if (const auto* assignment = (*first)->as<ast::Assign>())
+    return assignment->op == "=" && assignment->target->kind == ast::ExprKind::Identifier &&
+           mentions(assignment->value->span) == 0;
+  if (const auto* block = (*first)->as<ast::Block>()) return settles(block);
+  if (const auto* on = (*first)->as<ast::On>()) return mentions(on->locale->span) == 0 && settles(on->body);
+  if (const auto* branch = (*first)->as<ast::If>())
+    return mentions(branch->condition->span) == 0 && settles(branch->then) && settles(branch->otherwise);
+  if (const auto* guarded = (*first)->as<ast::Try>()) {
+    return settles(guarded->body) &&
+           std::all_of(guarded->catches.begin(), guarded->catches.end(), [&](const ast::Catch& each) {
+             return mentions(each.body->span) == 0 && settles(each.body);
+           });
+  }
+  const auto* select = (*first)->as<ast::Select>();
+  return select != nullptr && mentions(select->value->span) == 0 &&
+         std::all_of(select->cases.begin(), select->cases.end(),
+                     [&](const ast::When& each) { return settles(each.body); }) &&
+         std::any_of(select->cases.begin(), select->cases.end(),
+                     [](const ast::When& each) { return each.values.empty(); });
+}
+
+/// Chapel's split initialization: a declaration with no value takes it from the first assignment.
+bool declaresPending(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
+                     const Value& type) {
+  Frame& frame = *context.frame;
+  const bool hasPlainDefault =
+      type.is(ValueKind::Type) &&
+      (type.type->is(TypeKind::Array) || (statement.intent == Intent::Var &&
+                                          hasZeroDefault(context, type.type) && isPlain(context, type.type)));
+  const auto* all = frame.scope->statements;
+  if (hasPlainDefault || all == nullptr || pattern.name.empty() ||
+      (type.type != nullptr && (type.type->is(TypeKind::Domain) || isSynchronizing(context, type.type))))
+    return false;
+  const auto next = std::find_if(all->begin(), all->end(), [&](const ast::Stmt* each) {
+    return each->span.begin >= statement.span.end;
+  });
+  if (!assignsFirst(context, llvm::ArrayRef(*all).drop_front(next - all->begin()), pattern.name))
+    return false;
+  ir::Variable* variable = context.program.makeVariable(std::string(pattern.name), type.type, pattern.span);
+  Symbol* symbol = define(context, frame.scope, pattern.name, pattern.span, {});
+  symbol->intent = statement.intent;
+  symbol->declared = type;
+  symbol->state = Symbol::State::Pending;
+  symbol->pendingVariable = variable;
+  frame.tracked.push_back(symbol);
+  if (statement.intent != Intent::Var && statement.intent != Intent::Const) return true;
+  symbol->block = frame.build.block;
+  frame.build.declare(variable);
+  frame.cleanups.push_back({variable, [&context, symbol] {
+                              if (symbol->state != Symbol::State::Pending && symbol->value.expr != nullptr)
+                                release(context, symbol->value.expr);
+                            }});
+  return true;
+}
+
+Value compileTimeValue(Context& context, Intent intent, const Value& value, const Value& type) {
+  if (intent == Intent::Param) return requireParam(context, convertTo(context, value, type));
+  if (!value.isType())
+    fail(context, code::kInvalidType, value.span, concat("expected a type, but this is ", describe(value)));
+  return value;
+}
+
+Value referenceTo(Context& context, Intent intent, const Value& value, const Value& type) {
+  Value place = asData(context, value);
+  const bool isFreshView = place.type->isHeapArray() && place.isMutable;
+  if (intent == Intent::Ref && !isFreshView) requireMutable(context, place, "named by a 'ref'");
+  if (intent == Intent::Ref) requireNoDependents(context, place);
+  if (type.isType() && match(context, type, place.type) != place.type)
+    fail(context, code::kTypeMismatch, value.span,
+         concat("a 'ref' cannot convert ", describe(place), " to its declared type"));
+  place.isMutable &= intent == Intent::Ref;
+  place.isParam = false;
+  if (place.owner != nullptr) place.owner->isAliased = place.owner->mayBeNil = true;
+  return place;
+}
+
+const ir::Expr* configValue(Context& context, const ast::Pattern& pattern, const ast::Expr* initializer,
+                            Value type) {
+  ir::Builder& build = context.build();
+  if (!type.is(ValueKind::Type)) {
+    if (initializer == nullptr) requireType(context, type);
+    probe(context, [&] { type = Value::of(storedType(context, analyze(context, *initializer), type)); });
+  }
+  const ir::Expr* id = build.constant(std::ssize(context.program.configs), context.types.integer(32));
+  context.program.configs.push_back({std::string(context.frame->scope->module->declaration->name),
+                                     std::string(pattern.name), type.type->name,
+                                     type.type->is(TypeKind::Bool)});
+  const ir::Expr* result = build.local(type.type);
+  const auto parse = [&] {
+    const Value text = temporary(
+        context, callRuntime(context, "toy_config_value", context.types.string(), {id}, "gpu-host-only"));
+    build.assign(result,
+                 initialValue(context,
+                              callCore(context, "_parseConfig",
+                                       {type, Value::param(build.string(std::string(pattern.name))), text}),
+                              type));
+  };
+  emitIf(context, callRuntime(context, "toy_config_is_set", context.types.boolean(), {id}, "gpu-host-only"),
+         parse, [&] {
+           build.assign(result, initializer != nullptr
+                                    ? initialValue(context, analyze(context, *initializer), type)
+                                    : defaultValue(context, type));
+         });
+  return result;
+}
+
+/// The value of `-s name=value` or `-s Module.name=value`, if there is one.
+const ast::Expr* setting(Context& context, Name variable) {
+  for (const std::string& key :
+       {concat(context.frame->scope->module->declaration->name, ".", variable), std::string(variable)}) {
+    const auto found = context.input.settings.find(key);
+    if (found == context.input.settings.end()) continue;
+    context.usedSettings.insert(found->first);
+    return found->second;
+  }
+  return nullptr;
+}
+
+/// Chapel keeps the temporaries of a declaration until the end of the block. Arrays and strings need not
+/// wait.
+void releaseEarly(Context& context, size_t from) {
+  auto& cleanups = context.frame->cleanups;
+  for (size_t i = from; i < cleanups.size(); ++i) {
+    const ir::Variable* variable = cleanups[i].variable;
+    const bool isInvisible =
+        variable != nullptr && variable->name.empty() &&
+        (variable->type->is(TypeKind::String) ||
+         (variable->type->is(TypeKind::Array) && isPlain(context, variable->type->element)));
+    if (isInvisible && cleanups[i].emit) std::exchange(cleanups[i].emit, nullptr)();
+  }
+}
+
+/// Declares a variable of its own for each name in the pattern.
+void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent, const Value& value,
+                   const Value& type) {
+  if (!pattern.elements.empty()) {
+    Value tuple = value.is(ValueKind::Pack) ? value : convertTo(context, value, type);
+    const bool isTaken = tuple.isTemporary && tuple.is(TypeKind::Tuple);
+    if (isTaken) takeValue(context, tuple);
+    Values parts = partsFor(context, pattern, tuple);
+    for (Value& part : parts) part = isTaken ? temporary(context, part.expr) : part;
+    for (size_t i = 0; i < parts.size(); ++i)
+      declareCopies(context, pattern.elements[i], intent, parts[i], {});
+    return;
+  }
+  if (isIgnored(pattern)) return;
+  const Value data = value.is(TypeKind::Class) && (type.type == nullptr || type.type->is(TypeKind::Class))
+                         ? convertTo(context, value, type)
+                         : value;
+  Symbol* symbol =
+      declareVariable(context, pattern, intent,
+                      data.is(ValueKind::None) ? defaultValue(context, type, pattern.name)
+                                               : initialValue(context, data, type, pattern.name));
+  symbol->value.lender = canBorrow(symbol->value.type) ? data.lender : nullptr;
+  if (intent == Intent::Const) symbol->value.locale = data.locale;
+}
+
+void declareStored(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
+                   const ast::Expr* initializer, const Value& type, const Symbol* previous) {
+  const size_t pending = context.frame->cleanups.size();
+  const auto initialize = [&](const Value& declared) {
+    const bool repeats = initializer == nullptr || initializer->kind <= ast::ExprKind::Nil;
+    if (!repeats && previous != nullptr) return previous->value;
+    const Value value = initializer != nullptr ? analyze(context, *initializer) : Value();
+    if (initializer != nullptr && value.is(ValueKind::None)) asData(context, value);
+    if (initializer == nullptr && !declared.isType())
+      fail(context, code::kUninitialized, pattern.span,
+           concat("'", pattern.name, "' needs a type or a value"));
+    if (initializer == nullptr) requireType(context, declared);
+    return value;
+  };
+  if (statement.isConfig) {
+    declareVariable(context, pattern, statement.intent, configValue(context, pattern, initializer, type));
+  } else if (statement.locale != nullptr) {
+    ir::Variable* holder = context.program.makeVariable(std::string(pattern.name), nullptr, pattern.span);
+    context.build().declare(holder);
+    emitOn(context, *statement.locale, [&] {
+      const Value value = initialize(type);
+      const ir::Expr* initial = value.is(ValueKind::None) ? defaultValue(context, type, pattern.name)
+                                                          : initialValue(context, value, type, pattern.name);
+      holder->type = initial->type;
+      context.build().assign(context.build().use(holder), initial);
+    });
+    declareVariable(context, pattern, statement.intent,
+                    context.build().snapshot(context.build().use(holder)));
+  } else if (initializer == nullptr && !pattern.elements.empty()) {
+    declareCopies(context, pattern, statement.intent,
+                  temporary(context, defaultValue(context, requireType(context, type))), {});
+  } else {
+    declareCopies(context, pattern, statement.intent, initialize(type), type);
+  }
+  releaseEarly(context, pending);
+  if (type.is(ValueKind::Type) && type.type->isHeapArray() && !type.items.empty() &&
+      type.items[0].isMutable && !isIgnored(pattern) && pattern.elements.empty()) {
+    const ir::Expr* array = context.frame->scope->symbols.at(pattern.name)->value.expr;
+    watchDomain(context, type.items[0], array, false);
+    addCleanup(context, [&context, array] { unwatchDomain(context, array); });
+  }
+}
+
+void declareExtern(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
+                   const Value& type) {
+  const std::string symbol = statement.externName.empty() ? std::string(pattern.name) : statement.externName;
+  const ir::Expr* value = context.build().fold({.op = Op::ExternValue,
+                                                .type = requireType(context, type).type,
+                                                .span = pattern.span,
+                                                .text = context.program.keep(symbol)});
+  name(context, context.frame->scope, pattern, statement.intent,
+       Value::data(value, statement.intent == Intent::Var));
+}
+
+void declareOne(Context& context, const ast::Variables& statement, size_t index) {
+  Frame& frame = *context.frame;
+  const ast::Pattern& pattern = statement.declarators[index].pattern;
+  const ast::Declarator& source = declaratorFor(statement, index);
+  const Intent intent = statement.intent;
+  const SaveAndRestore launches(
+      frame.inlineArrayBytes,
+      statement.locale != nullptr || frame.attributes != nullptr ? 0 : frame.inlineArrayBytes);
+  Value type = source.type != nullptr ? analyzeType(context, *source.type) : Value();
+  const bool staysOpen = source.initializer != nullptr && type.is(ValueKind::Pattern) &&
+                         type.pattern->kind == Pattern::Kind::Aggregate && type.pattern->arguments.empty() &&
+                         !type.pattern->management &&
+                         !hasAttribute(*type.pattern->aggregate->declaration, "converts");
+  if (!staysOpen) type = settleStorage(context, withDefaults(context, type), frame.inlineArrayBytes);
+  const ast::Expr* chosen = statement.isConfig ? setting(context, pattern.name) : nullptr;
+  const ast::Expr* initializer = chosen != nullptr ? chosen : source.initializer;
+  if (statement.isConfig && frame.scope->frame != nullptr)
+    fail(context, code::kMisplaced, pattern.span, "a config can only be declared at the level of a module");
+  if (chosen != nullptr && type.is(ValueKind::None) && source.initializer != nullptr &&
+      intent != Intent::Type)
+    probe(context, [&] { type = Value::of(storedType(context, analyze(context, *source.initializer))); });
+  if (statement.isExtern && initializer == nullptr) {
+    if (intent != Intent::Type) return declareExtern(context, statement, pattern, type);
+    fail(context, code::kUnsupportedUse, pattern.span, "an opaque 'extern type' is not supported",
+         "give it a type of the same size, as in 'extern type handle = c_ptr(void)'");
+  }
+  if (initializer == nullptr && !statement.isConfig && statement.locale == nullptr &&
+      declaresPending(context, statement, pattern, type))
+    return;
+  if (intent == Intent::Var || intent == Intent::Const) {
+    const bool shares = index > 0 && &declaratorFor(statement, index - 1) == &source &&
+                        frame.scope->symbols.contains(statement.declarators[index - 1].pattern.name);
+    return declareStored(
+        context, statement, pattern, initializer, type,
+        shares ? frame.scope->symbols.at(statement.declarators[index - 1].pattern.name) : nullptr);
+  }
+  if (initializer == nullptr && (intent != Intent::Param || !type.is(ValueKind::Type)))
+    fail(context, code::kUninitialized, pattern.span, concat("'", pattern.name, "' needs a value"));
+  if (refers(intent))
+    return bindNames(context, frame.scope, pattern,
+                     referenceTo(context, intent, analyzePlace(context, *initializer), type));
+  const Value zero = initializer != nullptr
+                         ? Value()
+                         : Value::param(type.type->is(TypeKind::String) ? frame.build.string({})
+                                                                        : frame.build.zero(type.type));
+  bindNames(context, frame.scope, pattern,
+            compileTimeValue(context, intent, initializer != nullptr ? analyze(context, *initializer) : zero,
+                             type));
+}
+
+void markBroken(Context& context, const ast::Pattern& pattern) {
+  for (const ast::Pattern& element : pattern.elements) markBroken(context, element);
+  Scope* scope = context.frame->scope;
+  if (pattern.elements.empty() && !isIgnored(pattern) && !scope->symbols.contains(pattern.name))
+    define(context, scope, pattern.name, pattern.span, {})->state = Symbol::State::Broken;
+}
+
+}  // namespace
+
+const ast::Declarator& declaratorFor(const ast::Variables& statement, size_t index) {
+  const auto& declarators = statement.declarators;
+  const auto found = std::find_if(
+      declarators.begin() + static_cast<ptrdiff_t>(index), declarators.end(),
+      [](const ast::Declarator& each) { return each.type != nullptr || each.initializer != nullptr; });
+  return found != declarators.end() ? *found : declarators[index];
+}
+
+void analyzeVariables(Context& context, const ast::Variables& statement) {
+  for (size_t i = 0; i < statement.declarators.size(); ++i) {
+    if (attempt(context, [&] { declareOne(context, statement, i); })) continue;
+    for (; i < statement.declarators.size(); ++i) markBroken(context, statement.declarators[i].pattern);
+    throw Abandon();
+  }
+}
+
+Symbol* declareVariable(Context& context, const ast::Pattern& pattern, Intent intent, const ir::Expr* value) {
+  Frame& frame = *context.frame;
+  const SaveAndRestore at(frame.build.span, pattern.span.valid() ? pattern.span : frame.build.span);
+  const Type* type = value->type;
+  const bool isSmall = !type->isAggregate() || type->is(TypeKind::Range) || type->is(TypeKind::Domain);
+  // A new array is already in a variable that has this name.
+  const bool isAdopted =
+      type->is(TypeKind::Array) && value->op == Op::Variable && value->variable->name == pattern.name &&
+      value->variable->span.begin >= frame.statement.begin &&
+      value->variable->span.file == frame.statement.file && value->variable->span.end <= frame.statement.end;
+  const ir::Expr* place = value;
+  if (ir::holds(type, TypeKind::Atomic) && !frame.isInParallelLoop) {
+    place = placeInHeap(context, pattern, value);
+  } else if (!isAdopted &&
+             !(intent == Intent::Const && isSmall && ir::isLiteral(value) && !type->is(TypeKind::Class))) {
+    place = frame.build.local(type, value);
+    place->variable->name = pattern.name;
+    place->variable->isConstant = intent == Intent::Const && isPlain(context, type);
+  }
+  if (place->op == Op::Variable) releaseLater(context, place);
+  if (isIgnored(pattern)) return nullptr;
+  Symbol* symbol = name(context, frame.scope, pattern, intent, Value::data(place, intent == Intent::Var));
+  if (place->op == Op::Variable) symbol->block = frame.build.block;
+  return symbol;
+}
+
+void bindNames(Context& context, Scope* scope, const ast::Pattern& pattern, const Value& value) {
+  if (isIgnored(pattern)) return;
+  if (pattern.elements.empty()) {
+    Value stable = stabilize(context, value.is(ValueKind::Sequence) ? asData(context, value) : value);
+    if (stable.is(ValueKind::Data) && stable.expr != value.expr && stable.expr->op == Op::Variable) {
+      stable.expr->variable->name = pattern.name;
+      stable.expr->variable->span = pattern.span;
+    }
+    name(context, scope, pattern, value.isMutable ? Intent::Ref : Intent::Const, stable);
+    return;
+  }
+  const Values parts = partsFor(context, pattern, value);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].is(ValueKind::Data) && parts[i].expr->op == Op::Variable &&
+        parts[i].expr->variable->name.empty())
+      parts[i].expr->variable->name = pattern.elements[i].name;
+    bindNames(context, scope, pattern.elements[i], parts[i]);
+  }
+}
+
+bool initializesVariable(Context& context, const ast::Assign& statement) {
+  const auto* identifier = statement.target->as<ast::Identifier>();
+  if (identifier == nullptr || statement.op != "=") return false;
+  Scope* scope = context.frame->scope;
+  while (scope != nullptr && !scope->symbols.contains(identifier->name))
+    scope = scope->hasReceiver ? nullptr : scope->parent;
+  Symbol* symbol = scope != nullptr ? scope->symbols.at(identifier->name) : nullptr;
+  if (symbol == nullptr || (symbol->state != Symbol::State::Pending && symbol->state != Symbol::State::Moved))
+    return false;
+  if (symbol->state == Symbol::State::Moved) {
+    symbol->state = Symbol::State::Ready;
+    return false;
+  }
+  symbol->state = Symbol::State::Broken;
+  const Value value = analyze(context, *statement.value);
+  ir::Variable* variable = symbol->pendingVariable;
+  if (refers(symbol->intent))
+    fail(context, code::kUnsupportedUse, statement.span,
+         "giving a 'ref' its target after its declaration is not supported");
+  if (symbol->block == nullptr) {
+    symbol->value = compileTimeValue(context, symbol->intent, value, symbol->declared);
+  } else {
+    const Value declared = variable->type != nullptr ? Value::of(variable->type) : symbol->declared;
+    const Value data = value.is(TypeKind::Class) ? convertTo(context, value, declared) : value;
+    const ir::Expr* initial = initialValue(context, data, declared);
+    variable->type = initial->type;
+    symbol->value = Value::data(context.build().use(variable), symbol->intent == Intent::Var);
+    symbol->value.owner = symbol;
+    symbol->value.lender = data.lender;
+    checkLifetime(context, data, &symbol->value);
+    context.build().assign(symbol->value.expr, initial);
+  }
+  symbol->state = Symbol::State::Ready;
+  return true;
+}
+
+}  // namespace toyc::sema
