@@ -2,8 +2,7 @@
 function(toyc_add_phase folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  add_library(toyc_${folder} STATIC ${sources} ${PROJECT_BINARY_DIR}/empty.cpp)
+  add_library(toyc_${folder} STATIC ${sources})
   target_link_libraries(toyc_${folder} PUBLIC ${ARGN})
 endfunction()
 

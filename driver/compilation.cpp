@@ -83,6 +83,7 @@ bool Compilation::analyze(std::vector<sema::IndexEntry>* index) {
 
   input_.findModule = [this](std::string_view name) { return findModule(name); };
   input_.checks = invocation_.checks;
+  input_.checksUncalled = invocation_.command == Command::Check;
   input_.index = index;
   try {
     sema::analyze(input_, sources_, diagnostics_, program_);

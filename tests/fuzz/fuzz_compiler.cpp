@@ -15,7 +15,7 @@ namespace {
 
 void checkProgram(const std::string& text) {
   const Installation installation(TOYC_BUILD_DIR);
-  const Invocation invocation{.operands = {"fuzz.toy"}};
+  const Invocation invocation{.command = Command::Check, .operands = {"fuzz.toy"}};
   Compilation compilation(installation, invocation, {{"fuzz.toy", text}});
   if (compilation.parse() && compilation.analyze()) {
     if (const std::string faults = ir::verify(compilation.program()); !faults.empty()) {
