@@ -21,6 +21,7 @@ bool assumeOverwritten(Region& region, const Step& initialization, llvm::ArrayRe
   Variable* array = initialization.soleOutput();
   if (array == nullptr || initialization.mayFail || !region.assumeLaunches(initialization)) return false;
   for (const Step& step : later) {
+    if (step.stmt->kind == StmtKind::Check) continue;
     if (step.isOpaque || step.reads(array) || !region.assumeNoAliases(initialization, step)) return false;
     const bool mayReadByReference = llvm::any_of(
         step.variables, [&](const Expr* place) { return !initialization.changes.preserves(place); });

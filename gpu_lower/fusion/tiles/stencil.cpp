@@ -58,7 +58,11 @@ class StencilFinder {
       const bool takesChances = (divides && !isReal) || expr->op == Op::Component ||
                                 expr->op == Op::ObjectField || expr->op == Op::StringByte ||
                                 (expr->op == Op::Element && !isHeapElement(expr));
-      if (takesChances) isSafe &= region_.analysis().analyze(expr->operands.back()).has_value();
+      if (takesChances) {
+        isSafe &= llvm::all_of(
+            llvm::drop_begin(expr->operands, expr->op == Op::ObjectField ? 0 : 1),
+            [&](const Expr* operand) { return region_.analysis().invariant(operand) != nullptr; });
+      }
       if (!expr->operands.empty() && !expr->isPlace() && (isReal || !region_.analysis().analyze(expr)))
         stencil_.cost += divides ? kDivisionCost : 1;
     });
@@ -130,7 +134,12 @@ class StencilFinder {
     for (const Access& access : loop.accesses) {
       std::optional<Tap> tap = makeTap(sweep, access);
       if (!tap && isWritten(access.array)) return false;
-      if (!tap) continue;
+      if (!tap) {
+        sweep.runsAnywhere &= llvm::all_of(access.subscripts, [](const Subscript& subscript) {
+          return subscript.axis == Subscript::kNoAxis;
+        });
+        continue;
+      }
       for (const auto& [farthest, offset] : llvm::zip(reach, tap->offsets))
         farthest = std::max(farthest, std::abs(offset));
       sweep.taps.push_back(std::move(*tap));

@@ -52,6 +52,8 @@ struct Sweep {
   /// is.
   std::vector<int> axes;
   std::vector<Tap> taps;
+  /// Its body, with values for the taps, is safe to run for cells outside the box too.
+  bool runsAnywhere = true;
 
   bool isBorder() const { return llvm::is_contained(axes, Subscript::kNoAxis); }
   bool writes(size_t array) const;

@@ -149,13 +149,14 @@ class Stream {
 void appendStreamedTiles(Tile tile) {
   Builder& build = tile.build;
   const Expr* pieces = build.constant(kWantedBlocks);
-  for (const Tile::Axis& axis : llvm::drop_begin(tile.axes))
-    pieces = build.binary(Op::Divide, pieces, axis.tiles);
+  const Box& output = tile.launch.outputs.front();
+  for (size_t dimension = 1; dimension < tile.stencil.rank; ++dimension)
+    pieces = build.binary(Op::Divide, pieces, tile.countTiles(output, dimension));
   pieces = build.snapshot(build.binary(Op::Maximum, pieces, build.constant(1)));
-  const Expr* size = build.subtract(tile.launch.output.high[0], tile.launch.output.low[0]);
+  const Expr* size = build.subtract(output.high[0], output.low[0]);
   const Expr* length =
       build.binary(Op::Divide, build.add(size, build.add(pieces, build.constant(-1))), pieces);
-  tile.setPitch(0, build.binary(Op::Maximum, length, build.constant(kShortestPiece)));
+  tile.axes[0].pitch = build.snapshot(build.binary(Op::Maximum, length, build.constant(kShortestPiece)));
   tile.appendLoop(tile.shape.steps, [&] { Stream(tile).emit(); });
 }
 

@@ -27,23 +27,31 @@ Tile::Tile(Builder& builder, const Stencil& sweeps, const TileShape& tileShape, 
     const Expr* halo = build.snapshot(build.multiply(launch.steps, build.constant(stencil.reach[dimension])));
     axes.push_back({.halo = halo});
     if (dimension != 0 || !shape.streams)
-      setPitch(dimension, build.subtract(build.constant(shape.extent(dimension)), build.add(halo, halo)));
+      axes.back().pitch =
+          build.snapshot(build.subtract(build.constant(shape.extent(dimension)), build.add(halo, halo)));
   }
 }
 
-void Tile::setPitch(size_t dimension, const Expr* pitch) {
-  Axis& axis = axes[dimension];
-  axis.pitch = build.snapshot(pitch);
-  const Expr* size = build.subtract(launch.output.high[dimension], launch.output.low[dimension]);
-  axis.tiles = build.snapshot(
-      build.binary(Op::Divide, build.add(size, build.add(axis.pitch, build.constant(-1))), axis.pitch));
+const Expr* Tile::countTiles(const Box& box, size_t dimension) {
+  const Expr* pitch = axes[dimension].pitch;
+  const Expr* size = build.subtract(box.high[dimension], box.low[dimension]);
+  return build.snapshot(
+      build.binary(Op::Divide, build.add(size, build.add(pitch, build.constant(-1))), pitch));
 }
 
 void Tile::appendLoop(int64_t rounds, Emit body) {
-  const Expr* threads = build.constant(shape.threadCount());
-  for (const Axis& axis : axes) threads = build.multiply(threads, axis.tiles);
-  const Stmt* stmt = appendKernel(build, {build.snapshot(threads)}, [&](const Exprs&) {
-    locateThread();
+  std::vector<Blocks> blocks;
+  const Expr* total = build.constant(0);
+  for (const Box& output : launch.outputs) {
+    blocks.push_back({total, {}});
+    const Expr* count = build.constant(1);
+    for (size_t dimension = 0; dimension < stencil.rank; ++dimension)
+      count = build.multiply(count, blocks.back().tiles.emplace_back(countTiles(output, dimension)));
+    total = build.snapshot(build.add(total, count));
+  }
+  const Expr* threads = build.snapshot(build.multiply(total, build.constant(shape.threadCount())));
+  const Stmt* stmt = appendKernel(build, {threads}, [&](const Exprs&) {
+    locateThread(blocks);
     declareBuffers(rounds);
     body();
   });
@@ -51,7 +59,7 @@ void Tile::appendLoop(int64_t rounds, Emit body) {
   stmt->loop->minBlocks = shape.minBlocks;
 }
 
-void Tile::locateThread() {
+void Tile::locateThread(const std::vector<Blocks>& blocks) {
   const Type* narrow = build.types.integer(32, false);
   const auto index = [&](Op op) { return build.convert(build.make(op, build.types.integer(32)), narrow); };
   const auto split = [&](const Expr*& rest, const Expr* width) {
@@ -59,16 +67,28 @@ void Tile::locateThread() {
     rest = build.snapshot(build.binary(Op::Divide, rest, build.convert(width, narrow)));
     return build.snapshot(build.convert(part, build.types.integer()));
   };
-  const Expr* block = index(Op::BlockIndex);
+  const auto ofOwnOutput = [&](llvm::function_ref<const Expr*(size_t)> valueFor) {
+    const Expr* value = valueFor(0);
+    for (size_t output = 1; output < blocks.size(); ++output) {
+      const Expr* hasBegun =
+          build.binary(Op::LessEqual, build.convert(blocks[output].first, narrow), index(Op::BlockIndex));
+      value = build.conditional(hasBegun, valueFor(output), value);
+    }
+    return build.snapshot(value);
+  };
+  const Expr* first = ofOwnOutput([&](size_t output) { return blocks[output].first; });
+  const Expr* block = build.subtract(index(Op::BlockIndex), build.convert(first, narrow));
   const Expr* thread = index(Op::ThreadIndex);
   thread_ = build.snapshot(build.convert(thread, build.types.integer()));
   for (size_t dimension = stencil.rank; dimension-- > 0;) {
     Axis& axis = axes[dimension];
-    const Expr* middle =
-        build.add(launch.output.low[dimension], build.multiply(split(block, axis.tiles), axis.pitch));
+    const Expr* tiles = ofOwnOutput([&](size_t output) { return blocks[output].tiles[dimension]; });
+    const Expr* start = ofOwnOutput([&](size_t output) { return launch.outputs[output].low[dimension]; });
+    axis.outputEnd = ofOwnOutput([&](size_t output) { return launch.outputs[output].high[dimension]; });
+    const Expr* middle = build.add(start, build.multiply(split(block, tiles), axis.pitch));
     // The last interior tile moves back to stay inside, and stores some cells a second time.
     if (launch.isInterior)
-      middle = build.binary(Op::Minimum, middle, build.subtract(launch.output.high[dimension], axis.pitch));
+      middle = build.binary(Op::Minimum, middle, build.subtract(axis.outputEnd, axis.pitch));
     axis.lane = split(thread, build.constant(shape.threads[dimension]));
     axis.tileStart = build.snapshot(build.subtract(middle, axis.halo));
     axis.brickStart = build.snapshot(
@@ -122,7 +142,7 @@ const Expr* Tile::isStored(size_t array, size_t dimension, const Expr* coordinat
       Op::InRange, build.subtract(build.subtract(coordinate, axis.tileStart), axis.halo), axis.pitch);
   if (launch.isInterior) return build.snapshot(test);
   const Box& box = launch.arrays[array].stored;
-  const Expr* end = build.binary(Op::Minimum, box.high[dimension], launch.output.high[dimension]);
+  const Expr* end = build.binary(Op::Minimum, box.high[dimension], axis.outputEnd);
   return build.snapshot(build.binary(Op::And, test, isWithin(build, coordinate, box.low[dimension], end)));
 }
 
@@ -182,8 +202,20 @@ void Tile::runSweep(size_t index, int64_t lag, const Expr* isEnabled, Bricks bri
       values.push_back(value);
     }
     cell[0] -= lag;
-    build.branch(build.binary(Op::And, isEnabled, isIn(launch.sweeps[index], cell)),
-                 [&] { runIteration(index, cell, values); });
+    const Expr* isActive = build.binary(Op::And, isEnabled, isIn(launch.sweeps[index], cell));
+    if (!sweep.runsAnywhere) {
+      build.branch(isActive, [&] { runIteration(index, cell, values); });
+      continue;
+    }
+    // Without branches, the arithmetic of a brick's cells overlaps.
+    Exprs earlier;
+    for (const auto& [tap, value] : llvm::zip(sweep.taps, values))
+      earlier.push_back(tap.writes ? build.snapshot(value) : nullptr);
+    runIteration(index, cell, values);
+    for (const auto& [value, old] : llvm::zip(values, earlier)) {
+      if (old != nullptr && !isActive->isConstant(1))
+        build.assign(value, build.conditional(isActive, value, old));
+    }
   }
 }
 

@@ -28,13 +28,13 @@ struct TileLaunch {
   /// In the order of the stencil's.
   std::vector<Array> arrays;
   std::vector<Box> sweeps;
-  /// The cells that this launch is responsible for.
-  Box output;
+  /// The cells that this launch is responsible for. Some boxes may be empty.
+  std::vector<Box> outputs;
   /// How many iterations of the For it runs, and whether they are the last.
   const ir::Expr* steps = nullptr;
   const ir::Expr* isLast = nullptr;
-  /// Every cell within reach of `output` is in every array and every sweep but the borders, which it is clear
-  /// of; and `output` is at least as large as a tile. The kernel then tests no bounds.
+  /// Every cell within reach of the output is in every array and every sweep but the borders, which it is
+  /// clear of; and the output is at least as large as a tile. The kernel then tests no bounds.
   bool isInterior = false;
 };
 
@@ -52,19 +52,19 @@ class Tile {
 
   struct Axis {
     const ir::Expr* halo = nullptr;
-    /// The width of the middle of a tile, and how many of those cover the output.
+    /// The width of the middle of a tile.
     const ir::Expr* pitch = nullptr;
-    const ir::Expr* tiles = nullptr;
-    /// In the kernel: the thread's number along the axis, and the grid cells that begin the tile and its
-    /// brick.
+    /// In the kernel: where the tile's output ends, the thread's number along the axis, and the grid cells
+    /// that begin the tile and the brick.
+    const ir::Expr* outputEnd = nullptr;
     const ir::Expr* lane = nullptr;
     const ir::Expr* tileStart = nullptr;
     const ir::Expr* brickStart = nullptr;
   };
   std::vector<Axis> axes;
 
-  /// Sets the width of the middle of a tile along one axis.
-  void setPitch(size_t dimension, const ir::Expr* pitch);
+  /// How many tiles cover a box along one axis.
+  const ir::Expr* countTiles(const Box& box, size_t dimension);
   /// Appends the loop, with a block for each tile. `rounds` is how often `body` runs all the sweeps before it
   /// comes back to the first.
   void appendLoop(int64_t rounds, ir::Emit body);
@@ -94,7 +94,13 @@ class Tile {
     size_t rows = 0;
   };
 
-  void locateThread();
+  /// The tiles of one output, and the first of the blocks that run them.
+  struct Blocks {
+    const ir::Expr* first = nullptr;
+    ir::Exprs tiles;
+  };
+
+  void locateThread(const std::vector<Blocks>& blocks);
   void declareBuffers(int64_t rounds);
   const ir::Expr* sharedEntry(const ir::Type* type, const ir::Expr* row, const ir::Expr* threadDistance);
   std::map<SharedCell, int64_t> publish(const Sweep& sweep, Bricks bricks);

@@ -42,7 +42,10 @@ std::vector<Candidate> candidatesFor(unsigned rank, TileSize size) {
     return {{{{256}, {16}, 0, 2}, 128}, {{{256}, {8}, 0, 2}, 64}, {{{256}, {4}, 0, 2}, 64}};
   if (rank == 1) return {{{{256}, {4}}, 256}};
   if (rank == 2 && isLarge)
-    return {{{{16, 16}, {6, 4}, 0, 2}, 10}, {{{16, 16}, {4, 4}, 0, 2}, 8}, {{{16, 16}, {3, 4}, 0, 2}, 6}};
+    return {{{{8, 32}, {8, 4}, 0, 2}, 10},
+            {{{16, 16}, {6, 4}, 0, 2}, 10},
+            {{{16, 16}, {4, 4}, 0, 2}, 8},
+            {{{16, 16}, {3, 4}, 0, 2}, 6}};
   if (rank == 2) return {{{{16, 16}, {3, 3}}, 12}, {{{16, 16}, {2, 2}}, 8}};
   return {{{{1, 8, 32}, {1, 8, 1}, 0, 2, true}, 4},
           {{{1, 8, 32}, {1, 4, 1}, 0, 2, true}, 4},
@@ -55,7 +58,10 @@ int64_t bytesPerCell(const Stencil& stencil, const TileShape& shape) {
   int64_t widest = 0;
   for (const GridArray& array : stencil.arrays) {
     const int64_t bytes = std::max<int64_t>(layoutOf(array.descriptor->type->element).size, 4);
-    total += bytes * (shape.streams && array.kind == GridArray::Input ? shape.steps * stencil.reach[0] : 1);
+    // An array that is consumed as the next is made needs its registers for only part of the time.
+    const bool isBrief = !shape.streams && array.kind != GridArray::Carried && array.kind != GridArray::Input;
+    total += (isBrief ? bytes / 2 : bytes) *
+             (shape.streams && array.kind == GridArray::Input ? shape.steps * stencil.reach[0] : 1);
     widest = std::max(widest, bytes);
   }
   return total + (shape.streams ? 2 * shape.steps * stencil.reach[0] * widest : 0);

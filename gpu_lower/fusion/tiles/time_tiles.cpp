@@ -55,24 +55,14 @@ class Geometry {
     return build_.snapshot(count);
   }
 
-  /// One of the 2 * rank boxes that make up what `outer` has beyond `inner`.
-  Box slab(const Box& outer, const Box& inner, const Expr* number) {
-    Box result;
+  /// The boxes that make up what `outer` has beyond `inner`.
+  static std::vector<Box> slabs(Box outer, const Box& inner) {
+    std::vector<Box> result;
     for (size_t dimension = 0; dimension < outer.low.size(); ++dimension) {
-      const Expr* rank = build_.add(number, build_.constant(-2 * static_cast<int64_t>(dimension)));
-      const auto pick = [&](const Expr* before, const Expr* lowSide, const Expr* highSide,
-                            const Expr* after) {
-        const auto below = [&](int64_t limit) {
-          return build_.binary(Op::Less, rank, build_.constant(limit));
-        };
-        return build_.snapshot(build_.conditional(
-            below(0), before,
-            build_.conditional(below(1), lowSide, build_.conditional(below(2), highSide, after))));
-      };
-      result.low.push_back(
-          pick(outer.low[dimension], outer.low[dimension], inner.high[dimension], inner.low[dimension]));
-      result.high.push_back(
-          pick(outer.high[dimension], inner.low[dimension], outer.high[dimension], inner.high[dimension]));
+      result.emplace_back(outer).high[dimension] = inner.low[dimension];
+      result.emplace_back(outer).low[dimension] = inner.high[dimension];
+      outer.low[dimension] = inner.low[dimension];
+      outer.high[dimension] = inner.high[dimension];
     }
     return result;
   }
@@ -200,20 +190,17 @@ class Tiler {
       array.stored = geometry_.choose(isOdd(build_, index), array.stored, array.loaded);
     }
     if (large_.streams) {
-      launch_.output = cover_;
+      launch_.outputs = {cover_};
       return appendStreamedTiles({build_, stencil_, large_, launch_});
     }
     build_.branch(hasInterior_, [&] {
       TileLaunch middle = launch_;
-      middle.output = interior_;
+      middle.outputs = {interior_};
       middle.isInterior = true;
       appendResidentTiles({build_, stencil_, large_, middle});
     });
-    build_.repeat(build_.conditional(hasInterior_, number(2 * int64_t{stencil_.rank}), number(1)),
-                  [&](const Expr* slab) {
-                    launch_.output = geometry_.slab(cover_, interior_, slab);
-                    appendResidentTiles({build_, stencil_, small_, launch_});
-                  });
+    launch_.outputs = Geometry::slabs(cover_, interior_);
+    appendResidentTiles({build_, stencil_, small_, launch_});
   }
 
   Region& region_;
