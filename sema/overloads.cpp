@@ -212,6 +212,8 @@ class Matcher {
     const bool lends = type->is(TypeKind::Class) && type != own && isClassPattern(wanted) &&
                        !wanted.pattern->management && !copies(slot.intent) && !takesPlace(slot.intent);
     if (lends) type = borrowed(context_, type);
+    // An `init=` is how a value becomes a record, so its own argument cannot depend on one.
+    if (declaration_.name == "init=" && type != own && type->is(TypeKind::Record)) return false;
     const std::optional<int> cost = conversionCost(context_, actual, type);
     if (!cost || (takesPlace(slot.intent) && type != own)) return false;
     slot.cost = *cost;

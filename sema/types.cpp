@@ -236,7 +236,8 @@ Value typeOf(Context& context, const Value& value) {
 }
 
 Value analyzeType(Context& context, const ast::Expr& expr) {
-  const Value value = analyze(context, expr);
+  Value value = analyze(context, expr);
+  if (value.is(ValueKind::Pack) && value.items[0].isType()) value = makeTuple(context, value.items);
   if (!value.isType())
     fail(context, code::kInvalidType, expr.span, concat("expected a type, but this is ", describe(value)));
   return value;
