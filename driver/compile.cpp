@@ -1,6 +1,5 @@
 // The pipeline, from the command line to an executable.
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,14 +36,14 @@ class Timings {
     return text_ + row("total", std::chrono::duration<double>(stepStart_ - start_).count());
   }
   static std::string row(std::string_view name, double seconds) {
-    return llvm::formatv("{0,10:F1} ms  {1}\n", seconds * 1000, name);
+    return llvm::formatv("{0,-30}{1,9:F2}\n", name, seconds * 1000);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
   Clock::time_point stepStart_ = start_;
-  std::string text_;
+  std::string text_ = llvm::formatv("{0,-30}{1,9}\n", "step", "ms");
 };
 
 bool wantsColor() {
@@ -210,7 +209,7 @@ int compileAndRun(const Installation& installation, Invocation invocation) {
     const TemporaryPath executable("");
     invocation.output = executable.path();
     if (const int status = compile(installation, invocation); status != kStatusSuccess) return status;
-    descriptor = open(executable.path().c_str(), O_RDONLY | O_CLOEXEC);
+    descriptor = openExecutable(executable.path());
   }
   invocation.programArguments.insert(invocation.programArguments.begin(), programName(invocation));
   replaceProcess(descriptor, invocation.programArguments);

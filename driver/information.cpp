@@ -28,9 +28,7 @@ int explain(const Installation& installation, const Invocation& invocation) {
 }
 
 int listDevices(const Installation& installation) {
-  const Outcome outcome = execute({{installation.library("devices")}});
-  print(outcome.output, outcome.status == 0 ? stdout : stderr);
-  return outcome.status;
+  replaceProcess(openExecutable(installation.library("devices")), {"devices"});
 }
 
 int printVersion() {

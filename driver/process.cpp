@@ -115,6 +115,12 @@ std::vector<std::string> splitArguments(std::string_view text) {
   return {words.begin(), words.end()};
 }
 
+int openExecutable(const Path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw cannotRun(path, errno);
+  return descriptor;
+}
+
 void replaceProcess(int descriptor, const std::vector<std::string>& arguments) {
   fexecve(descriptor, pointersTo(arguments).data(), environ);
   throw cannotRun(arguments.front(), errno);

@@ -39,6 +39,9 @@ std::string quoteCommand(const std::vector<std::string>& arguments);
 /// Splits text into arguments at spaces, honouring quotes and backslashes.
 std::vector<std::string> splitArguments(std::string_view text);
 
+/// Returns a descriptor for `replaceProcess`, which stays good if the file is removed.
+int openExecutable(const Path& path);
+
 /// Replaces this process with the executable that is open as `descriptor`.
 [[noreturn]] void replaceProcess(int descriptor, const std::vector<std::string>& arguments);
 

@@ -32,9 +32,9 @@ std::set<Path> findTests(const std::vector<std::string>& paths) {
 /// The first GPU that programs will use, as `toyc devices` describes it.
 std::string describeDevice(const Installation& installation) {
   const Outcome outcome = execute({{installation.library("devices")}});
-  const llvm::StringRef firstLine = llvm::StringRef(outcome.output).split('\n').first;
-  if (outcome.status != 0) throw Failure("no device can run the tests: " + firstLine.str());
-  return firstLine.split(": ").second.str();
+  const llvm::StringRef output = outcome.output;
+  if (outcome.status != 0) throw Failure("no device can run the tests: " + output.rtrim().str());
+  return output.split("GPU 0: ").second.split('\n').first.str();
 }
 
 }  // namespace

@@ -10,8 +10,8 @@ record Pair { var left: int; }
 proc twice(x: int) do return 2 * x;
 extern proc getpid(): int(32);
 var A: [1..count] int;
-foreach i in A.domain do A[i] = i;
-foreach i in A.domain do A[i] = getpid();
+on here.gpus[0] do foreach i in A.domain do A[i] = i;
+on here.gpus[0] do foreach i in A.domain do A[i] = getpid();
 writeln("é😀", twice(count))
 """
 
@@ -26,7 +26,7 @@ class Editor(FolderTest):
                  "SESSION": str(ROOT / "tests/tools/editor_session.lua")}))
         self.assertIsNone(seen.get("error"))
         self.assertEqual(seen["before"], [[7, len(PROGRAM.splitlines()[7].encode()), "syntax"]])
-        self.assertFalse(seen["after"])
+        self.assertEqual(seen["after"], [[6, 19, "gpu-fallback"]])
         self.assertEqual([place["range"]["start"] for place in seen["definition"]], [{"line": 2, "character": 5}])
         self.assertIn("const count: int", seen["hover"]["contents"]["value"])
         self.assertEqual([symbol["name"] for symbol in seen["symbols"]], ["count", "Pair", "twice", "getpid", "A"])
