@@ -54,10 +54,12 @@ int runCommand(const std::vector<std::string>& arguments) {
 }  // namespace toyc::driver
 
 int main(int argc, char** argv) {
-  llvm::sys::PrintStackTraceOnErrorSignal(argv[0]);
   int status = 0;
-  llvm::thread worker(std::optional(toyc::sema::kStackBytes),
-                      [&] { status = toyc::driver::runCommand({argv + 1, argv + argc}); });
+  llvm::thread worker(std::optional(toyc::sema::kStackBytes), [&] {
+    // This gives the calling thread a spare stack, so that even an overflow is reported.
+    llvm::sys::PrintStackTraceOnErrorSignal(argv[0]);
+    status = toyc::driver::runCommand({argv + 1, argv + argc});
+  });
   worker.join();
   return status;
 }
