@@ -27,7 +27,7 @@ std::vector<LoopVerdict> decideEligibility(PassRunner& passes, const DispatchTar
              [](const Placement& a, const Placement& b) { return sourceOrder(a) < sourceOrder(b); });
 
   reportIneligibleLoops(program, sources, placements, diagnostics);
-  reportGpuOnlyCalls(program, instances.front(), targets, diagnostics);
+  reportGpuOnlyCalls(instances.front(), targets, diagnostics);
   for (const Placement& placement : placements) {
     if (isWrittenByUser(*placement.loop, sources))
       reportRaces(program, sources, *placement.loop, effects, diagnostics);

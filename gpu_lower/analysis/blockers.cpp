@@ -14,9 +14,9 @@ using ir::StmtKind;
 
 /// The most telling first: reading a file also builds strings and throws, but it is the file that matters.
 constexpr std::array kReasons = {
-    &codes::kOn,     &codes::kTask,       &codes::kInputOutput,     &codes::kClock,
-    &codes::kResize, &codes::kExternCall, &codes::kArrayAllocation, &codes::kThrow,
-    &codes::kString, &codes::kHostOnly,   &codes::kLeavesLoop};
+    &codes::kInputOutput, &codes::kClock,           &codes::kOn,    &codes::kTask,   &codes::kResize,
+    &codes::kExternCall,  &codes::kArrayAllocation, &codes::kThrow, &codes::kString, &codes::kHostOnly,
+    &codes::kLeavesLoop};
 
 const DiagnosticCode* reasonNamed(std::string_view name) {
   const auto found = std::find_if(kReasons.begin(), kReasons.end(),

@@ -101,9 +101,8 @@ void reportIneligibleLoops(const ir::Program& program, const Sources& sources,
   }
 }
 
-void reportGpuOnlyCalls(const ir::Program& program, const Instance& entry, const DispatchTargets& targets,
-                        Diagnostics& diagnostics) {
-  for (const Reason& reason : ReasonFinder(program, targets).find(&entry)) {
+void reportGpuOnlyCalls(const Instance& entry, const DispatchTargets& targets, Diagnostics& diagnostics) {
+  for (const Reason& reason : ReasonFinder(targets).find(&entry)) {
     diagnostics.report({.code = &codes::kGpuOnly,
                         .span = reason.site(),
                         .message = statementOf(reason),

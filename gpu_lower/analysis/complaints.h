@@ -11,7 +11,6 @@ void reportIneligibleLoops(const ir::Program& program, const Sources& sources,
                            llvm::ArrayRef<Placement> placements, Diagnostics& diagnostics);
 
 /// Reports each call to a `@gpu.only` function that the CPU reaches outside the loops that offload.
-void reportGpuOnlyCalls(const ir::Program& program, const Instance& entry, const DispatchTargets& targets,
-                        Diagnostics& diagnostics);
+void reportGpuOnlyCalls(const Instance& entry, const DispatchTargets& targets, Diagnostics& diagnostics);
 
 }  // namespace toyc::lower

@@ -54,7 +54,7 @@ class Placer {
     enter(&entry, kOnHost);
     while (!pending_.empty()) visit(pending_.pop_back_val());
 
-    ReasonFinder finder(program_, targets_);
+    ReasonFinder finder(targets_);
     std::vector<Placement> placements;
     for (auto& [stmt, loop] : loops_) {
       Placement& placement = placements.emplace_back(std::move(loop.placement));

@@ -25,8 +25,10 @@ using ir::Variable;
 constexpr size_t kInstancesByNumber = 16;
 constexpr size_t kInstancesByFlag = 64;
 
+/// The one constant reference is nil, for which the walk uses `false`.
 bool isScalar(const ir::Type* type) {
-  return type->isNumber() || type->is(TypeKind::Bool) || type->is(TypeKind::Enum);
+  return type->isNumber() || type->is(TypeKind::Bool) || type->is(TypeKind::Enum) ||
+         type->is(TypeKind::Class);
 }
 
 /// Makes each instance once.
@@ -46,10 +48,11 @@ class Registry {
   std::map<std::pair<const ir::Function*, Side>, std::map<Key, Instance*>> known_;
 };
 
+using Variables = llvm::DenseSet<const Variable*>;
 /// The values of variables that never change.
 using Constants = llvm::DenseMap<const Variable*, const Expr*>;
-/// The known values, at one point, of the bool temporaries in which sema evaluates `&&`, `||` and `if`
-/// expressions; nothing if that point cannot be reached.
+/// The known values, at one point, of the temporaries in which sema evaluates `&&`, `||` and `if`
+/// expressions and receives errors; nothing if that point cannot be reached.
 using State = std::optional<llvm::SmallDenseMap<const Variable*, bool, 2>>;
 
 void merge(State& into, const State& other) {
@@ -62,13 +65,14 @@ void merge(State& into, const State& other) {
   }
 }
 
-/// The variables that may change other than by an assignment to their own name.
-llvm::DenseSet<const Variable*> aliasedVariables(const ir::Block& body) {
-  llvm::DenseSet<const Variable*> aliased;
+/// The variables that may change other than by an assignment or a call that names them.
+Variables aliasedVariables(const ir::Block& body) {
+  Variables aliased;
   const auto alias = [&](const Expr* place) { aliased.insert(ir::rootVariable(place)); };
   ir::forEachStmt(body, [&](const Stmt& stmt) {
     if (stmt.kind == StmtKind::Declare && stmt.variable->isReference) alias(stmt.operands[0]);
-    if (stmt.kind == StmtKind::Intrinsic || stmt.kind == StmtKind::Call) llvm::for_each(stmt.operands, alias);
+    if (stmt.kind == StmtKind::Intrinsic || (stmt.kind == StmtKind::Call && stmt.function->isExtern))
+      llvm::for_each(stmt.operands, alias);
     if (stmt.kind != StmtKind::Parallel) return;
     for (const ir::Reduction& reduction : stmt.loop->reductions) alias(reduction.target);
   });
@@ -82,7 +86,9 @@ llvm::DenseSet<const Variable*> aliasedVariables(const ir::Block& body) {
 struct Frame {
   Registry& registry;
   Constants constants;
-  llvm::DenseSet<const Variable*> aliased;
+  Variables aliased;
+  /// Those that a statement which can run may change.
+  Variables changed;
 };
 
 /// Fills in one instance.
@@ -113,7 +119,7 @@ class Walker {
   /// A scalar constant, or null.
   const Expr* evaluate(const Expr* expr) {
     if (!isScalar(expr->type)) return nullptr;
-    if (expr->isConstant()) return expr;
+    if (expr->isConstant()) return expr->type->is(TypeKind::Class) ? build_.boolean(false) : expr;
     if (expr->op == Op::OnGpu) return build_.boolean(side_ == Side::Gpu);
     if (expr->op == Op::Variable) return evaluateVariable(expr->variable);
     if (expr->isPlace()) return nullptr;
@@ -125,7 +131,7 @@ class Walker {
       known->operands[index] = value;
     }
     const Expr* folded = known ? build_.fold(std::move(*known)) : nullptr;
-    return folded != nullptr && folded->isConstant() ? folded : nullptr;
+    return folded != nullptr && folded->isConstant() ? evaluate(folded) : nullptr;
   }
 
   void set(const Variable* variable, const Expr* value) {
@@ -140,7 +146,13 @@ class Walker {
   }
 
   bool isFlag(const Variable* variable) const {
-    return variable->name.empty() && variable->type->is(TypeKind::Bool) && !frame_.aliased.contains(variable);
+    return variable->name.empty() && !frame_.aliased.contains(variable) &&
+           (variable->type->is(TypeKind::Bool) || variable->type->is(TypeKind::Class));
+  }
+
+  void change(const Expr* place, const Expr* value) {
+    frame_.changed.insert(ir::rootVariable(place));
+    if (place->op == Op::Variable) set(place->variable, value);
   }
 
   void assume(const Expr* condition, bool value) {
@@ -154,6 +166,8 @@ class Walker {
     for (const ir::Block& block : stmt.blocks) {
       ir::forEachStmt(block, [&](const Stmt& inner) {
         if (inner.kind == StmtKind::Assign) state_->erase(ir::rootVariable(inner.operands[0]));
+        if (inner.kind != StmtKind::Call) return;
+        for (const Expr* argument : inner.operands) state_->erase(ir::rootVariable(argument));
       });
     }
   }
@@ -170,8 +184,7 @@ class Walker {
       case StmtKind::Declare:
         return set(stmt.variable, stmt.operands.empty() ? nullptr : evaluate(stmt.operands[0]));
       case StmtKind::Assign:
-        if (stmt.operands[0]->op == Op::Variable) set(stmt.operands[0]->variable, evaluate(stmt.operands[1]));
-        return;
+        return change(stmt.operands[0], evaluate(stmt.operands[1]));
       case StmtKind::Call:
         return walkCall(stmt);
       case StmtKind::Intrinsic:
@@ -205,6 +218,11 @@ class Walker {
       arguments.push_back(parameter->isConstant ? evaluate(argument) : nullptr);
     Instance* callee = frame_.registry.instantiate(call.function, side_, std::move(arguments));
     add(call).inner = callee;
+    for (const auto [parameter, argument] : llvm::zip(call.function->parameters, call.operands)) {
+      if (parameter->isReference && !parameter->isConstant &&
+          !llvm::is_contained(callee->preserved, parameter))
+        change(argument, nullptr);
+    }
     if (call.variable != nullptr) set(call.variable, callee->result);
   }
 
@@ -313,12 +331,19 @@ Instance* Registry::instantiate(ir::Function* function, Side side, ir::Exprs arg
   Instance& instance = instances.emplace_back(Instance{.function = function, .side = side});
   slot = &instance;
 
-  Frame frame{.registry = *this, .constants = Constants(), .aliased = aliasedVariables(function->body)};
+  Frame frame{.registry = *this,
+              .constants = Constants(),
+              .aliased = aliasedVariables(function->body),
+              .changed = Variables()};
   for (const auto [parameter, value] : llvm::zip(function->parameters, arguments))
     frame.constants[parameter] = value;
   Walker walker(frame, instance, sources.isLibrary(function->span) ? Span{} : function->span);
   walker.walk(function->body);
   instance.result = walker.result();
+  for (const Variable* parameter : function->parameters) {
+    if (!frame.changed.contains(parameter) && !frame.aliased.contains(parameter))
+      instance.preserved.push_back(parameter);
+  }
   return &instance;
 }
 

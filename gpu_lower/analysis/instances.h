@@ -37,6 +37,8 @@ struct Instance {
   std::vector<Event> events;
   /// The constant that it always returns, or null.
   const ir::Expr* result = nullptr;
+  /// The parameters that it does not change: above all, the one for an error that it never throws.
+  std::vector<const ir::Variable*> preserved;
   /// Whether a blocker is among its events, or those of the `inner` instances that they lead to.
   bool isBlocked = false;
 };

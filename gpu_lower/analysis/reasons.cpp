@@ -114,12 +114,10 @@ std::vector<Reason> ReasonFinder::find(llvm::ArrayRef<const Instance*> roots) {
   for (size_t done = 0; done < visits.size(); ++done) {
     const Visit& visit = visits[done];
     const ir::Function* caller = visit.instance->function;
-    // What the entry calls has no name either, but it is the top level of the user's modules.
-    const bool isEntry = caller == entry_ && visit.instance->loop == nullptr;
+
     for (const Event& event : visit.instance->events) {
       const ir::Function* called = event.stmt->function;
-      const bool folds =
-          event.inner != nullptr && event.kernel == nullptr && !isEntry && isFolded(event.inner->function);
+      const bool folds = event.inner != nullptr && event.kernel == nullptr && isFolded(event.inner->function);
       for (const Lead& lead : leadsOf(event, folds)) {
         Link link{.stmt = event.stmt,
                   .site = event.site,
@@ -131,7 +129,7 @@ std::vector<Reason> ReasonFinder::find(llvm::ArrayRef<const Instance*> roots) {
         } else if (seen.insert(lead.next).second) {
           link.callee = lead.next->function;
           link.through = folds ? called : nullptr;
-          const bool isCall = event.kernel == nullptr && !isEntry;
+          const bool isCall = event.kernel == nullptr;
           visits.push_back({lead.next, &visit, isCall ? std::optional(link) : std::nullopt});
         }
       }

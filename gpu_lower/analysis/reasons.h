@@ -37,8 +37,7 @@ inline bool isFolded(const ir::Function* function) { return function->isLibrary 
 /// Groups the blockers that instances reach by the place in the user's code that causes them.
 class ReasonFinder {
  public:
-  ReasonFinder(const ir::Program& program, const DispatchTargets& targets)
-      : entry_(program.entry), targets_(targets) {}
+  explicit ReasonFinder(const DispatchTargets& targets) : targets_(targets) {}
 
   /// In the order in which the code meets them. Does not enter loops that offload.
   std::vector<Reason> find(llvm::ArrayRef<const Instance*> roots);
@@ -56,7 +55,6 @@ class ReasonFinder {
   std::vector<Lead> leadsOf(const Event& event, bool folds);
   const std::vector<Lead>& leadsThrough(const Instance* folded);
 
-  const ir::Function* entry_;
   const DispatchTargets& targets_;
   std::map<const Instance*, std::vector<Lead>> digests_;
 };

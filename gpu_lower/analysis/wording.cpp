@@ -175,7 +175,7 @@ std::vector<Note> chainOf(const Reason& reason, std::string_view root) {
   std::vector<Note> notes;
   for (const Link& link : reason.chain) {
     const bool isRoot = &link == &reason.chain.back() && !root.empty();
-    std::string caller = link.caller->name.empty() ? "the module" : quoted(link.caller->name);
+    std::string caller = link.caller->name.empty() ? "the program" : quoted(link.caller->name);
     if (isRoot) caller = root;
     if (&link != &reason.chain.front()) notes.push_back({link.site, describeCall(link, caller)});
     if (link.dispatch != nullptr) addOrigin(*link.dispatch, notes);
