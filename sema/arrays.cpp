@@ -189,7 +189,7 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
            concat("the domain of '", wanted,
                   "' is not known here: array types with run-time bounds as arguments are not supported"),
            "write the array's type with its domain");
-    const Sequence sequence = iterate(context, source);
+    const Sequence sequence = value.is(ValueKind::Sequence) ? *value.sequence : iterate(context, source);
     if (sequence.isUnbounded)
       fail(context, code::kTypeMismatch, value.span, "an array cannot be made from an unbounded range");
     if (!sequence.hasPositions()) return collect(context, sequence, wanted, name);

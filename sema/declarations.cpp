@@ -186,6 +186,7 @@ void resolve(Context& context, Global& global) {
       analyzeStatement(context, *global.statement);
     }
     global.cleanups = std::move(context.frame->cleanups);
+    global.tracked = std::move(context.frame->tracked);
   });
   global.progress = Progress::Done;
   if (global.scope->module->isLibrary)

@@ -196,7 +196,8 @@ Instance& createInstance(Context& context, const Candidate& candidate) {
 Instance& instantiate(Context& context, const Candidate& candidate) {
   Proc& proc = *candidate.proc;
   const ast::ProcDecl& declaration = *proc.declaration;
-  Instance*& entry = proc.instances[keyOf(valuesOf(candidate.slots))];
+  const bool changesReceiver = proc.isMethod() && candidate.slots[0].intent == Intent::Ref;
+  Instance*& entry = proc.instances[keyOf(valuesOf(candidate.slots)) + (changesReceiver ? "ref" : "")];
   if (entry == nullptr) {
     checkDepth(context, proc);
     Instance& instance = *(entry = &createInstance(context, candidate));

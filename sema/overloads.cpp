@@ -153,6 +153,10 @@ class Matcher {
     if (!matchArgument(slot, actual, wanted) ||
         (slot.cost != 0 && !slot.promotes && !actual.is(TypeKind::Class)))
       return false;
+    // A method that returns a part of its record by `ref` is as changeable as the record is.
+    if (slot.intent == Intent::Default && declaration_.returnIntent == Intent::Ref && actual.isMutable &&
+        actual.is(TypeKind::Record))
+      slot.intent = Intent::Ref;
     // Of a `ref` and a `const` version of one method, a constant gets the second.
     if (slot.intent == Intent::Ref && !actual.isMutable) slot.cost = 1;
     return true;

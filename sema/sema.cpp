@@ -45,6 +45,8 @@ void initialize(Context& context, Module& module) {
       frame.build.append(global->second->code);
       frame.cleanups.insert(frame.cleanups.end(), global->second->cleanups.begin(),
                             global->second->cleanups.end());
+      frame.tracked.insert(frame.tracked.end(), global->second->tracked.begin(),
+                           global->second->tracked.end());
     } else if (const auto* nested = statement->as<ast::Module>()) {
       if (Module* inner = module.scope->symbols.at(nested->name)->value.module) initialize(context, *inner);
     } else {

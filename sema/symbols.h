@@ -46,6 +46,7 @@ struct Global {
   Progress progress = Progress::NotStarted;
   ir::Block code;
   std::vector<Cleanup> cleanups;
+  std::vector<Symbol*> tracked;
 };
 
 struct Symbol {

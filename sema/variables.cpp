@@ -56,9 +56,10 @@ const ir::Expr* placeInHeap(Context& context, const ast::Pattern& pattern, const
                                       {build.constant(1), build.site(std::string(pattern.name))}, portable),
                       native));
   });
-  addCleanup(context, [&build, onGpu, address, portable] {
-    build.branch(onGpu, {},
-                 [&] { build.intrinsic(ir::Intrinsic::FreeArray, {build.convert(address, portable)}); });
+  addCleanup(context, [&context, onGpu, address, portable] {
+    ir::Builder& later = context.build();
+    later.branch(onGpu, {},
+                 [&] { later.intrinsic(ir::Intrinsic::FreeArray, {later.convert(address, portable)}); });
   });
   const ir::Expr* place = build.bind(build.dereference(address));
   place->variable->name = pattern.name;
