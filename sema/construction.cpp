@@ -253,8 +253,12 @@ Value construct(Context& context, const Value& type, const Arguments& arguments,
     Value record = makeRecord(context, *composite, [&](const Value& self) {
       initializeWith(context, *composite, self, arguments, known);
     });
-    for (const Argument& argument : arguments)
-      record.lender = shorterLived(record.lender, argument.value.lender);
+    for (const Argument& argument : arguments) {
+      const Value& value = argument.value;
+      const bool isLent = value.is(TypeKind::Class) && value.type->management == ir::Management::Owned &&
+                          value.owner != nullptr && !value.owner->mayBeNil;
+      record.lender = shorterLived(record.lender, isLent ? value.owner : value.lender);
+    }
     return record;
   }
   const Value self = Value::data(allocateObject(context, composite->irClass));

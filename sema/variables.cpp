@@ -273,10 +273,12 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
   } else {
     declareCopies(context, pattern, statement.intent, initialize(type), type);
   }
-  releaseEarly(context, pending);
-  if (type.is(ValueKind::Type) && type.type->isHeapArray() && !type.items.empty() &&
-      type.items[0].isMutable && !isIgnored(pattern) && pattern.elements.empty()) {
-    const ir::Expr* array = context.frame->scope->symbols.at(pattern.name)->value.expr;
+  if (isIgnored(pattern) || !pattern.elements.empty()) return;
+  const Value& declared = context.frame->scope->symbols.at(pattern.name)->value;
+  if (declared.is(TypeKind::Array) || !ir::holds(declared.type, TypeKind::Pointer))
+    releaseEarly(context, pending);
+  if (declared.type->isHeapArray() && !type.items.empty() && type.items[0].isMutable) {
+    const ir::Expr* array = declared.expr;
     watchDomain(context, type.items[0], array, false);
     addCleanup(context, [&context, array] { unwatchDomain(context, array); });
   }
