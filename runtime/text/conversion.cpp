@@ -11,7 +11,7 @@ class Parser {
 
   std::optional<Conversion> parse() {
     const bool isBraced = accept('{');
-    if (isBraced && peek() == '#') {
+    if (isBraced && (peek() == '#' || (peek() == '.' && peek(1) == '#'))) {
       parsePicture();
     } else {
       parseFlags();

@@ -75,6 +75,10 @@ TEST_F(Output, RealConversions) {
   EXPECT_EQ(writef("%{##.##}|%{#.#}|%n|%n|%?", {3.14159, 2, 7, 0.25, 2.0}), " 3.14|2.0|7|0.25|2.0");
 }
 
+TEST_F(Output, PicturesAndFlagsMayStandAlone) {
+  EXPECT_EQ(writef("%{.###}|%<7s|%<s|%<.2dr", {0.0123, 1.5, "a", 2.0}), "0.012|1.5    |a|2.00");
+}
+
 TEST_F(Output, StringConversionsCountCharacters) {
   EXPECT_EQ(writef("%s|%4s|%<4s|%.2s|%c%c", {"a", "é", "b", "éàü", "xyz", 0x20AC}), "a|   é|b   |éà|x€");
   EXPECT_EQ(writef("%\"S %'S %{(S)} %*S", {"a\"b", "c", "d", "|", "e"}), R"("a\"b" 'c' (d) |e|)");
