@@ -1,0 +1,58 @@
+// The constants of C's standard headers, for `extern const`. They are macros, so no C library has their
+// symbols.
+
+#include <cfloat>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+
+// Weak, so that a program's own C code may define any of them.
+#define TOY_CONSTANT(name)                                                          \
+  extern const decltype(name) toy_constant_##name asm(#name) __attribute__((weak)); \
+  const decltype(name) toy_constant_##name = name;
+
+// NOLINTBEGIN(readability-identifier-naming): named after the macros
+TOY_CONSTANT(FLT_EPSILON)
+TOY_CONSTANT(FLT_MIN)
+TOY_CONSTANT(FLT_MAX)
+TOY_CONSTANT(FLT_DIG)
+TOY_CONSTANT(FLT_MANT_DIG)
+TOY_CONSTANT(DBL_EPSILON)
+TOY_CONSTANT(DBL_MIN)
+TOY_CONSTANT(DBL_MAX)
+TOY_CONSTANT(DBL_DIG)
+TOY_CONSTANT(DBL_MANT_DIG)
+TOY_CONSTANT(CHAR_BIT)
+TOY_CONSTANT(SHRT_MIN)
+TOY_CONSTANT(SHRT_MAX)
+TOY_CONSTANT(INT_MIN)
+TOY_CONSTANT(INT_MAX)
+TOY_CONSTANT(LONG_MIN)
+TOY_CONSTANT(LONG_MAX)
+TOY_CONSTANT(LLONG_MIN)
+TOY_CONSTANT(LLONG_MAX)
+TOY_CONSTANT(INT32_MIN)
+TOY_CONSTANT(INT32_MAX)
+TOY_CONSTANT(INT64_MIN)
+TOY_CONSTANT(INT64_MAX)
+TOY_CONSTANT(USHRT_MAX)
+TOY_CONSTANT(UINT_MAX)
+TOY_CONSTANT(ULONG_MAX)
+TOY_CONSTANT(ULLONG_MAX)
+TOY_CONSTANT(UINT32_MAX)
+TOY_CONSTANT(UINT64_MAX)
+TOY_CONSTANT(SIZE_MAX)
+TOY_CONSTANT(M_E)
+TOY_CONSTANT(M_LN2)
+TOY_CONSTANT(M_LN10)
+TOY_CONSTANT(M_PI)
+TOY_CONSTANT(M_PI_2)
+TOY_CONSTANT(M_PI_4)
+TOY_CONSTANT(M_SQRT2)
+TOY_CONSTANT(M_SQRT1_2)
+TOY_CONSTANT(HUGE_VAL)
+TOY_CONSTANT(RAND_MAX)
+TOY_CONSTANT(EXIT_SUCCESS)
+TOY_CONSTANT(EXIT_FAILURE)
+// NOLINTEND(readability-identifier-naming)
