@@ -13,10 +13,11 @@ using ir::Intrinsic;
 using ir::StmtKind;
 
 /// The most telling first: reading a file also builds strings and throws, but it is the file that matters.
-constexpr std::array kReasons = {
-    &codes::kInputOutput, &codes::kClock,           &codes::kOn,    &codes::kTask,   &codes::kResize,
-    &codes::kExternCall,  &codes::kArrayAllocation, &codes::kThrow, &codes::kString, &codes::kHostOnly,
-    &codes::kLeavesLoop};
+constexpr std::array kReasons = {&codes::kSerialIterator, &codes::kReduceIntent, &codes::kInputOutput,
+                                 &codes::kClock,          &codes::kOn,           &codes::kTask,
+                                 &codes::kResize,         &codes::kExternCall,   &codes::kArrayAllocation,
+                                 &codes::kThrow,          &codes::kString,       &codes::kHostOnly,
+                                 &codes::kLeavesLoop};
 
 const DiagnosticCode* reasonNamed(std::string_view name) {
   const auto found = std::find_if(kReasons.begin(), kReasons.end(),
@@ -33,17 +34,6 @@ Blocker blockerOfExtern(const ir::Stmt& call) {
   return {reasonNamed(callee.cpuOnlyReason), &call, callee.name.empty() && callee.cpuOnlyReason.empty()};
 }
 
-}  // namespace
-
-bool Blocker::outranks(const Blocker& other) const {
-  const auto rank = [](const Blocker& blocker) {
-    return std::pair(blocker.isIncidental, std::find(kReasons.begin(), kReasons.end(), blocker.code));
-  };
-  return rank(*this) < rank(other);
-}
-
-bool Blocker::isCall() const { return stmt->kind == StmtKind::Call || stmt->kind == StmtKind::Intrinsic; }
-
 const ir::Expr* externValueIn(const ir::Stmt& stmt) {
   const ir::Expr* found = nullptr;
   for (const ir::Expr* operand : stmt.operands) {
@@ -54,6 +44,20 @@ const ir::Expr* externValueIn(const ir::Stmt& stmt) {
   return found;
 }
 
+}  // namespace
+
+bool Blocker::outranks(const Blocker& other) const {
+  const auto rank = [](const Blocker& blocker) {
+    return std::pair(blocker.isIncidental, std::find(kReasons.begin(), kReasons.end(), blocker.code));
+  };
+  return rank(*this) < rank(other);
+}
+
+bool Blocker::isCall() const {
+  if (code == &codes::kSerialIterator || code == &codes::kReduceIntent) return false;
+  return stmt->kind == StmtKind::Call || stmt->kind == StmtKind::Intrinsic;
+}
+
 std::optional<Blocker> gpuBlocker(const ir::Stmt& stmt) {
   if (stmt.kind == StmtKind::On) return Blocker{&codes::kOn, &stmt};
   if (stmt.kind == StmtKind::Spawn) return Blocker{&codes::kTask, &stmt};
@@ -61,7 +65,8 @@ std::optional<Blocker> gpuBlocker(const ir::Stmt& stmt) {
   if (stmt.is(Intrinsic::CpuOnly)) return Blocker{reasonNamed(stmt.text), &stmt};
   if (stmt.is(Intrinsic::AllocateArray) || stmt.is(Intrinsic::FreeArray) || stmt.is(Intrinsic::NestArray))
     return Blocker{&codes::kArrayAllocation, &stmt, !stmt.is(Intrinsic::AllocateArray)};
-  if (externValueIn(stmt) != nullptr) return Blocker{&codes::kExternCall, &stmt};
+  if (const ir::Expr* variable = externValueIn(stmt))
+    return Blocker{&codes::kExternCall, &stmt, false, variable};
   return std::nullopt;
 }
 

@@ -13,6 +13,8 @@ struct Blocker {
   const ir::Stmt* stmt = nullptr;
   /// It normally comes with a more telling one, as an array's release comes with its allocation.
   bool isIncidental = false;
+  /// The C variable, if using one is what the statement does wrong.
+  const ir::Expr* variable = nullptr;
 
   /// Whether this describes one call into the library better than `other`, which that call also reaches.
   bool outranks(const Blocker& other) const;
@@ -28,8 +30,5 @@ std::optional<Blocker> cpuBlocker(const ir::Stmt& stmt);
 /// Whether the statement has a `gpuBlocker`. A kernel may still hold one that no thread can reach, or that
 /// `--allow-host-calls` let through.
 inline bool isCpuOnly(const ir::Stmt& stmt) { return gpuBlocker(stmt).has_value(); }
-
-/// The first C variable that the statement itself uses, or null.
-const ir::Expr* externValueIn(const ir::Stmt& stmt);
 
 }  // namespace toyc::lower

@@ -176,10 +176,17 @@ class Walker {
     return instance_.events.emplace_back(Event{.stmt = &stmt, .site = site_, .on = on_});
   }
 
+  void addBlocker(Stmt& stmt, const Blocker& blocker) {
+    Event& event = add(stmt);
+    event.blocker = blocker;
+    if (blocker.variable != nullptr && !frame_.registry.sources.isLibrary(blocker.variable->span))
+      event.site = blocker.variable->span;
+  }
+
   void walk(Stmt& stmt) {
     if (!frame_.registry.sources.isLibrary(stmt.span)) site_ = stmt.span;
     if (const auto blocker = side_ == Side::Gpu ? gpuBlocker(stmt) : cpuBlocker(stmt))
-      add(stmt).blocker = blocker;
+      addBlocker(stmt, *blocker);
     switch (stmt.kind) {
       case StmtKind::Declare:
         return set(stmt.variable, stmt.operands.empty() ? nullptr : evaluate(stmt.operands[0]));

@@ -23,7 +23,7 @@ constexpr std::array kPhrasings = {
              "a kernel can use data from any locale directly: remove the 'on', or put it around the loop"},
     Phrasing{&codes::kTask, "this", "% starts or waits for tasks, which only the CPU can do",
              "do the work in order or in a nested 'forall', or start the tasks outside the loop"},
-    Phrasing{&codes::kInputOutput, "this", "% reads input or uses a file, which only the CPU can do",
+    Phrasing{&codes::kInputOutput, "this", "% uses a file or standard input, which only the CPU can do",
              "read into an array before the loop, and write results to files after it"},
     Phrasing{&codes::kClock, "this", "% uses the CPU's clock, which a GPU thread cannot reach",
              "time or pause the loop as a whole; inside a kernel, 'gpuClock()' counts cycles"},
@@ -42,6 +42,13 @@ constexpr std::array kPhrasings = {
              "before the loop"},
     Phrasing{&codes::kHostOnly, "this", "% needs a part of the library that only the CPU has",
              "do it before or after the loop, or put it under 'if !onGpu()'"},
+    Phrasing{
+        &codes::kSerialIterator, "this",
+        "% takes its indices from an iterator that yields them one after another",
+        "store the values in an array first, or write the iterator as one 'foreach' loop around its 'yield'"},
+    Phrasing{&codes::kReduceIntent, "this",
+             "% reduces into an array or a string, which takes a lock that only the CPU has",
+             "update the array's elements with atomics, or reduce into a tuple"},
     Phrasing{&codes::kLeavesLoop, "this",
              "% leaves the loop early, but a kernel's iterations all run at once",
              "skip the rest of an iteration with 'continue', or find the first match with a 'min' reduction"},
@@ -56,8 +63,7 @@ Phrasing phrasingOf(const Reason& reason) {
   if (blocker.code == &codes::kArrayAllocation && blocker.isIncidental) {
     phrasing.statement = "% frees or moves an array's elements, which only the CPU can do";
     phrasing.help = "keep the array, or the object that holds it, until after the loop";
-  } else if (blocker.code == &codes::kExternCall && externValueIn(*blocker.stmt) != nullptr &&
-             (blocker.stmt->function == nullptr || !blocker.stmt->function->isExtern)) {
+  } else if (blocker.variable != nullptr) {
     phrasing.statement = "% is a C variable, which only the CPU can use";
     phrasing.help = "copy % to a constant before the loop";
   } else if (blocker.code == &codes::kExternCall && blocker.stmt->function->result->is(ir::TypeKind::Void)) {
@@ -70,11 +76,11 @@ Phrasing phrasingOf(const Reason& reason) {
 std::string_view lastPart(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
 std::string subjectOf(const Reason& reason, const Phrasing& phrasing) {
+  if (reason.blocker.variable != nullptr) return quoted(reason.blocker.variable->text);
   const ir::Stmt& stmt = *reason.blocker.stmt;
   if (stmt.function != nullptr && stmt.function->isExtern && !isFolded(stmt.function))
     return quoted(stmt.function->name);
-  if (reason.blocker.code == &codes::kExternCall && externValueIn(stmt) != nullptr)
-    return quoted(externValueIn(stmt)->text);
+
   const ir::Function* callee = reason.chain.front().callee;
   return isNameable(callee) ? quoted(lastPart(callee->name)) : std::string(phrasing.anonymous);
 }

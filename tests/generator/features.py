@@ -68,7 +68,8 @@ def declare_hierarchy(s: Section) -> tuple[str, str]:
 
 def classes(s: Section) -> None:
     root, make = declare_hierarchy(s)
-    s.emit(f"const n = {s.hidden(s.extent(3000))};", f"var Nodes: [0..#n] unmanaged {root}?, Out: [0..#n] int;")
+    s.emit(f"const n = {s.hidden(s.extent(3000, large=200000))};",
+           f"var Nodes: [0..#n] unmanaged {root}?, Out: [0..#n] int;")
     for statement in (f"Nodes[i] = {make}(i);", "Nodes[i]!.next = Nodes[noise(i) % n];"):
         s.emit(s.choice(["for", f"on {GPU} do forall"]) + f" i in 0..#n do {statement}")
     choices = ["forall i in 0..#n do Out[i] += Nodes[i]!.value(i);", "foreach node in Nodes do node!.change(3);",
@@ -108,7 +109,7 @@ def procs(s: Section) -> None:
                f"forall i in A.domain do A[i] = {descend}(f, A[i], i % 6);",
                f"forall i in A.domain {{ const g = if i % 2 == 0 then f else {bind}(i); A[i] += g(A[i]); }}"]
     with s.on_device():
-        s.emit(f"var A: [0..#{s.hidden(s.extent(2000))}] {of};")
+        s.emit(f"var A: [0..#{s.hidden(s.extent(2000, large=300000))}] {of};")
         s.fill("A", of)
         s.emit(*s.sample(choices, 4))
         s.show("A")
@@ -142,7 +143,7 @@ def output(s: Section) -> None:
 
 def failure(s: Section) -> None:
     """Exactly one iteration fails, so that every device must report the same one."""
-    n = s.extent(3000, 2)
+    n = s.extent(3000, 2, 400000)
     fault = s.choice(["B[i] = A[i + 1];", "B[i] = A[i - 1];", "B[i] = A[if i == bad then n else i];",
                       "B[i] = A[i] / (i - bad);", 'if i == bad then halt("at ", i, " of ", n);', "assert(i != bad);"])
     with s.on_device():

@@ -9,7 +9,8 @@ def stencil(s: Section) -> None:
     rank, radius, of = s.choice([1, 2, 2, 2, 3]), s.choice([1, 1, 2]), s.choice([*REALS, *REALS, "int"])
     indices = "ijk"[:rank]
     low = s.choice([0, 1, -2])
-    bounds = ", ".join(f"{low}..#{s.hidden(s.extent([3000, 140, 22][rank - 1], 2 * radius))}" for _ in indices)
+    extents = [s.extent([3000, 140, 22][rank - 1], 2 * radius, [900000, 1100, 110][rank - 1]) for _ in indices]
+    bounds = ", ".join(f"{low}..#{s.hidden(extent)}" for extent in extents)
     neighbours = list(itertools.product(range(-radius, radius + 1), repeat=rank))
     points = [f"From[{', '.join(map(shifted, indices, offsets))}]"
               for offsets in s.sample(neighbours, min(len(neighbours), s.randint(2, 7)))]
@@ -40,7 +41,7 @@ def stencil(s: Section) -> None:
 
 def time_steps(s: Section) -> None:
     """A proc with a scratch array, or an iteration whose scalars come from reductions."""
-    of, n = s.choice(["int", "int", *REALS]), s.extent(6000, 2)
+    of, n = s.choice(["int", "int", *REALS]), s.extent(6000, 2, 300000)
     step = s.name("step")
     moved = [s.choice(["i", "n - 1 - i", f"(i + {s.randint(1, 9)}) % n", "max(i - 1, 0)", "i / 2"]) for _ in range(2)]
     first = s.expression(of, [Value(f"A[{moved[0]}]", of), Value("i")], 1)
@@ -64,10 +65,39 @@ def time_steps(s: Section) -> None:
         s.show("X", "P", "norm", "middle")
 
 
+def pipeline(s: Section) -> None:
+    """Temporaries that later loops read at other positions, while their inputs may change."""
+    of, stages = s.choice(["int", *REALS]), s.name("stages")
+    arrays, body = ["A", "B"], []
+
+    def read(array: str) -> Value:
+        position = s.choice(["i", "i", "n - 1 - i", f"(i + {s.randint(1, 9)}) % n", "min(i + 1, n - 1)", "i / 2"])
+        return Value(f"{array}[{position}]", of)
+
+    for stage in "TUV"[:s.randint(1, 3)]:
+        value = s.expression(of, [read(arrays[-1]), read(s.choice(arrays))], 1)
+        body.append(s.choice([f"const {stage} = [i in 0..#n] {value};",
+                              f"var {stage}: [0..#n] {of}; foreach i in 0..#n do {stage}[i] = {value};"]))
+        body += [s.choice(["A += B;", "A[n / 2] = 1;", "Out = A;"])] * s.chance(0.2)
+        arrays.append(stage)
+    last = s.expression(of, [read(arrays[-1]), read(s.choice(arrays[2:])), Value("Out[i]", of)])
+    s.declare(f"proc {stages}(ref Out: [] {of}, ref A: [] {of}, B: [] {of}) "
+              f"{{ const n = A.size; {' '.join(body)} foreach i in 0..#n do Out[i] = {last}; }}")
+    with s.on_device():
+        s.emit(f"var X, Y, Z: [0..#{s.hidden(s.extent(5000, large=300000))}] {of};")
+        s.fill("X", of)
+        s.fill("Y", of)
+        for _ in range(2):
+            s.emit(f"{s.choice(['', '', f'for 1..{s.hidden(s.randint(1, 9))} do '])}"
+                   f"{stages}({', '.join(s.choices('XYZ', k=3))});")
+        s.show("X", "Y", "Z")
+
+
 def product(s: Section) -> None:
     of = s.choice([*REALS, *REALS, "int", "int(32)"])
     is_batched = s.chance(0.2)
-    sizes = {"b": s.randint(1, 3)} | {index: s.extent(40 if is_batched else 150) for index in "ijk"}
+    sizes = {"b": s.randint(1, 3)} | {index: s.extent(150, large=700 // (1 + is_batched)) for index in "ij"}
+    sizes["k"] = s.extent(60 if s.is_large else 150)
     low = s.choice([0, 0, 1])
     batch = "b" * is_batched
     layouts = {"A": batch + s.choice(["ik", "ik", "ki"]), "B": batch + s.choice(["kj", "kj", "jk"]),
@@ -95,7 +125,7 @@ def product(s: Section) -> None:
 
 def rows_and_columns(s: Section) -> None:
     of = s.choice([*REALS, "int", "int(32)"])
-    rows, columns = s.sample([s.extent(300), s.extent(s.choice([8, 300, 1100]))], 2)
+    rows, columns = s.sample([s.extent(300, large=1500), s.extent(s.choice([8, 300, 1100]))], 2)
     operator = s.choice(["+", "+", "max", "min"])
     mixed = s.expression(of, [Value("M[i, j]", of), Value("X[j]", of)], 1)
     choices = [f"forall i in 0..#m do Y[i] = ({operator} reduce [j in 0..#n] M[i, j] * X[j]): {of};",
@@ -121,7 +151,7 @@ def shared_inner_loop(s: Section) -> None:
     """Convolutions and all-pairs sums: every thread runs the same inner loop."""
     of, holder = s.choice([*REALS, "int"]), s.name("Filter")
     s.declare(f"class {holder} {{ var taps: int; var gain: {of}; var w: [0..#taps] {of}; }}")
-    s.emit(f"const n = {s.hidden(s.extent(5000))};",
+    s.emit(f"const n = {s.hidden(s.extent(5000, large=400000))};",
            f"const filter = new {holder}({s.hidden(s.extent(70, 0))}, {s.literal(of)});")
     s.fill("filter.w", of)
     sample = s.choice(["X[i + k]", "X[i + k]", "X[i]", "X[i + filter.taps - k]", "X[k]"])
@@ -147,7 +177,7 @@ def histogram(s: Section) -> None:
     is_atomic = s.chance(0.3)
     update = f"Bins[{where}].add({weight});" if is_atomic else f"gpuAtomic{operation}(Bins[{where}], {weight});"
     with s.on_device():
-        s.emit(f"const n = {s.hidden(s.extent(60000))}, m = {s.hidden(bins)};",
+        s.emit(f"const n = {s.hidden(s.extent(60000, large=400000))}, m = {s.hidden(bins)};",
                f"var Keys: [0..#n] int, Bins: [{low}..#m] {'atomic ' * is_atomic}{of};")
         s.fill("Keys", "int")
         if not is_atomic:

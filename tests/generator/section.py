@@ -33,6 +33,8 @@ class Section(random.Random):
         self.suffix = "".join(filter(str.isdigit, seed.rpartition("/")[2]))
         self._names = 0
         self._depth = 1
+        #: Some schedules are chosen only for this much work.
+        self.is_large = self.chance(0.25)
 
     def name(self, stem: str) -> str:
         """A name that nothing else in the program has."""
@@ -70,9 +72,11 @@ class Section(random.Random):
         """The number, usually in a form that is known only at run time."""
         return str(number) if self.chance(0.25) else f"({number} + zero)"
 
-    def extent(self, largest: int, least: int = 1) -> int:
+    def extent(self, largest: int, least: int = 1, large: int = 0) -> int:
         """Favours the sizes at which tiles, warps and blocks are just full or just not."""
-        edges = [n + step for n in (2, 4, 16, 32, 64, 128, 256, 1024, 4096) for step in (-1, 0, 0, 1)]
+        if large and self.is_large:
+            least, largest = large // 2, large
+        edges = [n + step for n in (2, 4, 16, 32, 64, 128, 256, 512, 1024, 4096, 1 << 18) for step in (-1, 0, 0, 1)]
         edges = [n for n in edges if least <= n <= largest]
         return self.choice(edges) if edges and self.chance(0.4) else self.randint(least, largest)
 

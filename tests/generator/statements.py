@@ -24,7 +24,7 @@ class Script:
     def __init__(self, s: Section, rank: int) -> None:
         self.s = s
         self.indices = "ijk"[:rank]
-        self.extents = [s.extent([5000, 70, 14][rank - 1], 3) for _ in range(rank)]
+        self.extents = [s.extent([5000, 70, 14][rank - 1], 3, [400000, 700, 80][rank - 1]) for _ in range(rank)]
         self.sizes = [s.name("n") for _ in range(rank)]
         self.types = s.sample(NUMBERS, 2)
         self.arrays: list[Array] = []
