@@ -142,12 +142,18 @@ bool Region::isTemporary(Variable* array) {
   return isFreed && usages.lookup(data).reads == 2 && usages.lookup(array).reads == mentions;
 }
 
+/// The address of the element at position 0, as an int(64); null if it varies.
+const Expr* Region::startOf(Variable* array) {
+  const Expr* data = analysis_->invariant(partOf(array, {kArrayData}));
+  return data != nullptr ? build.make(Op::Reinterpret, build.types.integer(), {data}) : nullptr;
+}
+
 /// The lowest address of an array's elements and the one after the highest; nulls if they vary.
 std::pair<const Expr*, const Expr*> Region::addressesOf(Variable* array) {
-  const Expr* data = analysis_->invariant(partOf(array, {kArrayData}));
-  if (data == nullptr) return {};
+  const Expr* low = startOf(array);
+  if (low == nullptr) return {};
   const Expr* bytes = build.constant(layoutOf(array->type->element).size);
-  const Expr* low = build.make(Op::Reinterpret, build.types.integer(), {data});
+  
   const Expr* high = build.add(low, bytes);
   for (unsigned dimension = 0; dimension < array->type->rank; ++dimension) {
     const Expr* size = analysis_->invariant(partOf(array, {kArraySizes, dimension}));
@@ -171,7 +177,7 @@ bool Region::areSeparate(Variable* left, Variable* right) {
   const Variable* rightData = allocationOf(right);
   if (leftData == rightData) return false;
   if (leftData != nullptr && rightData != nullptr) return true;
-  return analysis_->invariant(partOf(leftData != nullptr ? right : left, {kArrayData})) != nullptr;
+  return startOf(leftData != nullptr ? right : left) != nullptr;
 }
 
 bool Region::assumeSeparate(Variable* left, Variable* right) {
@@ -180,10 +186,8 @@ bool Region::assumeSeparate(Variable* left, Variable* right) {
   const auto [rightLow, rightHigh] = addressesOf(right);
   if (leftLow == nullptr || rightLow == nullptr) return false;
   assumptions.separated.insert(assumptions.separated.end(), {{left, right}, {right, left}});
-  if (left->type->storage == Storage::Owned && right->type->storage == Storage::Owned) {
-    return assume(build.binary(Op::NotEqual, analysis_->invariant(partOf(left, {kArrayData})),
-                               analysis_->invariant(partOf(right, {kArrayData}))));
-  }
+  if (left->type->storage == Storage::Owned && right->type->storage == Storage::Owned)
+    return assume(build.binary(Op::NotEqual, startOf(left), startOf(right)));
   assumptions.areGuesses = true;
   return assume(build.binary(Op::Or, build.binary(Op::LessEqual, leftHigh, rightLow),
                              build.binary(Op::LessEqual, rightHigh, leftLow)));

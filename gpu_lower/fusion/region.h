@@ -79,6 +79,7 @@ class Region {
 
  private:
   bool captureInvariants();
+  const ir::Expr* startOf(ir::Variable* array);
   std::pair<const ir::Expr*, const ir::Expr*> addressesOf(ir::Variable* array);
 
   ir::Stmt& frame_;

@@ -217,7 +217,7 @@ class TimeTiles(PassTest):
         self.tiles(grids(self.SWEEP + self.BACK), 4)
 
     def test_a_large_grid(self):
-        self.tiles(grids(self.SWEEP + self.BACK, n=851, steps=7), 2 * 5)
+        self.tiles(grids(self.SWEEP + self.BACK, n=851, steps=7), 2 * 2)
 
     def test_a_copy_back_and_a_source(self):
         self.tiles(grids(self.SWEEP + "forall p in inner do A[p] = B[p] + F[p];"), 2)

@@ -7,71 +7,98 @@ namespace {
 
 using namespace ir;
 
-/// An interior tile's rows go through shared memory, so that neighbouring threads store neighbouring cells.
-void store(Tile& tile, size_t array, const Exprs& values) {
-  Builder& build = tile.build;
-  const size_t last = tile.stencil.rank - 1;
-  const Tile::Axis& axis = tile.axes[last];
-  const int64_t width = tile.shape.brick[last];
-  const size_t batch = tile.stagingRows(values[0]->type) / width * width;
-  for (const auto& [index, cell] : llvm::enumerate(tile.cells)) {
-    const Expr* column = tile.coordinate(last, cell[last]);
-    const Expr* value = values[index];
-    if (tile.launch.isInterior) {
-      if (index % batch == 0) tile.stage(llvm::ArrayRef(values).drop_front(index).take_front(batch));
-      const Expr* place = build.add(axis.lane, build.constant(cell[last] * tile.shape.threads[last]));
-      const Expr* row = build.add(build.binary(Op::Remainder, place, build.constant(width)),
-                                  build.constant(static_cast<int64_t>(index % batch) - cell[last]));
-      value = tile.staged(value->type, row,
-                          build.subtract(build.binary(Op::Divide, place, build.constant(width)), axis.lane));
-      column = build.add(axis.tileStart, place);
-    }
-    const Expr* isStored = tile.isStored(array, last, column);
-    for (size_t dimension = 0; dimension < last; ++dimension)
-      isStored = build.binary(Op::And, isStored,
-                              tile.isStored(array, dimension, tile.coordinate(dimension, cell[dimension])));
-    Exprs positions = tile.positionsOf(array, cell);
-    positions[last] = build.subtract(column, tile.launch.arrays[array].origin[last]);
-    build.branch(isStored,
-                 [&] { build.assign(build.element(tile.launch.arrays[array].target, positions), value); });
-  }
-}
+class ResidentTile {
+ public:
+  explicit ResidentTile(Tile& tile) : tile_(tile), build_(tile.build), stencil_(tile.stencil) {}
 
-void runStep(Tile& tile, const std::vector<Exprs>& values, const Expr* isLast) {
-  for (const auto& [index, sweep] : llvm::enumerate(tile.stencil.sweeps)) {
-    if (tile.launch.isInterior && sweep.isBorder()) continue;
-    tile.runSweep(index, 0, tile.build.boolean(true),
-                  [&](size_t array, int64_t) -> const Exprs& { return values[array]; });
-    // Storing it now, and not after the loop, frees its registers as the next sweep consumes it.
-    for (size_t array = 0; array < values.size(); ++array) {
-      if (tile.stencil.arrays[array].kind == GridArray::Rewritten && sweep.writes(array))
-        tile.build.branch(isLast, [&] { store(tile, array, values[array]); });
+  /// An interior tile stores a rewritten array as soon as its last values are made, since it has no registers
+  /// to keep them while the next sweep makes its own. So the last iteration leaves the loop at that point.
+  void emit() {
+    for (size_t array = 0; array < stencil_.arrays.size(); ++array) {
+      Exprs& brick = values_.emplace_back();
+      for (const Expr* value : tile_.load(array, 0)) brick.push_back(build_.local(value->type, value));
+    }
+    const size_t sweeps = stencil_.sweeps.size();
+    size_t split = tile_.launch.isInterior ? 1 : sweeps;
+    while (split < sweeps && rewrittenBy(split - 1).empty()) ++split;
+
+    const Expr* steps = tile_.launch.steps;
+    build_.branch(build_.binary(Op::Less, tile_.number(0), steps), [&] {
+      const uint32_t label = build_.program.makeLabel();
+      build_.repeat(steps, [&](const Expr* step) {
+        for (size_t sweep = 0; sweep < sweeps; ++sweep) {
+          if (sweep == split) build_.branch(build_.binary(Op::Equal, build_.add(step, tile_.number(1)), steps), [&] { build_.leave(label); });
+          run(sweep);
+        }
+      })->label = label;
+      for (size_t sweep = 0; sweep < sweeps; ++sweep) {
+        if (sweep >= split) run(sweep);
+        for (const size_t array : rewrittenBy(sweep)) build_.branch(tile_.launch.isLast, [&] { store(array); });
+      }
+    });
+    for (const auto& [index, array] : llvm::enumerate(stencil_.arrays)) {
+      if (array.kind == GridArray::Carried) store(index);
     }
   }
-}
+
+ private:
+  bool isSkipped(size_t sweep) const { return tile_.launch.isInterior && stencil_.sweeps[sweep].isBorder(); }
+
+  std::vector<size_t> rewrittenBy(size_t sweep) const {
+    std::vector<size_t> arrays;
+    for (const auto& [index, array] : llvm::enumerate(stencil_.arrays)) {
+      if (array.kind == GridArray::Rewritten && stencil_.sweeps[sweep].writes(index) && !isSkipped(sweep)) arrays.push_back(index);
+    }
+    return arrays;
+  }
+
+  void run(size_t sweep) {
+    if (isSkipped(sweep)) return;
+    tile_.runSweep(sweep, 0, build_.boolean(true), [&](size_t array, int64_t) -> const Exprs& { return values_[array]; });
+  }
+
+  /// An interior tile's rows go through shared memory, so that neighbouring threads store neighbouring cells.
+  void store(size_t array) {
+    const Exprs& values = values_[array];
+    if (!tile_.launch.isInterior) return tile_.store(array, 0, values);
+    const Expr* lane = tile_.axes.back().lane;
+    const int64_t width = tile_.shape.brick.back();
+    const size_t batch = tile_.stagingRows(values[0]->type) / width * width;
+    for (size_t index = 0; index < values.size(); ++index) {
+      if (index % batch == 0) tile_.stage(llvm::ArrayRef(values).drop_front(index).take_front(batch));
+      Offsets cell = tile_.cells[index];
+      const int64_t pass = cell.back();
+      cell.back() *= tile_.shape.threads.back();
+      const Expr* column = build_.add(lane, tile_.number(cell.back()));
+      const Expr* row = build_.add(build_.binary(Op::Remainder, column, tile_.number(width)), tile_.number(static_cast<int64_t>(index % batch) - pass));
+      const Expr* value = tile_.staged(values[0]->type, row, build_.subtract(build_.binary(Op::Divide, column, tile_.number(width)), lane));
+
+      const Expr* isStored = isInMiddle(tile_.axes.back(), column);
+      for (size_t dimension = 0; dimension + 1 < stencil_.rank; ++dimension) {
+        const Tile::Axis& axis = tile_.axes[dimension];
+        isStored = build_.binary(Op::And, isStored, isInMiddle(axis, build_.subtract(tile_.coordinate(dimension, cell[dimension]), axis.tileStart)));
+      }
+      const Expr* element = tile_.target(array, cell, build_.multiply(lane, tile_.number(1 - width)));
+      build_.branch(isStored, [&] { build_.assign(element, value); });
+    }
+  }
+
+  const Expr* isInMiddle(const Tile::Axis& axis, const Expr* position) {
+    const Type* natural = build_.types.integer(32, false);
+    return build_.snapshot(build_.binary(Op::Less, build_.convert(build_.subtract(position, axis.halo), natural), build_.convert(axis.pitch, natural)));
+  }
+
+  Tile& tile_;
+  Builder& build_;
+  const Stencil& stencil_;
+  /// A variable for each array and cell.
+  std::vector<Exprs> values_;
+};
 
 }  // namespace
 
 void appendResidentTiles(Tile tile) {
-  Builder& build = tile.build;
-  const Expr* steps = build.snapshot(build.convert(tile.launch.steps, build.types.integer(32)));
-  const Expr* never = build.constant(-1, steps->type);
-  const Expr* lastStep =
-      build.snapshot(build.conditional(tile.launch.isLast, build.add(steps, never), never));
-  tile.appendLoop(1, [&] {
-    std::vector<Exprs> values(tile.stencil.arrays.size());
-    for (const auto& [array, brick] : llvm::enumerate(values)) {
-      for (const Offsets& cell : tile.cells) {
-        const Expr* value = tile.load(array, cell);
-        brick.push_back(build.local(value->type, value));
-      }
-    }
-    build.repeat(steps,
-                 [&](const Expr* step) { runStep(tile, values, build.binary(Op::Equal, step, lastStep)); });
-    for (const auto& [index, array] : llvm::enumerate(tile.stencil.arrays)) {
-      if (array.kind == GridArray::Carried) store(tile, index, values[index]);
-    }
-  });
+  tile.appendLoop(1, [&] { ResidentTile(tile).emit(); });
 }
 
 }  // namespace toyc::lower

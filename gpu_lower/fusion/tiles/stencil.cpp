@@ -11,6 +11,8 @@ using namespace ir;
 
 constexpr unsigned kMaxRank = 3;
 constexpr int64_t kMaxOffset = 4;
+constexpr int64_t kMaxMargin = 32;
+constexpr int64_t kMaxCoordinate = int64_t{1} << 30;
 /// In additions.
 constexpr size_t kDivisionCost = 12;
 constexpr size_t kCallCost = 30;
@@ -36,7 +38,7 @@ class StencilFinder {
         stencil_.arrays, [](const GridArray& array) { return array.kind == GridArray::Carried; });
     if (!carries || llvm::all_of(stencil_.sweeps, [](const Sweep& sweep) { return sweep.isBorder(); }))
       return std::nullopt;
-    return std::move(stencil_);
+    return assumeCompact() ? std::optional(std::move(stencil_)) : std::nullopt;
   }
 
  private:
@@ -69,13 +71,38 @@ class StencilFinder {
     return isSafe;
   }
 
+  /// Coordinates and distances between elements fit 32 bits, and no sweep reaches far beyond the first full one, so tiles have work to do.
+  bool assumeCompact() {
+    Builder& build = region_.build;
+    const auto assumeAtMost = [&](const Polynomial& low, const Polynomial& high) {
+      return region_.assume(build.binary(Op::LessEqual, build.constant(0), (high - low).toExpr(build)));
+    };
+    const GridBox& full = llvm::find_if_not(stencil_.sweeps, [](const Sweep& sweep) { return sweep.isBorder(); })->box;
+    for (size_t dimension = 0; dimension < stencil_.rank; ++dimension) {
+      if (!assumeAtMost(full.size[dimension], kMaxCoordinate)) return false;
+for (const Sweep& sweep : stencil_.sweeps) { const Polynomial start = sweep.box.low[dimension] - full.low[dimension];
+        if (!assumeAtMost(-kMaxMargin, start) || !assumeAtMost(start + sweep.box.size[dimension], full.size[dimension] + kMaxMargin))
+          return false;
+      }
+      for (const GridArray& array : stencil_.arrays) {
+        const Polynomial& low = array.box.low[dimension];
+        if (!assumeAtMost(-kMaxCoordinate, low) || !assumeAtMost(1, array.box.size[dimension]) || !assumeAtMost(low + array.box.size[dimension], kMaxCoordinate)) return false;
+      }
+    }
+    return llvm::all_of(stencil_.arrays, [&](const GridArray& array) {
+      const Expr* step = stencil_.rank == 1 ? build.constant(1) : region_.partOf(array.descriptor, {kArraySteps, 0});
+      step = region_.analysis().invariant(step);
+      return step != nullptr && assumeAtMost(array.box.size[0] * Polynomial::atom(step), 2 * kMaxCoordinate);
+    });
+  }
+
   bool isWritten(const Variable* array) const {
     return llvm::any_of(loops_, [&](const Step* loop) { return loop->writes(array); });
   }
 
   static bool isAligned(const Access& access, const std::vector<int>& axes) {
     const Type* element = access.array->type->element;
-    return (element->isNumber() || element->is(TypeKind::Bool)) &&
+    return access.array->type->storage != Storage::StridedSlice && (element->isNumber() || element->is(TypeKind::Bool)) &&
            llvm::equal(access.subscripts, axes, [](const Subscript& subscript, int axis) {
              return subscript.axis == axis && (axis == Subscript::kNoAxis || subscript.stride == 1);
            });
@@ -156,6 +183,7 @@ class StencilFinder {
     };
     const auto other = llvm::find_if(loop.accesses, isPlaced);
     const Access& guide = isPlaced(store) || other == loop.accesses.end() ? store : *other;
+    if (stencil_.sweeps.empty()) return std::vector<Polynomial>(axes.size());
     std::vector<Polynomial> low = anchorOf(loop, guide);
     if (const GridArray* array = find(guide.array)) {
       for (const auto& [position, shift] : llvm::zip(low, array->box.low)) position = position + shift;

@@ -45,12 +45,15 @@ class Stream {
         while (brick.size() < tile_.cells.size()) brick.push_back(build_.local(type, build_.zero(type)));
       }
     }
+    
     Tile::Axis& axis = tile_.axes[0];
-    const Expr* planes = build_.add(build_.add(axis.halo, axis.pitch), build_.constant(stages_.back().lag));
-    build_.repeat(build_.convert(planes, build_.types.integer(32)), [&](const Expr* plane) {
+    const Expr* planes = build_.add(build_.add(axis.halo, axis.pitch), tile_.number(stages_.back().lag));
+    build_.repeat(planes, [&](const Expr* plane) {
       axis.brickStart =
-          build_.snapshot(build_.add(axis.tileStart, build_.convert(plane, build_.types.integer())));
+          build_.snapshot(build_.add(axis.tileStart, plane));
+      
       advance();
+      
     });
   }
 
@@ -82,17 +85,13 @@ class Stream {
   }
 
   void advance() {
-    for (size_t array = 0; array < tile_.stencil.arrays.size(); ++array) {
-      Version& loaded = versions_[array];
-      for (const auto& [variable, cell] : llvm::zip(loaded.planes[0], tile_.cells))
-        build_.assign(variable, tile_.load(array, behind(cell, loaded.lag)));
-    }
+    for (size_t array = 0; array < tile_.stencil.arrays.size(); ++array) copy(versions_[array].planes[0], tile_.load(array, versions_[array].lag));
     for (const Stage& stage : stages_) run(stage);
     for (const Version* version : stages_.back().after) {
       const GridArray::Kind kind = tile_.stencil.arrays[version->array].kind;
       if (kind == GridArray::Carried || kind == GridArray::Rewritten)
         build_.branch(kind == GridArray::Carried ? build_.boolean(true) : tile_.launch.isLast,
-                      [&] { store(*version); });
+                      [&] { tile_.store(version->array, version->lag, version->planes[0]); });
     }
     for (const Version& version : versions_) {
       for (size_t plane = version.planes.size(); --plane > 0;)
@@ -109,32 +108,14 @@ class Stream {
     for (const auto& [before, after] : llvm::zip(stage.before, stage.after)) {
       if (before != after) copy(planeOf(after, 0), planeOf(before, 0));
     }
-    const Expr* isEnabled = build_.binary(Op::Less, build_.constant(stage.step), tile_.launch.steps);
+    const Expr* isEnabled = build_.binary(Op::Less, tile_.number(stage.step), tile_.launch.steps);
     tile_.runSweep(stage.sweep, stage.lag, isEnabled, [&](size_t array, int64_t ahead) -> const Exprs& {
       return planeOf(ahead == 0 ? stage.after[array] : stage.before[array], ahead);
     });
   }
 
-  void store(const Version& version) {
-    for (const auto& [value, position] : llvm::zip(version.planes[0], tile_.cells)) {
-      const Offsets cell = behind(position, version.lag);
-      const Expr* isStored = build_.boolean(true);
-      for (const auto& [dimension, offset] : llvm::enumerate(cell))
-        isStored = build_.binary(
-            Op::And, isStored, tile_.isStored(version.array, dimension, tile_.coordinate(dimension, offset)));
-      const Expr* element =
-          build_.element(tile_.launch.arrays[version.array].target, tile_.positionsOf(version.array, cell));
-      build_.branch(isStored, [&, stored = value] { build_.assign(element, stored); });
-    }
-  }
-
   void copy(const Exprs& target, const Exprs& source) {
     for (const auto& [variable, value] : llvm::zip(target, source)) build_.assign(variable, value);
-  }
-
-  static Offsets behind(Offsets cell, int64_t lag) {
-    cell[0] -= lag;
-    return cell;
   }
 
   Tile& tile_;
@@ -142,21 +123,22 @@ class Stream {
   /// Those that are loaded come first, in the order of the arrays.
   std::deque<Version> versions_;
   std::vector<Stage> stages_;
+  
 };
 
 }  // namespace
 
 void appendStreamedTiles(Tile tile) {
   Builder& build = tile.build;
-  const Expr* pieces = build.constant(kWantedBlocks);
+  const Expr* pieces = tile.number(kWantedBlocks);
   const Box& output = tile.launch.outputs.front();
   for (size_t dimension = 1; dimension < tile.stencil.rank; ++dimension)
     pieces = build.binary(Op::Divide, pieces, tile.countTiles(output, dimension));
-  pieces = build.snapshot(build.binary(Op::Maximum, pieces, build.constant(1)));
+  pieces = build.snapshot(build.binary(Op::Maximum, pieces, tile.number(1)));
   const Expr* size = build.subtract(output.high[0], output.low[0]);
   const Expr* length =
-      build.binary(Op::Divide, build.add(size, build.add(pieces, build.constant(-1))), pieces);
-  tile.axes[0].pitch = build.snapshot(build.binary(Op::Maximum, length, build.constant(kShortestPiece)));
+      build.binary(Op::Divide, build.add(size, build.add(pieces, tile.number(-1))), pieces);
+  tile.axes[0].pitch = build.snapshot(build.binary(Op::Maximum, length, tile.number(kShortestPiece)));
   tile.appendLoop(tile.shape.steps, [&] { Stream(tile).emit(); });
 }
 

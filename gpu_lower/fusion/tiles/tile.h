@@ -42,12 +42,13 @@ struct TileLaunch {
 /// cells, and how it runs a sweep on its own.
 class Tile {
  public:
-  Tile(ir::Builder& builder, const Stencil& sweeps, const TileShape& tileShape, const TileLaunch& values);
+  Tile(ir::Builder& builder, const Stencil& sweeps, const TileShape& tileShape, TileLaunch values);
 
   ir::Builder& build;
   const Stencil& stencil;
   const TileShape& shape;
-  const TileLaunch& launch;
+  /// Its numbers are int(32), as all coordinates in the kernel are.
+  TileLaunch launch;
   const std::vector<Offsets> cells;
 
   struct Axis {
@@ -62,7 +63,9 @@ class Tile {
     const ir::Expr* brickStart = nullptr;
   };
   std::vector<Axis> axes;
+  
 
+  const ir::Expr* number(int64_t value) { return build.constant(value, build.types.integer(32)); }
   /// How many tiles cover a box along one axis.
   const ir::Expr* countTiles(const Box& box, size_t dimension);
   /// Appends the loop, with a block for each tile. `rounds` is how often `body` runs all the sweeps before it
@@ -70,12 +73,16 @@ class Tile {
   void appendLoop(int64_t rounds, ir::Emit body);
 
   const ir::Expr* coordinate(size_t dimension, int64_t position);
-  const ir::Expr* isIn(const Box& box, const Offsets& cell);
-  /// Whether a coordinate is in the middle of the tile, and is this launch's to store in `array`.
-  const ir::Expr* isStored(size_t array, size_t dimension, const ir::Expr* coordinate);
-  ir::Exprs positionsOf(size_t array, const Offsets& cell);
-  /// The value of a cell before the first sweep; zero where it does not exist or does not matter.
-  const ir::Expr* load(size_t array, const Offsets& cell);
+  
+
+  // `lag` is how many planes a brick of a streamed tile is behind the tile's position.
+
+  /// The values of a brick before the first sweep. Those that do not exist or do not matter are arbitrary.
+  ir::Exprs load(size_t array, int64_t lag);
+  /// Stores the cells of a brick that are in the middle of the tile, and are this launch's to store.
+  void store(size_t array, int64_t lag, const ir::Exprs& values);
+  /// The element of the launch's target at offsets from the thread's brick, and `columns` more along the last axis.
+  const ir::Expr* target(size_t array, const Offsets& cell, const ir::Expr* columns);
 
   /// The variables that hold a brick of `array`, a given number of planes ahead of the sweep.
   using Bricks = llvm::function_ref<const ir::Exprs&(size_t array, int64_t plane)>;
@@ -102,11 +109,18 @@ class Tile {
 
   void locateThread(const std::vector<Blocks>& blocks);
   void declareBuffers(int64_t rounds);
+  /// A mask, with a bit for each of `cells`.
+  const ir::Expr* cellsIn(const Box& box, int64_t lag);
+  const ir::Expr* has(const ir::Expr* mask, size_t cell);
+  const ir::Expr* rowOf(size_t array, const Offsets& cell);
+  const ir::Expr* elementAt(const ir::Expr* descriptor, const ir::Expr* distance, int64_t further);
   const ir::Expr* sharedEntry(const ir::Type* type, const ir::Expr* row, const ir::Expr* threadDistance);
   std::map<SharedCell, int64_t> publish(const Sweep& sweep, Bricks bricks);
   void runIteration(size_t index, const Offsets& cell, const ir::Exprs& values);
 
   const SharedRows rows_;
+  /// Of each array.
+  std::vector<ir::Exprs> steps_;
   const ir::Expr* thread_ = nullptr;
   llvm::MapVector<const ir::Type*, Buffer> buffers_;
   bool alternates_ = false;
