@@ -78,7 +78,7 @@ bool spreads(Context& context, const Value& value, const Type* element) {
 void fill(Context& context, const Value& array, const Value& value, ParallelPlan plan, bool isSerial,
           Store store) {
   Sequence target = iterate(context, array);
-  target.isSerial = isSerial && context.frame->attributes == nullptr;
+  target.isSerial = isSerial;
   if (value.is(ValueKind::Sequence) && !value.sequence->scan.empty() &&
       value.sequence->counts.size() == target.counts.size()) {
     Sequence shape = *value.sequence;
@@ -100,8 +100,6 @@ void fill(Context& context, const Value& array, const Value& value, ParallelPlan
   forEachInParallel(context, zip(context, {sequenceValue(target), value}), std::move(plan),
                     [&](const Value& pair) { store(pair.items[0], pair.items[1]); });
 }
-
-bool isSmall(const Type* type) { return type->isFixedArray() && type->fixedSize() <= kMaxSerialElements; }
 
 /// A plan for storing `value` in `array`: one bulk copy, where the bytes are all that matter.
 ParallelPlan planFor(Context& context, const Value& array, const Value& value, LoopOrigin origin) {
@@ -207,7 +205,11 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
   // A default value is no loop of the user's, so it takes none of the statement's attributes.
   const SaveAndRestore attributes(context.frame->attributes,
                                   source.is(ValueKind::None) ? nullptr : context.frame->attributes);
-  const bool isSerial = wanted->isFixedArray() && (isSmall(wanted) || !value.is(ValueKind::Sequence));
+  const bool launches =
+      (context.frame->isDataParallel && !context.frame->isInParallelLoop && !name.empty()) ||
+      context.frame->attributes != nullptr;
+  const bool isSerial =
+      wanted->isFixedArray() && !launches && (context.staysSerial(wanted) || !value.is(ValueKind::Sequence));
   fill(context, array, source, planFor(context, array, source, LoopOrigin::Initialization), isSerial,
        [&](const Value& element, const Value& each) {
          initializePart(context, element.expr,
@@ -252,7 +254,8 @@ void assignArray(Context& context, Name op, const Value& array, const Value& val
     return context.build().assign(target.expr, source.expr);
   }
   fill(context, target, source,
-       planFor(context, target, op == "=" ? source : Value(), LoopOrigin::Assignment), isSmall(target.type),
+       planFor(context, target, op == "=" ? source : Value(), LoopOrigin::Assignment),
+       context.staysSerial(target.type),
        [&](const Value& element, const Value& each) { assignWith(context, op, element, each); });
 }
 

@@ -30,9 +30,6 @@ inline constexpr int64_t kInlineArrayBytes = 16384;
 /// The same inside a parallel loop.
 inline constexpr int64_t kLoopArrayBytes = 262144;
 
-/// A launch costs more than this many elements of an inline array.
-inline constexpr int64_t kMaxSerialElements = 64;
-
 /// `[domain] element`.
 Value arrayType(Context& context, const Value& domain, const Value& element);
 /// An array type with constant bounds becomes inline, if it has at most `limit` bytes. Others stay as they

@@ -99,6 +99,8 @@ struct Frame : Control {
   /// Arrays with constant bounds are stored inline up to this many bytes.
   int64_t inlineArrayBytes = 0;
   bool isInParallelLoop = false;
+  /// The proc has parallel loops of its own, so what it does to inline arrays is parallel too, however small.
+  bool isDataParallel = false;
   /// The symbols whose state depends on the path taken.
   std::vector<Symbol*> tracked;
   /// The declared result: a type, a pattern or None.
@@ -195,6 +197,12 @@ struct Context {
   std::deque<Instance> instances;
   std::deque<Pattern> patterns;
 
+  /// Whether an operation on all of this array is better done in order than launched.
+  bool staysSerial(const Type* array) const {
+    constexpr int64_t kMaxSerialElements = 64;
+    return array->isFixedArray() && array->fixedSize() <= kMaxSerialElements &&
+           frame->attributes == nullptr && (!frame->isDataParallel || frame->isInParallelLoop);
+  }
   ir::Builder& build() const { return frame->build; }
   Span span() const { return frame->build.span; }
 };

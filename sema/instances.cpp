@@ -96,6 +96,8 @@ void analyzeBody(Context& context, Instance& instance) {
   const bool mayLaunch = context.facts.contains(declaration.body->span, SyntaxFacts::Fact::GpuCode) ||
                          declaration.name == "main";
   frame.inlineArrayBytes = mayLaunch ? 0 : kInlineArrayBytes;
+  frame.isDataParallel = !instance.function->isLibrary &&
+                         context.facts.contains(declaration.body->span, SyntaxFacts::Fact::ParallelLoop);
   const Values values = declareParameters(context, *instance.proc, instance.slots);
   if (declaration.throws) declareErrorParameter(context);
   frame.scope = bindFormals(context, *instance.proc, instance.slots, values);

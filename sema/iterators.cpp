@@ -1,5 +1,6 @@
 // An iterator's body is emitted into each loop over it, with the loop's body at each `yield`.
 
+#include <algorithm>
 #include <bit>
 
 #include "sema/arrays.h"
@@ -31,7 +32,70 @@ Value yielded(Context& context, const ast::ProcDecl& declaration, const ast::Yie
   return value;
 }
 
-void emitInline(Context& context, const Candidate& candidate, Values values, Span callSpan,
+Scope* enter(Context& context, const Candidate& candidate, Values values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Slot& slot = candidate.slots[i];
+    if (!slot.isPassed()) continue;
+    if (copies(slot.intent))
+      values[i] = temporary(context, context.build().local(values[i].type, takeValue(context, values[i])));
+    const bool isShared = slot.intent == Intent::Default && values[i].is(TypeKind::Array);
+    values[i].isMutable =
+        slot.intent == Intent::In || (values[i].isMutable && (slot.intent == Intent::Ref || isShared));
+    values[i].isParam = false;
+  }
+  return bindFormals(context, *candidate.proc, candidate.slots, values);
+}
+
+/// The loop of an iterator that is only declarations and one `foreach`, whose body is declarations and a
+/// `yield`. Its elements can be computed in any order.
+const ast::Loop* independentLoop(const ast::ProcDecl& declaration) {
+  const auto endsIn = [](const ast::Block* block, ast::StmtKind kind) {
+    return block != nullptr && !block->statements.empty() && block->statements.back()->kind == kind &&
+           std::all_of(block->statements.begin(), block->statements.end() - 1,
+                       [](const ast::Stmt* each) { return each->kind == ast::StmtKind::Variables; });
+  };
+  if (!endsIn(declaration.body, ast::StmtKind::Loop)) return nullptr;
+  const auto& loop = declaration.body->statements.back()->cast<ast::Loop>();
+  return loop.header.kind == ast::LoopKind::Foreach && loop.header.intents.empty() &&
+                 endsIn(loop.body, ast::StmtKind::Yield)
+             ? &loop
+             : nullptr;
+}
+
+void declareAllButLast(Context& context, const ast::Block& block) {
+  const size_t errors = context.abandoned;
+  context.frame->scope = makeScope(context, context.frame->scope);
+  for (size_t i = 0; i + 1 < block.statements.size(); ++i) analyzeStatement(context, *block.statements[i]);
+  if (context.abandoned != errors) throw Abandon();
+}
+
+Sequence independentElements(Context& context, const Candidate& candidate, const Values& values,
+                             const ast::Loop& loop) {
+  Frame& frame = *context.frame;
+  const ast::ProcDecl& declaration = *candidate.proc->declaration;
+  Instance* instance = &context.instances.emplace_back(
+      Instance{.proc = candidate.proc, .caller = frame.instance, .callSpan = context.span()});
+  const SaveAndRestore<Control> inIterator(
+      frame, Control{.scope = frame.scope, .instance = instance, .handler = frame.handler});
+  frame.scope = enter(context, candidate, values);
+  const Value declared =
+      declaration.returnType != nullptr ? analyzeType(context, *declaration.returnType) : Value();
+  declareAllButLast(context, *declaration.body);
+  Sequence sequence = mapped(
+      iterate(context, analyze(context, *loop.header.iterand)),
+      [&context, &declaration, &loop, declared, instance, scope = frame.scope](const Value& index) {
+        const SaveAndRestore<Control> inLoop(*context.frame, Control{.scope = makeScope(context, scope),
+                                                                     .instance = instance,
+                                                                     .handler = context.frame->handler});
+        bindNames(context, context.frame->scope, loop.header.index, index);
+        declareAllButLast(context, *loop.body);
+        return yielded(context, declaration, loop.body->statements.back()->cast<ast::Yield>(), declared);
+      });
+  // An iterator has no shape: an array made from it starts at 0.
+  return flattened(context, std::move(sequence));
+}
+
+void emitInline(Context& context, const Candidate& candidate, const Values& values, Span callSpan,
                 Consumer consume) {
   Frame& frame = *context.frame;
   const ast::ProcDecl& declaration = *candidate.proc->declaration;
@@ -54,17 +118,7 @@ void emitInline(Context& context, const Candidate& candidate, Values values, Spa
         frame,
         Control{
             .scope = loop.scope, .instance = &instance, .handler = loop.handler, .generator = &generator});
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Slot& slot = candidate.slots[i];
-      if (!slot.isPassed()) continue;
-      if (copies(slot.intent))
-        values[i] = temporary(context, frame.build.local(values[i].type, takeValue(context, values[i])));
-      const bool isShared = slot.intent == Intent::Default && values[i].is(TypeKind::Array);
-      values[i].isMutable =
-          slot.intent == Intent::In || (values[i].isMutable && (slot.intent == Intent::Ref || isShared));
-      values[i].isParam = false;
-    }
-    frame.scope = bindFormals(context, *candidate.proc, candidate.slots, values);
+    frame.scope = enter(context, candidate, values);
     if (declaration.returnType != nullptr) declared = analyzeType(context, *declaration.returnType);
     analyzeBlock(context, *declaration.body);
   });
@@ -146,6 +200,9 @@ Value callIterator(Context& context, const Candidate& candidate, const Values& v
     if (isScalar && !refers(candidate.slots[i].intent))
       stable.back().expr = context.build().snapshot(stable.back().expr);
   }
+  const ast::Loop* loop = independentLoop(*candidate.proc->declaration);
+  if (loop != nullptr && !dispatches && !isBeingEmitted(context, candidate.proc))
+    return sequenceValue(independentElements(context, candidate, stable, *loop));
   Sequence sequence;
   sequence.isSerial = true;
   sequence.generate = [&context, candidate, stable, dispatches, span = context.span()](Consumer consume) {

@@ -241,7 +241,9 @@ const ir::Expr* defaultValue(Context& context, const Value& type, Name name) {
   const Type* wanted = type.type;
   if (wanted->is(TypeKind::Void))
     fail(context, code::kInvalidType, type.span, "a variable cannot have the type 'void'");
-  if (hasZeroDefault(context, wanted)) return build.zero(wanted);
+  const bool launches = wanted->is(TypeKind::Array) && context.frame->isDataParallel &&
+                        !context.frame->isInParallelLoop && !name.empty();
+  if (hasZeroDefault(context, wanted) && !launches) return build.zero(wanted);
   switch (wanted->kind) {
     case TypeKind::Array:
       return makeArray(context, {}, type, name);

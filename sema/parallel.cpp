@@ -1,7 +1,5 @@
 // Parallel loops and loop expressions, and their `with` clauses.
 
-#include <algorithm>
-
 #include "sema/arrays.h"
 #include "sema/conversions.h"
 #include "sema/expressions.h"
@@ -49,21 +47,17 @@ void mergeLater(Context& context, const ast::TaskIntent& intent, const ir::Expr*
       temporary(context, build.local(target.is(TypeKind::Array) ? typeOf(context, target).type : target.type,
                                      initialValue(context, identity, typeOf(context, target))));
   declareAccumulator(context, intent, own.expr);
-  addCleanup(context, [&context, &build, op = intent.reduction, target, own, lock] {
-    markCpuOnly(context, "gpu-task");
-    build.labelled(ir::StmtKind::Loop, [&](uint32_t label) {
-      const ir::Expr* wasHeld = build.intrinsic(ir::Intrinsic::AtomicExchange, {lock, build.boolean(true)},
-                                                context.types.boolean());
-      build.branch(build.unary(Op::Not, wasHeld), [&] { build.leave(label); });
-    });
-    if (target.is(TypeKind::Array)) {
-      forEachInOrder(context, zip(context, {target, own.shared()}),
-                     [&](const Value& pair) { accumulate(context, op, pair.items[0], pair.items[1], true); });
-    } else {
-      accumulate(context, op, target, own.shared(), true);
-    }
-    build.intrinsic(ir::Intrinsic::AtomicStore, {lock, build.boolean(false)});
-  });
+  addCleanup(context,
+             [&context, op = intent.reduction, target, own = own.shared(), lock, span = intent.span] {
+               const SaveAndRestore at(context.build().span, span);
+               markCpuOnly(context, "gpu-reduce-intent");
+               whileLocked(context, lock, [&] {
+                 if (!target.is(TypeKind::Array)) return accumulate(context, op, target, own, true);
+                 forEachInOrder(context, zip(context, {target, own}), [&](const Value& pair) {
+                   accumulate(context, op, pair.items[0], pair.items[1], true);
+                 });
+               });
+             });
 }
 
 void declareTaskVariable(Context& context, const ast::TaskIntent& intent, const ir::Expr* lock) {
@@ -150,21 +144,13 @@ Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskI
   return scope;
 }
 
-const ir::Expr* makeMergeLock(Context& context, const std::vector<ast::TaskIntent>& intents) {
-  if (std::none_of(intents.begin(), intents.end(),
-                   [](const ast::TaskIntent& intent) { return intent.intent == Intent::Reduce; }))
-    return nullptr;
-  const Type* type = context.types.atomic(context.types.boolean());
-  return context.build().local(type, context.build().zero(type));
-}
-
 void declareTaskVariables(Context& context, const std::vector<ast::TaskIntent>& intents,
                           const ir::Expr* lock) {
   for (const ast::TaskIntent& intent : intents) {
     if (intent.intent == Intent::Reduce && context.frame->scope->symbols.contains(intent.name)) continue;
     if (intent.intent == Intent::Reduce && lock == nullptr)
-      fail(context, code::kUnsupportedUse, intent.span,
-           "a reduce intent on a loop expression is not supported", "use a 'forall' statement");
+      fail(context, code::kUnsupportedUse, intent.span, "a reduce intent here is not supported",
+           "use a 'forall' statement");
     declareTaskVariable(context, intent, lock);
   }
 }
@@ -194,7 +180,7 @@ void forEachInParallel(Context& context, const Sequence& sequence, ParallelPlan 
   if (plan.setup) blocks[ir::kSetup] = build.collect(plan.setup);
   blocks[ir::kBody] = nested(context, [&] {
     if (!sequence.isSerial) return consume(sequence.at(positions));
-    markCpuOnly(context, "gpu-host-only");
+    markCpuOnly(context, "gpu-serial-iterator");
     forEachInOrder(context, sequence, consume);
   });
   blocks[ir::kTeardown] = build.collect([&] { emitCleanups(context, outer); });
@@ -223,7 +209,7 @@ void analyzeParallelLoop(Context& context, const ast::Loop& loop) {
   const ir::Expr* lock = nullptr;
   for (const ast::TaskIntent& intent : header.intents) {
     if (needsLock(context, intent)) {
-      lock = makeMergeLock(context, header.intents);
+      lock = makeLock(context);
     } else if (intent.intent == Intent::Reduce) {
       const Value target = stabilize(context, outerVariable(context, intent));
       ir::Reduction& reduction = plan.loop.reductions.emplace_back(

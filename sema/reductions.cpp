@@ -86,9 +86,7 @@ Value reduce(Context& context, Name op, const Value& operand) {
   const Type* type = accumulatorType(context, inputs);
   Value result = startAccumulator(context, op, type);
   const bool isTuple = operand.is(TypeKind::Tuple) || operand.is(ValueKind::Pack);
-  const bool isSmall = operand.is(TypeKind::Array) && operand.type->isFixedArray() &&
-                       operand.type->fixedSize() <= kMaxSerialElements &&
-                       context.frame->attributes == nullptr;
+  const bool isSmall = operand.is(TypeKind::Array) && context.staysSerial(operand.type);
   if (inputs.isSerial || isTuple || isSmall || !isPlain(context, type)) {
     forEachInOrder(context, inputs,
                    [&](const Value& input) { accumulate(context, op, result, input, true); });

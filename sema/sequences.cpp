@@ -236,6 +236,16 @@ Sequence mapped(const Sequence& source, std::function<Value(const Value&)> apply
   return result;
 }
 
+Sequence flattened(Context& context, Sequence source) {
+  source.domain = nullptr;
+  if (source.counts.size() <= 1) return source;
+  source.at = [&context, at = source.at, counts = source.counts](const Exprs& order) {
+    return at(positionsAt(context, order[0], counts));
+  };
+  source.counts = {context.build().snapshot(product(context, source.counts))};
+  return source;
+}
+
 Value promote(Context& context, const Values& operands, std::function<Value(const Values&)> apply) {
   Values shared;
   Values promoted;

@@ -17,6 +17,8 @@ Sequence zip(Context& context, const Values& operands);
 Value promote(Context& context, const Values& operands, std::function<Value(const Values&)> apply);
 /// The sequence of `apply(element)`.
 Sequence mapped(const Sequence& source, std::function<Value(const Value&)> apply);
+/// The same elements, in one dimension and with no domain.
+Sequence flattened(Context& context, Sequence source);
 /// The type that an element has once it is stored.
 const Type* elementTypeOf(Context& context, const Value& value);
 const Type* elementTypeOf(Context& context, Sequence& sequence);
@@ -42,8 +44,6 @@ Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskI
 /// `lock` guards those that a task merges into a reduction's target when it ends.
 void declareTaskVariables(Context& context, const std::vector<ast::TaskIntent>& intents,
                           const ir::Expr* lock);
-/// Null unless some reduce intent needs one.
-const ir::Expr* makeMergeLock(Context& context, const std::vector<ast::TaskIntent>& intents);
 
 // reductions.cpp
 

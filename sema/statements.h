@@ -55,6 +55,9 @@ void requireMutable(Context& context, const Value& value, Name action);
 // tasks.cpp
 
 void analyzeTask(Context& context, const ast::Task& statement);
+const ir::Expr* makeLock(Context& context);
+/// For the little that tasks do when they end, so the lock spins.
+void whileLocked(Context& context, const ir::Expr* lock, ir::Emit body);
 void analyzeCoforall(Context& context, const ast::Loop& loop);
 /// Runs `body` with the locale of `where` as the current one.
 void emitOn(Context& context, const ast::Expr& where, ir::Emit body);

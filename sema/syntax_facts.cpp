@@ -29,6 +29,10 @@ void SyntaxFacts::add(const ast::File& file) {
       if (exit->value != nullptr) note(Fact::ValueReturn);
     } else if (stmt->kind == ast::StmtKind::On || !stmt->attributes.empty()) {
       note(Fact::GpuCode);
+    } else if (const auto* loop = stmt->as<ast::Loop>()) {
+      const ast::LoopKind kind = loop->header.kind;
+      if (kind == ast::LoopKind::Foreach || kind == ast::LoopKind::Forall || kind == ast::LoopKind::Bracket)
+        note(Fact::ParallelLoop);
     }
   }
   for (auto& [fact, offsets] : entry.facts) std::sort(offsets.begin(), offsets.end());

@@ -10,7 +10,7 @@ namespace toyc::sema {
 /// Answers "does this stretch of source hold...?" without walking the tree again.
 class SyntaxFacts {
  public:
-  enum class Fact : uint8_t { Query, ValueReturn, GpuCode };
+  enum class Fact : uint8_t { Query, ValueReturn, GpuCode, ParallelLoop };
 
   void add(const ast::File& file);
   bool contains(Span span, Fact fact) const;

@@ -6,6 +6,7 @@
 #include "sema/aggregates.h"
 #include "sema/calls.h"
 #include "sema/conversions.h"
+#include "sema/errors.h"
 #include "sema/expressions.h"
 #include "sema/ownership.h"
 #include "sema/sequences.h"
@@ -18,6 +19,14 @@ constexpr Name kReason = "gpu-task";
 
 const Type* groupType(Context& context) { return context.types.pointer(context.types.voidType(), true); }
 
+/// What the tasks of one `coforall` or `cobegin` share.
+struct Team {
+  const ir::Expr* group = nullptr;
+  const ir::Expr* lock = nullptr;
+  /// Holds the first error that a task throws; null where an error halts the program.
+  const ir::Expr* error = nullptr;
+};
+
 /// The group's tasks are waited for at the end of the current scope.
 const ir::Expr* beginGroup(Context& context, bool isSync) {
   const ir::Expr* group =
@@ -29,6 +38,38 @@ const ir::Expr* beginGroup(Context& context, bool isSync) {
   return group;
 }
 
+/// Runs `spawnAll`, waits for its tasks, and passes on their first error.
+void runTeam(Context& context, llvm::function_ref<void(const Team&)> spawnAll) {
+  ir::Builder& build = context.build();
+  Team team{.lock = makeLock(context)};
+  if (context.frame->handler.slot != nullptr)
+    team.error = temporary(context, build.local(errorType(context), build.zero(errorType(context)))).expr;
+  scoped(context, [&] {
+    team.group = beginGroup(context, false);
+    spawnAll(team);
+  });
+  if (team.error == nullptr || context.frame->hasLeft) return;
+  emitIf(context, build.binary(Op::NotEqual, team.error, build.zero(team.error->type)),
+         [&] { throwError(context, temporary(context, moveOut(context, Value::data(team.error)))); });
+}
+
+void runTask(Context& context, const Team& team, ir::Emit body) {
+  if (team.error == nullptr) return scoped(context, body);
+  ir::Builder& build = context.build();
+  const Value own = temporary(context, build.local(team.error->type, build.zero(team.error->type)));
+  withExit(context, [&](Exit failed) {
+    const SaveAndRestore handler(context.frame->handler, Handler{own.expr, failed});
+    body();
+  });
+  if (context.frame->hasLeft) return;
+  emitIf(context, build.binary(Op::NotEqual, own.expr, build.zero(own.type)), [&] {
+    whileLocked(context, team.lock, [&] {
+      build.branch(build.binary(Op::Equal, team.error, build.zero(own.type)),
+                   [&] { build.assign(team.error, moveOut(context, own)); });
+    });
+  });
+}
+
 /// A task takes a copy of a value that is only bytes, since its creator may go on to change or leave it.
 bool isCopied(Context& context, const ir::Variable& variable) {
   const Type* type = variable.type;
@@ -37,15 +78,15 @@ bool isCopied(Context& context, const ir::Variable& variable) {
 }
 
 /// `prepare` declares what the task owns; `body` is what it does.
-void spawn(Context& context, const ir::Expr* group, Span header, const std::vector<ast::TaskIntent>& intents,
-           const ir::Expr* lock, ir::Emit prepare, ir::Emit body) {
+void spawn(Context& context, const Team& team, Span header, const std::vector<ast::TaskIntent>& intents,
+           ir::Emit prepare, ir::Emit body) {
   Frame& frame = *context.frame;
   Scope* scope = parallelScope(context, header, intents);
   const SaveAndRestore<Control> inside(
       frame, Control{.scope = scope, .instance = frame.instance, .enclosure = "a task"});
   const size_t outer = frame.cleanups.size();
   const size_t start = frame.build.block->size();
-  declareTaskVariables(context, intents, lock);
+  declareTaskVariables(context, intents, team.lock);
   if (prepare) prepare();
   std::set<const ir::Variable*> owned;
   std::set<const ir::Variable*> shared;
@@ -55,14 +96,14 @@ void spawn(Context& context, const ir::Expr* group, Span header, const std::vect
     if (refers(intent.intent) && value.expr != nullptr) shared.insert(ir::rootVariable(value.expr));
   }
   ir::Block task = nested(context, [&] {
-    scoped(context, body);
+    scoped(context, [&] { runTask(context, team, body); });
     if (!frame.hasLeft) emitCleanups(context, outer);
   });
   frame.cleanups.resize(outer);
   ir::forEachStmt(task, [&](ir::Stmt& stmt) {
     if (stmt.kind == ir::StmtKind::Assign) shared.insert(ir::rootVariable(stmt.operands[0]));
   });
-  Exprs operands = {group};
+  Exprs operands = {team.group};
   for (ir::Variable* variable : ir::freeVariables(task)) {
     if (owned.contains(variable) ? !variable->isReference
                                  : !shared.contains(variable) && isCopied(context, *variable))
@@ -71,7 +112,34 @@ void spawn(Context& context, const ir::Expr* group, Span header, const std::vect
   frame.build.append(ir::StmtKind::Spawn, std::move(operands))->blocks = {std::move(task)};
 }
 
+/// An iterator goes on to change what it has yielded, so each task owns its index, unless that is a lasting
+/// place.
+Value ownIndex(Context& context, const Value& value, bool isLasting) {
+  Value result = value;
+  for (Value& item : result.items) item = ownIndex(context, item, isLasting);
+  if (!value.is(ValueKind::Data) || (value.expr->isPlace() && (value.isMutable || isLasting)))
+    return stabilize(context, result);
+  const ir::Expr* copy = takeValue(context, value.shared());
+  return value.part(temporary(context, context.build().local(copy->type, copy)).expr);
+}
+
 }  // namespace
+
+const ir::Expr* makeLock(Context& context) {
+  const Type* type = context.types.atomic(context.types.boolean());
+  return context.build().local(type, context.build().zero(type));
+}
+
+void whileLocked(Context& context, const ir::Expr* lock, ir::Emit body) {
+  ir::Builder& build = context.build();
+  build.labelled(ir::StmtKind::Loop, [&](uint32_t label) {
+    const ir::Expr* wasHeld =
+        build.intrinsic(ir::Intrinsic::AtomicExchange, {lock, build.boolean(true)}, context.types.boolean());
+    build.branch(build.unary(Op::Not, wasHeld), [&] { build.leave(label); });
+  });
+  body();
+  build.intrinsic(ir::Intrinsic::AtomicStore, {lock, build.boolean(false)});
+}
 
 void analyzeTask(Context& context, const ast::Task& statement) {
   const Span header = {statement.span.file, statement.span.begin,
@@ -79,37 +147,28 @@ void analyzeTask(Context& context, const ast::Task& statement) {
   const SaveAndRestore at(context.build().span, header);
   const auto body = [&] { analyzeBlock(context, *statement.body); };
   if (statement.taskKind == ast::TaskKind::Begin)
-    return spawn(context, context.build().zero(groupType(context)), header, statement.intents, nullptr, {},
-                 body);
-  const ir::Expr* lock = makeMergeLock(context, statement.intents);
-  const ir::Expr* group = beginGroup(context, statement.taskKind == ast::TaskKind::Sync);
-  if (statement.taskKind == ast::TaskKind::Sync) return body();
-  for (const ast::Stmt* each : statement.body->statements)
-    spawn(context, group, header, statement.intents, lock, {}, [&] { analyzeStatement(context, *each); });
+    return spawn(context, {context.build().zero(groupType(context))}, header, statement.intents, {}, body);
+  if (statement.taskKind == ast::TaskKind::Sync) {
+    beginGroup(context, true);
+    return body();
+  }
+  runTeam(context, [&](const Team& team) {
+    for (const ast::Stmt* each : statement.body->statements)
+      spawn(context, team, header, statement.intents, {}, [&] { analyzeStatement(context, *each); });
+  });
 }
 
 void analyzeCoforall(Context& context, const ast::Loop& loop) {
   const Sequence sequence = iterate(context, analyze(context, *loop.header.iterand));
   const SaveAndRestore at(context.build().span, loop.header.span);
-  const ir::Expr* lock = makeMergeLock(context, loop.header.intents);
-  const ir::Expr* group = beginGroup(context, false);
-  forEachInOrder(context, sequence, [&](const Value& element) {
-    Value index;
-    // An iterator goes on to change what it has yielded, so each task owns its index.
-    const std::function<Value(const Value&)> own = [&](const Value& value) {
-      Value result = value;
-      for (Value& item : result.items) item = own(item);
-      if (!value.is(ValueKind::Data) ||
-          (value.expr->isPlace() && (value.isMutable || sequence.hasPositions())))
-        return stabilize(context, result);
-      result.expr = temporary(context, context.build().local(storedType(context, value),
-                                                             takeValue(context, value.shared())))
-                        .expr;
-      return result.shared();
-    };
-    spawn(
-        context, group, loop.header.span, loop.header.intents, lock, [&] { index = own(element); },
-        [&] { analyzeIteration(context, loop, index, {}); });
+  runTeam(context, [&](const Team& team) {
+    forEachInOrder(context, sequence, [&](const Value& element) {
+      Value index;
+      spawn(
+          context, team, loop.header.span, loop.header.intents,
+          [&] { index = ownIndex(context, element, sequence.hasPositions()); },
+          [&] { analyzeIteration(context, loop, index, {}); });
+    });
   });
 }
 
