@@ -55,7 +55,8 @@ class Offloader {
     // Device copies are made from the functions as they are now, so none changes until all are made.
     for (const Function* function : functions) {
       forEachStmt(function->body, [&](Stmt& stmt) {
-        if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads)
+        // A copy is the runtime's, which moves it in bulk.
+        if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads && stmt.loop->origin != LoopOrigin::Copy)
           copies_[&stmt] = deviceCode_.copyLoop(stmt);
       });
     }

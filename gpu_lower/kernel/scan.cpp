@@ -20,8 +20,8 @@ constexpr int kThreads = kDefaultThreads;
 constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kLevels = 3;
 constexpr int kLevelBits = 5;
-constexpr int64_t kBytesPerThread = 120;
-constexpr int64_t kMostItems = 23;
+constexpr int64_t kBytesPerThread = 168;
+constexpr int64_t kMostItems = 31;
 
 /// Slots in the counters through which blocks pass values. Each 64-bit word holds 32 bits of the value and a
 /// flag, so a reader that sees every flag has the whole value, with no fence.
@@ -63,7 +63,8 @@ class Mailboxes {
           bits = bits | ((word >> 32) << (32 * half));
         }
         const bool converts = scalar->type->is(TypeKind::Bool) || scalar->type->is(TypeKind::Enum);
-        build_.assign(scalar, converts ? bits.to(scalar->type) : bits.to(bitsOf(scalar)).reinterpret(scalar->type));
+        build_.assign(scalar,
+                      converts ? bits.to(scalar->type) : bits.to(bitsOf(scalar)).reinterpret(scalar->type));
       });
       build_.branch(flags.equals(1), [&] { build_.leave(label); });
       if (mayFail) build_.intrinsic(Intrinsic::ExitIfFailed);
@@ -81,12 +82,14 @@ class Mailboxes {
     const Type* type = value->type;
     if (!type->isAggregate()) return visit(build_(value));
     if (!type->isFixedArray()) {
-      for (size_t index = 0; index < type->fields.size(); ++index) forEachScalar(build_.field(value, index), visit);
+      for (size_t index = 0; index < type->fields.size(); ++index)
+        forEachScalar(build_.field(value, index), visit);
       return;
     }
     for (int64_t index = 0; index < type->fixedSize(); ++index) {
       Exprs positions(type->rank);
-      for (int64_t rest = index, dimension = type->rank; dimension-- > 0; rest /= type->bounds[dimension].size)
+      for (int64_t rest = index, dimension = type->rank; dimension-- > 0;
+           rest /= type->bounds[dimension].size)
         positions[dimension] = build_.constant(rest % type->bounds[dimension].size);
       forEachScalar(build_.element(value, positions), visit);
     }
@@ -108,7 +111,10 @@ class ScanKernel {
         build_(offload.program(), parallel.span, &version.code),
         type_(scan.variable->type),
         // An odd count keeps the threads' runs in different banks of shared memory.
-        items_((std::clamp<int64_t>(kBytesPerThread / std::max<int64_t>(layoutOf(type_).size, 1), 1, kMostItems) - 1) | 1),
+        items_((std::clamp<int64_t>(kBytesPerThread / std::max<int64_t>(layoutOf(type_).size, 1), 1,
+                                    kMostItems) -
+                1) |
+               1),
         total_(countIterations(offload.launch, parallel)),
         tiles_(offload.launch.pin(total_.divideUp(items_ * kThreads))),
         tile_(build_.let(build_.blockIndex().wide())),
@@ -117,8 +123,9 @@ class ScanKernel {
   void emit() {
     version_.setThreads(build_, kThreads);
     version_.blocks = {tiles_, build_.int64(1)};
-    version_.counterBytes = ((firstSlot(kLevels - 1) + (tiles_ >> (2 * kLevelBits)) + 1) * mailboxes_.bytesEach()) +
-                            kReductionCounterBytes;
+    version_.counterBytes =
+        ((firstSlot(kLevels - 1) + (tiles_ >> (2 * kLevelBits)) + 1) * mailboxes_.bytesEach()) +
+        kReductionCounterBytes;
     version_.dirtiesCounters = true;
     const Value values = blockArray(build_, version_, type_, items_ * kThreads);
     const Value ofWarps = blockArray(build_, version_, type_, kWarps + kLevels);
@@ -139,14 +146,17 @@ class ScanKernel {
   }
 
  private:
-  Value combine(const Expr* left, const Expr* right) { return build_(build_.call(scan_.combine, {left, right})); }
+  Value combine(const Expr* left, const Expr* right) {
+    return build_(build_.call(scan_.combine, {left, right}));
+  }
   void accumulate(const Expr* place, const Expr* value) { build_.assign(place, combine(place, value)); }
   Value striped(Value item) { return (item * kThreads) + build_.thread(); }
   Value numberOf(Value item) { return build_.let((tile_ * (items_ * kThreads)) + striped(item)); }
 
   bool mayFail() const {
-    return std::any_of(parallel_.blocks.begin(), parallel_.blocks.end(),
-                       [&](const Block& block) { return offload_.effects.of(block).has(kMayFail | kRecurses); });
+    return std::any_of(parallel_.blocks.begin(), parallel_.blocks.end(), [&](const Block& block) {
+      return offload_.effects.of(block).has(kMayFail | kRecurses);
+    });
   }
 
   Value firstSlot(int level) {
@@ -164,10 +174,10 @@ class ScanKernel {
   /// the loads of the items from overlapping.
   void produce(Value values) {
     const Effects effects = offload_.effects.of(parallel_.blocks[kBody]);
-    const bool onlyComputes =
-        (effects.flags & ~kMayFail) == 0 && std::none_of(effects.uses.begin(), effects.uses.end(), [&](const Use& use) {
-          return use.writes && use.location.root != scan_.variable;
-        });
+    const bool onlyComputes = (effects.flags & ~kMayFail) == 0 &&
+                              std::none_of(effects.uses.begin(), effects.uses.end(), [&](const Use& use) {
+                                return use.writes && use.location.root != scan_.variable;
+                              });
     const Expr* produced = build_.localArray(type_, items_);
     build_.times(build_.int32(items_), [&](Value item) {
       const Value number = numberOf(item);
@@ -176,8 +186,9 @@ class ScanKernel {
                     [&] { run(number.min(total_ - 1), value, kBody); });
       build_.assign(build_.element(produced, {item.wide()}), value);
     });
-    build_.times(build_.int32(items_),
-                 [&](Value item) { build_.assign(values[striped(item)], build_.element(produced, {item.wide()})); });
+    build_.times(build_.int32(items_), [&](Value item) {
+      build_.assign(values[striped(item)], build_.element(produced, {item.wide()}));
+    });
   }
 
   void consume(Value values) {
@@ -232,10 +243,8 @@ class ScanKernel {
     const Value wanted = build_.let(isTop.select(position.min(1), position & (kWarpSize - 1)));
     const Value first = level.equals(0).select(firstSlot(0), isTop.select(firstSlot(2), firstSlot(1)));
     const Value value = build_.var(scan_.identity);
-    build_.branch(lane < wanted, [&] {
-      mailboxes_.await(build_.let(first + position - wanted + lane), value,
-                       mayFail());
-    });
+    build_.branch(lane < wanted,
+                  [&] { mailboxes_.await(build_.let(first + position - wanted + lane), value, mayFail()); });
     scanWarp(value);
     build_.branch(lane.equals(kWarpSize - 1), [&] {
       build_.assign(result, value);

@@ -10,7 +10,7 @@ namespace {
 using namespace ir;
 
 /// A kernel has 48 kB of static shared memory, and may need several arrays.
-constexpr int64_t kLargestSharedArray = int64_t{32} << 10;
+constexpr int64_t kLargestSharedArray = int64_t{47} << 10;
 constexpr int64_t kLargestSharedElement = 128;
 
 Value gridBlocks(Emitter& build) { return build.gridSize(0) * build.gridSize(1); }
@@ -88,7 +88,8 @@ class GridReduction {
   }
 
   void reset() {
-    for (const Reduction& reduction : reductions_) build_.assign(build_(reduction.variable), reduction.identity);
+    for (const Reduction& reduction : reductions_)
+      build_.assign(build_(reduction.variable), reduction.identity);
   }
 
   void deliver() {
@@ -109,7 +110,8 @@ class GridReduction {
 
 Value blockArray(Emitter& build, Version& version, const Type* element, int64_t count) {
   const int64_t size = layoutOf(element).size;
-  if (size <= kLargestSharedElement && size * count <= kLargestSharedArray) return build.sharedArray(element, count);
+  if (size <= kLargestSharedElement && size * count <= kLargestSharedArray)
+    return build.sharedArray(element, count);
   const Value all = scratchArray(build, version, element, count);
   return build.let(build.addressOf(all[blockNumber(build).wide() * count]));
 }
@@ -130,7 +132,8 @@ void combineInto(Emitter& build, const std::vector<Reduction>& reductions, Value
 bool prefersFewThreads(const Stmt& parallel) {
   const Block& setup = parallel.blocks[kSetup];
   return !parallel.loop->reductions.empty() || !parallel.blocks[kTeardown].empty() ||
-         std::any_of(setup.begin(), setup.end(), [](const Stmt* stmt) { return stmt->kind != StmtKind::Declare; });
+         std::any_of(setup.begin(), setup.end(),
+                     [](const Stmt* stmt) { return stmt->kind != StmtKind::Declare; });
 }
 
 void emitTask(Emitter& build, const Offload& offload, const Stmt& parallel, Version& version,

@@ -22,8 +22,10 @@ constexpr int64_t kBusyThreads = int64_t{1} << 15;
 /// About one block for each multiprocessor of a large GPU.
 constexpr int64_t kBusyBlocks = 120;
 /// The most instructions that jamming may make of a body, or of one step of a staged loop.
-constexpr size_t kJammedSize = 1000;
-constexpr size_t kStagedSize = 1200;
+constexpr size_t kJammedSize = 1200;
+constexpr size_t kStagedSize = 1400;
+/// The most bytes of registers for the values that a thread's iterations carry through a staged loop.
+constexpr int64_t kTileBytes = 512;
 constexpr int kShortestStagedLoop = 8;
 
 /// The dimension along which the loop's first store is contiguous; by default the last.
@@ -52,7 +54,7 @@ class StagedChooser {
   explicit StagedChooser(const Draft& draft)
       : draft_(draft),
         host_(draft.launch().host),
-        body_(splitBody(draft)),
+        body_(splitBody(draft, draft.body())),
         finder_(draft, body_.computation),
         total_(countIterations(draft.launch(), draft.parallel)),
         x_(storeDimension(draft)) {}
@@ -77,22 +79,24 @@ class StagedChooser {
   void shareBothWays(const StagingSite& site, size_t y) {
     if (!site.has(Pattern::AlongX) || !site.has(Pattern::AlongY)) return;
     const int64_t carried = std::max(carriedBytes(*site.loop), site.widestElement());
-    for (const int copies : {8, 4}) {
-      if (carried * copies * copies > 512) continue;
-      const BlockTile shape{.x = {x_, 16, copies, runFor(site)},
-                            .y = {y, 16, copies, runFor(site)},
-                            .depth = 16,
-                            .unroll = 4,
-                            .minBlocks = carried * copies * copies <= 256 ? 2U : 1U};
-      const int64_t fewestBlocks = copies == 8 ? kBusyBlocks : kBusyBlocks / 5;
+    const auto offer = [&](int threadRows, int rows, int columns, int64_t fewestBlocks) {
+      const BlockTile shape{
+          .x = {x_, 16, columns, runFor(site)},
+          .y = {y, threadRows, rows, runFor(site)},
+          .depth = 16,
+          .unroll = 4,
+          .minBlocks = threadRows == 8 || carried * rows * columns <= kTileBytes / 2 ? 2U : 1U};
+      if (carried * rows * columns > kTileBytes) return;
       add(site, shape, total_ >= fewestBlocks * shape.x.extent() * shape.y.extent(),
           "operands that rows and columns share pass through shared memory, into a tile of registers");
-    }
+    };
+    carried <= 4 ? offer(8, 16, 8, 2 * kBusyBlocks) : offer(16, 8, 8, kBusyBlocks);
+    offer(16, 4, 4, kBusyBlocks / 5);
   }
 
   void slideWindow(const StagingSite& site) {
     const int run = runFor(site);
-    add(site, {.x = {x_, 128, 2 * run, run}, .depth = 128, .unroll = 8}, total_ >= kBusyThreads,
+    add(site, {.x = {x_, 128, 2 * run, run}, .depth = 128, .unroll = 16}, total_ >= kBusyThreads,
         "a window slides over shared memory, and each element loaded serves several iterations");
   }
 
@@ -118,8 +122,7 @@ class StagedChooser {
   void add(const StagingSite& site, BlockTile shape, const Expr* pays, std::string remark) {
     const auto copies = static_cast<size_t>(shape.x.copies) * static_cast<size_t>(shape.y.copies);
     if (site.loop != nullptr) {
-      // Addresses make up most of a small body, and are not repeated.
-      const size_t size = copies * std::max<size_t>(estimateSize(site.loop->blocks[0]) / 4, 1);
+      const size_t size = copies * estimateSize(site.loop->blocks[0]);
       while (shape.unroll > 1 && size * static_cast<size_t>(shape.unroll) > kStagedSize) shape.unroll /= 2;
       if (stagedBytes(site, shape) > kSharedBytes) shape.depth /= 2;
       pays = host_(pays) & (host_(site.count) >= kShortestStagedLoop);
@@ -162,8 +165,7 @@ int64_t widestAccess(const Block& block) {
 
 std::vector<TileChoice> chooseStagedTiles(const Draft& draft) { return StagedChooser(draft).choose(); }
 
-std::optional<TileChoice> chooseJammedTile(const Draft& draft) {
-  const SplitBody body = splitBody(draft);
+std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& body) {
   const bool fails = mayFail(draft.body());
   // A thread that fails must have no lower iteration left to run.
   const size_t x = fails ? draft.rank() - 1 : storeDimension(draft);
@@ -182,20 +184,24 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft) {
     if (stmt->kind == StmtKind::Declare)
       stateBytes = std::max(stateBytes, layoutOf(stmt->variable->type).size);
   }
-  const size_t size = estimateSize(draft.body());
-  if (4 * size > (hasLoop ? kJammedSize : kJammedSize / 2) || stateBytes > 32) return std::nullopt;
-  const bool isLight = hasLoop ? 8 * size <= kJammedSize : stateBytes <= 4 && 32 * size <= kJammedSize;
+  // Copies that share an inner loop save its overhead; others only need enough bytes in flight.
+  const size_t size = estimateSize(body.computation) + estimateSize(body.effects);
+  int copies = hasLoop && !hasRows ? 16 : hasLoop || stateBytes <= 4 ? 8 : 4;
+  while (copies > 4 && static_cast<size_t>(copies) * size > kJammedSize / (hasLoop ? 1 : 4)) copies /= 2;
+  if (static_cast<size_t>(copies) * size > kJammedSize / (hasLoop ? 1 : 2) || stateBytes > 32)
+    return std::nullopt;
 
-  BlockTile shape{.x = {x, kDefaultThreads, isLight ? 8 : 4}};
-  if (hasRows) shape = {.x = {x, 64, isLight ? 2 : 1}, .y = {y, 4, 4, 4}};
+  BlockTile shape{.x = {x, kDefaultThreads, copies}};
+  if (hasRows) shape = {.x = {x, 64, copies / 4}, .y = {y, 4, 4, 4}};
   if (draft.version.sharedBytes != nullptr)
     (hasRows ? shape.y : shape.x).threads *= kMostThreads / kDefaultThreads;
-  Value pays =
-      countIterations(draft.launch(), draft.parallel) >= kBusyThreads * shape.x.copies * shape.y.copies;
+  // Left alone, the assembler saves registers for more threads by keeping fewer loads in flight.
+  if (!hasLoop) shape.minBlocks = static_cast<unsigned>(kMostThreads / shape.threads());
+  Value pays = countIterations(draft.launch(), draft.parallel) >= kBusyThreads / 2 * copies;
   if (draft.rank() > 1) pays = pays & (draft.count(x) >= shape.x.extent() * 3 / 4);
   if (hasRows) pays = pays & (draft.count(y) >= shape.y.extent());
   return TileChoice{shape, pays,
-                    "each thread runs " + std::to_string(shape.x.copies * shape.y.copies) +
+                    "each thread runs " + std::to_string(copies) +
                         (hasLoop ? " iterations together, which share their inner loops"
                                  : " iterations, with their loads first")};
 }

@@ -6,6 +6,7 @@
 
 #include "gpu_lower/schedule/block_tile.h"
 #include "gpu_lower/schedule/draft.h"
+#include "gpu_lower/schedule/split_body.h"
 
 /// Which tiles pay for a loop, judged from its accesses and its size. Nothing here bears on whether a kernel
 /// is right.
@@ -22,6 +23,6 @@ struct TileChoice {
 std::vector<TileChoice> chooseStagedTiles(const Draft& draft);
 
 /// For `mapToJammedTiles`.
-std::optional<TileChoice> chooseJammedTile(const Draft& draft);
+std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& body);
 
 }  // namespace toyc::lower

@@ -1,5 +1,7 @@
 #include "gpu_lower/schedule/jam.h"
 
+#include <functional>
+
 #include "gpu_lower/schedule/traits.h"
 #include "gpu_lower/schedule/variation.h"
 
@@ -20,6 +22,34 @@ void abandonAtFailures(Emitter& build, Block& computation, uint32_t abandoned) {
           build.branch(!build(stmt->operands[0]), [&] { build.leave(abandoned); });
         } else {
           build.block->push_back(stmt);
+        }
+      }
+    });
+  });
+}
+
+/// Turns a choice that all the copies make alike into one branch around them.
+void shareChoices(Emitter& build, Block& computation, const Variation& variation) {
+  const auto isShared = [&](const Expr* value) {
+    return value->op == Op::Conditional && variation.of((*value)[0]) == 0 && variation.of(value) != 0 &&
+           !((*value)[1]->operands.empty() && (*value)[2]->operands.empty());
+  };
+  const std::function<void(const Expr*, const Expr*)> assign = [&](const Expr* place, const Expr* value) {
+    if (!isShared(value)) return build.assign(place, value);
+    build.branch((*value)[0], [&] { assign(place, (*value)[1]); }, [&] { assign(place, (*value)[2]); });
+  };
+  forEachBlock(computation, [&](Block& block) {
+    block = build.collect([&] {
+      for (Stmt* stmt : block) {
+        const bool defines = stmt->kind == StmtKind::Declare || stmt->kind == StmtKind::Assign;
+        if (!defines || stmt->operands.empty() || !isShared(stmt->operands.back())) {
+          build.block->push_back(stmt);
+        } else if (stmt->kind == StmtKind::Assign) {
+          assign(stmt->operands[0], stmt->operands[1]);
+        } else {
+          stmt->variable->isConstant = false;
+          build.declare(stmt->variable);
+          assign(build.use(stmt->variable), stmt->operands[0]);
         }
       }
     });
@@ -79,6 +109,7 @@ std::vector<Substitution> jam(Emitter& build, SplitBody& body, const JamAxis& x,
   abandonAtFailures(build, body.computation, abandoned);
   Variation::Masks seeds = {{x.variable, kAlongX}, {y.variable, kAlongY}};
   for (const Variable* variable : assignedOutside(body.effects)) seeds[variable] = kAlongX | kAlongY;
+  shareChoices(build, body.computation, Variation(body.computation, seeds, abandoned));
   const Variation variation(body.computation, std::move(seeds), abandoned);
   Jammer jammer(build, variation, x, y);
   jammer.emit(body.computation);

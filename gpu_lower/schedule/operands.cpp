@@ -19,12 +19,6 @@ Stmt withBody(const Stmt& parallel, const Block& body) {
   return copy;
 }
 
-void forEachEvaluated(const Expr* expr, llvm::function_ref<void(const Expr*)> visit) {
-  visit(expr);
-  const size_t evaluated = expr->op == Op::Conditional ? 1 : expr->operands.size();
-  for (size_t index = 0; index < evaluated; ++index) forEachEvaluated((*expr)[index], visit);
-}
-
 std::optional<Pattern> patternInLoop(const Affine& offset, const Variable* k, const Variable* x,
                                      const Variable* y) {
   const Polynomial alongK = offset.coefficient(k);

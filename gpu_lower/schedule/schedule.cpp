@@ -5,10 +5,13 @@
 #include "gpu_lower/kernel/device_code.h"
 #include "gpu_lower/kernel/mapping.h"
 #include "gpu_lower/kernel/scan.h"
+#include "gpu_lower/kernel/task.h"
 #include "gpu_lower/scalar/usage.h"
 #include "gpu_lower/schedule/addresses.h"
 #include "gpu_lower/schedule/divide.h"
 #include "gpu_lower/schedule/hoist_checks.h"
+#include "gpu_lower/schedule/interior.h"
+#include "gpu_lower/schedule/object_fields.h"
 #include "gpu_lower/schedule/privatize_atomics.h"
 #include "gpu_lower/schedule/registers.h"
 #include "gpu_lower/schedule/separate_arrays.h"
@@ -18,6 +21,7 @@
 #include "gpu_lower/schedule/spread_reductions.h"
 #include "gpu_lower/schedule/tiles.h"
 #include "gpu_lower/schedule/traits.h"
+#include "gpu_lower/schedule/unroll.h"
 
 namespace toyc::lower {
 namespace {
@@ -27,13 +31,16 @@ using namespace ir;
 /// A larger body is not worth compiling twice.
 constexpr size_t kLargestTuned = 20000;
 
+void note(Pass& pass, Draft& draft, std::string remark, size_t changes = 1) {
+  pass.fired += changes;
+  draft.version.remarks.push_back(std::move(remark));
+}
+
 /// Runs a transformation unless it is disabled. Returns whether it changed the draft.
 bool attempt(Pass& pass, Draft& draft, llvm::function_ref<size_t(Draft&)> transform, const char* remark) {
   const size_t changes = pass.isEnabled ? transform(draft) : 0;
-  if (changes == 0) return false;
-  pass.fired += changes;
-  draft.version.remarks.emplace_back(remark);
-  return true;
+  if (changes != 0) note(pass, draft, remark, changes);
+  return changes != 0;
 }
 
 void finish(Draft& draft, std::vector<Version>& versions) {
@@ -56,7 +63,9 @@ Scheduler::Scheduler(PassRunner& runner)
       speculation_(runner.choice("speculate-on-ranges")),
       jamming_(runner.choice("jam-iterations")),
       staging_(runner.choice("stage-operands")),
-      prefetching_(runner.choice("prefetch-objects")),
+      fields_(runner.choice("load-fields-early")),
+      interior_(runner.choice("assume-interior")),
+      unrolling_(runner.choice("unroll-short-loops")),
       alternation_(runner.choice("alternate-direction")) {}
 
 std::vector<Version> Scheduler::schedule(const Offload& offload, Stmt& parallel, bool isRepeated) {
@@ -81,7 +90,8 @@ void Scheduler::tune(const Offload& offload, Stmt& parallel, bool isRepeated, Ve
 
   Draft draft(offload, parallel);
   attempt(checks_, draft, hoistChecks, "checks became one test at launch");
-  if (separateArrays(draft) != 0) draft.version.remarks.emplace_back("arrays that it only reads are loaded as read-only");
+  if (separateArrays(draft) != 0)
+    draft.version.remarks.emplace_back("arrays that it only reads are loaded as read-only");
   draft.simplify();
 
   std::vector<Draft> variants;
@@ -101,60 +111,78 @@ void Scheduler::tune(const Offload& offload, Stmt& parallel, bool isRepeated, Ve
 void Scheduler::addVersions(Draft& draft, bool isRepeated, Versions& versions) {
   attempt(division_, draft, divideByMultiplying, "division by a launch's constant became multiplication");
   Draft nested = draft.fork();
+  flatten(draft);
+  if (draft.offload.keepsMapping()) {
+    if (isRepeated) addUntiled(draft, versions);
+    return;
+  }
+
+  // A tile of rows and columns loads least. After that, a free order of additions beats a fixed one.
+  const bool canTile = canSplitBody(draft.parallel);
+  std::vector<TileChoice> staged;
+  if (canTile && staging_.isEnabled) staged = chooseStagedTiles(draft);
+  const bool hasRows = !staged.empty() && staged.front().shape.y.dimension.has_value();
+  const bool reusesLoads = hasRows || (!staged.empty() && staged.front().shape.x.copies > 1);
+  if (reusesLoads) addStaged(draft, staged, versions);
+  if (!isRepeated) return;
+  if (attempt(spreading_, nested, spreadNestedReductions,
+              "a nested reduction is spread over a group of threads"))
+    finish(nested, versions);
+  if (!reusesLoads) addStaged(draft, staged, versions);
+
+  // Unrolling gives a thread the independent work that jamming would, without taking threads away.
+  const bool speculates = attempt(speculation_, draft, speculateOnRanges,
+                                  "square roots and quotients in an inner loop run without branches");
+  Draft privatized = draft.fork();
+  const bool privatizes = attempt(privatization_, privatized, privatizeAtomics,
+                                  "atomics go to each block's own copy in shared memory");
+  const bool jams = canTile && !speculates && !hasRows && addJammed(privatized, versions);
+  if (privatizes && !jams) addUntiled(privatized, versions);
+  // Without an inner loop, a launch too small for the versions so far takes no longer than starting it.
+  if (anyStmt(draft.body(), isLoop) || !(jams || privatizes || hasRows)) addUntiled(draft, versions);
+}
+
+void Scheduler::flatten(Draft& draft) {
   serializeNestedLoops(program_, draft.parallel);
-  const bool cooperates = draft.offload.effects.of(&draft.parallel).has(kBarriers | kSharedArrays);
-  if (!cooperates) {
-    attempt(registers_, draft, keepAccumulatorsInRegisters, "an element that an inner loop updates stays in a register");
+  if (attempt(unrolling_, draft, unrollShortLoops, "short inner loops are unrolled")) draft.simplify();
+  if (!draft.offload.effects.of(&draft.parallel).has(kBarriers | kSharedArrays)) {
+    attempt(registers_, draft, keepAccumulatorsInRegisters,
+            "an element that an inner loop updates stays in a register");
     attempt(registers_, draft, hoistInvariantLoads, "loads moved out of inner loops");
   }
   expandOffsets(draft);
   draft.simplify();
-  if (draft.offload.keepsMapping()) return isRepeated ? addUntiled(draft, versions) : void();
-
-  const bool canTile = canSplitBody(draft.parallel);
-  const std::vector<TileChoice> staged = canTile && staging_.isEnabled ? chooseStagedTiles(draft) : std::vector<TileChoice>{};
-  const auto addStaged = [&](bool hasRows) {
-    for (const TileChoice& choice : staged) {
-      if (choice.shape.y.dimension.has_value() == hasRows) addTiled(draft, choice, true, versions);
-    }
-  };
-  // A tile of rows and columns loads least. After that, a free order of additions beats a fixed one.
-  addStaged(true);
-  if (!isRepeated) return;
-  const bool spreads = attempt(spreading_, nested, spreadNestedReductions, "a nested reduction is spread over a group of threads");
-  if (spreads) finish(nested, versions);
-  if (!spreads || llvm::any_of(staged, [](const TileChoice& choice) { return choice.shape.x.copies > 1; })) addStaged(false);
-
-  const bool speculates = attempt(speculation_, draft, speculateOnRanges,
-                                  "square roots and quotients in an inner loop run without branches");
-  const size_t before = versions.size();
-  if (canTile && !speculates && jamming_.isEnabled && llvm::none_of(staged, [](const TileChoice& choice) { return choice.shape.y.dimension.has_value(); })) {
-    Draft jammed = draft.fork();
-    attempt(privatization_, jammed, privatizeAtomics, "atomics go to each block's own copy in shared memory");
-    if (const std::optional<TileChoice> choice = chooseJammedTile(jammed)) addTiled(jammed, *choice, false, versions);
-  }
-  const bool hasLoop = anyStmt(draft.body(), isLoop);
-  if (versions.size() == before) {
-    Draft privatized = draft.fork();
-    if (attempt(privatization_, privatized, privatizeAtomics, "atomics go to each block's own copy in shared memory"))
-      addUntiled(privatized, versions);
-  }
-  if (hasLoop || (versions.size() == before && staged.empty())) addUntiled(draft, versions);
 }
 
-void Scheduler::addTiled(const Draft& draft, const TileChoice& choice, bool isStaged, Versions& versions) {
-  Draft tiled = draft.fork();
-  tiled.require(choice.pays);
-  tiled.version.remarks.push_back(choice.remark);
-  ++(isStaged ? staging_ : jamming_).fired;
-  if (isStaged) {
+void Scheduler::addStaged(const Draft& draft, const std::vector<TileChoice>& choices, Versions& versions) {
+  for (const TileChoice& choice : choices) {
+    Draft tiled = draft.fork();
+    tiled.require(choice.pays);
+    note(staging_, tiled, choice.remark);
     mapToStagedTiles(tiled, choice.shape);
-  } else {
-    const bool streams = !anyStmt(draft.body(), isLoop) && alternation_.isEnabled;
-    mapToJammedTiles(tiled, choice.shape,
-                     {.prefetchesObjects = prefetching_.isEnabled, .direction = streams ? direction() : nullptr});
+    finish(tiled, versions);
   }
+}
+
+bool Scheduler::addJammed(const Draft& draft, Versions& versions) {
+  if (!jamming_.isEnabled) return false;
+  Draft tiled = draft.fork();
+  attempt(fields_, tiled, loadFieldsEarly, "the fields of the objects that it updates are loaded ahead");
+  const Interior interior = interior_.isEnabled ? assumeInterior(tiled) : Interior{tiled.body()};
+  const SplitBody body = splitBody(tiled, interior.body);
+  const std::optional<TileChoice> choice = chooseJammedTile(tiled, body);
+  if (!choice) return false;
+  tiled.require(choice->pays);
+  note(jamming_, tiled, choice->remark);
+  if (interior.choicesMade != 0)
+    note(interior_, tiled, "threads away from the borders skip the tests for them");
+  const bool alternates =
+      alternation_.isEnabled && !anyStmt(tiled.body(), isLoop) && !prefersFewThreads(tiled.parallel);
+  if (alternates)
+    note(alternation_, tiled, "every second large launch runs backwards, to start on what is cached");
+  mapToJammedTiles(tiled, body, choice->shape, alternates ? direction() : nullptr);
   finish(tiled, versions);
+  return true;
 }
 
 void Scheduler::addUntiled(Draft& draft, Versions& versions) {

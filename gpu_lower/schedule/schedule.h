@@ -14,8 +14,8 @@ class Scheduler {
   explicit Scheduler(PassRunner& runner);
 
   /// Returns the versions in order of preference. The last suits every launch, and keeps every check. Others
-  /// are made only where time may go: for a loop that `isRepeated`, holds a loop or has atomics, or that reads
-  /// across rows.
+  /// are made only where time may go: for a loop that `isRepeated`, holds a loop or has atomics, or that
+  /// reads across rows.
   std::vector<Version> schedule(const Offload& offload, ir::Stmt& parallel, bool isRepeated);
 
  private:
@@ -23,7 +23,9 @@ class Scheduler {
 
   void tune(const Offload& offload, ir::Stmt& parallel, bool isRepeated, Versions& versions);
   void addVersions(Draft& draft, bool isRepeated, Versions& versions);
-  void addTiled(const Draft& draft, const TileChoice& choice, bool isStaged, Versions& versions);
+  void flatten(Draft& draft);
+  void addStaged(const Draft& draft, const std::vector<TileChoice>& choices, Versions& versions);
+  bool addJammed(const Draft& draft, Versions& versions);
   void addUntiled(Draft& draft, Versions& versions);
   ir::Variable* direction();
 
@@ -38,7 +40,9 @@ class Scheduler {
   Pass& speculation_;
   Pass& jamming_;
   Pass& staging_;
-  Pass& prefetching_;
+  Pass& fields_;
+  Pass& interior_;
+  Pass& unrolling_;
   Pass& alternation_;
   /// A global: whether the next large launch runs its blocks backwards.
   ir::Variable* direction_ = nullptr;

@@ -19,9 +19,9 @@ class Splitter {
     for (const Variable* variable : assignedOutside(draft.body())) changed_.insert(variable);
   }
 
-  SplitBody run() {
+  SplitBody run(const Block& body) {
     Substitution substitution;
-    for (Stmt* stmt : clone(draft_.program(), draft_.body(), substitution)) {
+    for (Stmt* stmt : clone(draft_.program(), body, substitution)) {
       if (canMoveUp(stmt)) {
         split_.computation.push_back(stmt);
         continue;
@@ -109,6 +109,6 @@ class Splitter {
 
 bool canSplitBody(const Stmt& parallel) { return onlyComputes(parallel.blocks[kSetup]); }
 
-SplitBody splitBody(const Draft& draft) { return Splitter(draft).run(); }
+SplitBody splitBody(const Draft& draft, const Block& body) { return Splitter(draft).run(body); }
 
 }  // namespace toyc::lower

@@ -16,8 +16,8 @@ struct SplitBody {
 /// without naming them. `splitBody` needs that.
 bool canSplitBody(const ir::Stmt& parallel);
 
-/// Moves all that it can of a copy of the body into the first part, loads ahead of stores to other buffers
-/// included. `separateArrays` must have run.
-SplitBody splitBody(const Draft& draft);
+/// Moves all that it can of a copy of `body`, the draft's or one like it, into the first part, loads ahead of
+/// stores to other buffers included. `separateArrays` must have run.
+SplitBody splitBody(const Draft& draft, const ir::Block& body);
 
 }  // namespace toyc::lower

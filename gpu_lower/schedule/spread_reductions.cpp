@@ -20,7 +20,7 @@ constexpr int64_t kSharedBytesPerThread = 64;
 constexpr int64_t kEnoughThreads = int64_t{1} << 19;
 /// With this many iterations, a thread to each keeps the GPU busy.
 constexpr int64_t kEnoughIterations = int64_t{1} << 17;
-constexpr int64_t kFewestNestedIterations = 16;
+
 constexpr int64_t kIterationsPerMember = 4;
 
 bool isNested(const Stmt* stmt) { return stmt->kind == StmtKind::Parallel; }
@@ -72,20 +72,22 @@ class Spreader {
 
   void run() {
     const Value rows = countIterations(launch_, draft_.parallel);
-    const bool runsAlongRows = chooseGroups(rows);
+    chooseGroups(rows);
     const Value rowBits = launch_.pin(build_.int64(kThreadBits) - groupBits_);
     const Value rowsInBlock = launch_.pin(build_.int64(1) << rowBits);
     draft_.require(rows <= kNarrowCount);
     draft_.version.setThreads(build_, kThreads);
+    // Leaves a thread the registers to keep many loads in flight.
+    draft_.version.minBlocks = 2;
     draft_.version.blocks = {rows.divideUp(rowsInBlock), build_.int64(1)};
 
     build_.block = &draft_.version.code;
     const Value thread = build_.thread();
-    member_ = build_.let(runsAlongRows ? thread & (groupSize() - 1) : thread >> rowBits.narrow());
-    memberStep_ = runsAlongRows ? build_.int32(1) : rowsInBlock.narrow();
+    member_ = build_.let(runsAlongRows_ ? thread & (groupSize() - 1) : thread >> rowBits.narrow());
+    memberStep_ = runsAlongRows_ ? build_.int32(1) : rowsInBlock.narrow();
     const Value row =
         build_.let((build_.blockIndex() << rowBits.narrow()) +
-                   (runsAlongRows ? thread >> groupBits_.narrow() : thread & (rowsInBlock - 1).narrow()));
+                   (runsAlongRows_ ? thread >> groupBits_.narrow() : thread & (rowsInBlock - 1).narrow()));
     build_.branch(row >= rows.narrow(), [&] { build_.exitThread(); });
     build_.append(draft_.parallel.blocks[kSetup]);
     draft_.body() = build_.collect([&] { rewriteBody(); });
@@ -97,8 +99,7 @@ class Spreader {
  private:
   Value groupSize() { return launch_.pin((build_.int64(1) << groupBits_).narrow()); }
 
-  /// Returns whether the threads of a group are neighbours.
-  bool chooseGroups(Value rows) {
+  void chooseGroups(Value rows) {
     AffineAnalysis analysis(draft_.program(), draft_.parallel);
     const Stmt& nested = **llvm::find_if(
         draft_.body(), [](const Stmt* stmt) { return isNested(stmt) && !stmt->loop->reductions.empty(); });
@@ -114,18 +115,17 @@ class Spreader {
       if (!outer.isZero() && !inner.isZero()) ++(outer.constant() ? alongColumns : alongRows);
     });
 
-    const bool runsAlongRows = alongRows >= alongColumns;
-    if (alongRows == 0 || !runsAlongRows) draft_.require(rows < kEnoughIterations);
+    runsAlongRows_ = alongRows >= alongColumns;
+    if (alongRows == 0 || !runsAlongRows_) draft_.require(rows < kEnoughIterations);
     // Rows want a whole warp, and columns leave room for several neighbours in one.
     Value size = (build_.int64(kEnoughThreads) / rows)
-                     .max(runsAlongRows ? kWarpSize : 2)
-                     .min(runsAlongRows ? kThreads : kThreads / 8);
+                     .max(runsAlongRows_ ? kWarpSize : 2)
+                     .min(runsAlongRows_ ? kThreads : kThreads / 8);
     if (const Expr* count = draft_.atLaunch(analysis, countOf(nested))) {
-      draft_.require(build_(count) >= kFewestNestedIterations);
-      size = size.min(build_(count) / kIterationsPerMember).max(1);
+      draft_.require(build_(count) >= kWarpSize);
+      size = size.min(build_(count) / kIterationsPerMember).max(runsAlongRows_ ? kWarpSize : 1);
     }
     groupBits_ = launch_.pin((size + 1).ceilLog2() - 1);
-    return runsAlongRows;
   }
 
   Value countOf(const Stmt& nested) {
@@ -157,12 +157,31 @@ class Spreader {
     }
   }
 
+  struct Share {
+    Value first;
+    Value step;
+    Value count;
+  };
+
+  /// Down a column the threads take turns, which keeps the block's accesses close together. Along a row each
+  /// warp takes one stretch, so that the step is a constant.
+  Share shareOf(Value total) {
+    const Value size = groupSize().wide();
+    if (!runsAlongRows_)
+      return {member_.wide(), size, build_.let((total - member_ + size - 1) >> groupBits_)};
+    const Value stretch = build_.let(((total + size - 1) >> groupBits_) * kWarpSize);
+    const Value start = build_.let(stretch * (member_ / kWarpSize));
+    const Value first = build_.let(start + build_.lane());
+    return {first, build_.int64(kWarpSize),
+            build_.let((total.min(start + stretch) - first + (kWarpSize - 1)) / kWarpSize)};
+  }
+
   void shareOut(const Stmt& nested) {
     const ParallelLoop& loop = *nested.loop;
     for (const Reduction& reduction : loop.reductions) build_.declare(reduction.variable, reduction.identity);
-    const Value size = groupSize().wide();
-    build_.times(build_.let((countOf(nested) - member_ + size - 1) >> groupBits_), [&](Value step) {
-      Value rest = build_.let((step * size) + member_);
+    const Share share = shareOf(build_.let(countOf(nested)));
+    build_.times(share.count, [&](Value step) {
+      Value rest = build_.let((step * share.step) + share.first);
       for (size_t dimension = loop.indices.size(); dimension-- > 0;) {
         build_.declare(loop.indices[dimension], dimension == 0 ? rest : rest % nested.operands[dimension]);
         rest = rest / nested.operands[dimension];
@@ -201,6 +220,8 @@ class Spreader {
   /// This thread's position in its group, and how far apart the group's threads are.
   Value member_;
   Value memberStep_;
+  /// Whether the threads of a group are neighbours.
+  bool runsAlongRows_ = true;
 };
 
 }  // namespace

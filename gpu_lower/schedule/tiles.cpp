@@ -35,10 +35,8 @@ class Tiler {
   Tiler(Draft& draft, const BlockTile& shape)
       : draft_(draft), shape_(shape), build_(draft.program(), draft.parallel.span, &draft.version.code) {}
 
-  void emitJammed(const TileOptions& options) {
-    forEachTile(options.direction, [&](const Placement& x, const Placement& y) {
-      SplitBody body = splitBody(draft_);
-      if (options.prefetchesObjects) prefetchObjects(body);
+  void emitJammed(SplitBody& body, Variable* direction) {
+    forEachTile(direction, [&](const Placement& x, const Placement& y) {
       const Value firstX = build_.let(x.start + x.inTile);
       const Value firstY = build_.let(y.start + y.inTile);
       place(body, {{{x, firstX}, {y, firstY}}});
@@ -60,7 +58,7 @@ class Tiler {
 
   void emitStaged() {
     forEachTile(nullptr, [&](const Placement& x, const Placement& y) {
-      SplitBody body = splitBody(draft_);
+      SplitBody body = splitBody(draft_, draft_.body());
       const size_t run = storesNeighbours(body.effects, x.axis) ? static_cast<size_t>(x.axis.run) : 1;
       const auto originOf = [&](const Placement& along) {
         draft_.require(along.count >= along.axis.extent());
@@ -139,9 +137,10 @@ class Tiler {
                          axis.threads == 1 ? build_.int32(0) : thread * axis.run,
                          {offset, axis.offsets()}};
       };
-      const Placement x = take(shape_.x, build_.thread() & (shape_.x.threads - 1));
-      const Placement y =
-          take(shape_.y, build_.thread() >> std::countr_zero(static_cast<unsigned>(shape_.x.threads)));
+      const Value thread = build_.thread();
+      const int widthBits = std::countr_zero(static_cast<unsigned>(shape_.x.threads));
+      const Placement x = take(shape_.x, thread & (shape_.x.threads - 1));
+      const Placement y = take(shape_.y, thread >> widthBits);
       indices_.clear();
       for (size_t dimension = 0, next = 0; dimension < draft_.rank(); ++dimension)
         indices_.push_back(isTiled(dimension) ? nullptr
@@ -238,30 +237,6 @@ class Tiler {
         singly);
   }
 
-  /// The effects of one iteration wait for the loads of the one before, so their objects are asked for early.
-  void prefetchObjects(SplitBody& body) {
-    const std::vector<Variable*> computed = freeVariables(body.effects);
-    llvm::DenseSet<const Variable*> seen;
-    Emitter early(build_.program, build_.span, &body.computation);
-    llvm::DenseMap<const Variable*, const Expr*> views;
-    forEachStmt(body.effects, [&](const Stmt& stmt) {
-      if (stmt.kind == StmtKind::Declare && !stmt.operands.empty()) views[stmt.variable] = stmt.operands[0];
-    });
-    forEachExpr(body.effects, [&](const Expr* expr) {
-      if (expr->op != Op::ObjectField) return;
-      const Expr* object = (*expr)[0];
-      while (object->op == Op::Convert || views.contains(object->variable))
-        object = object->op == Op::Convert ? (*object)[0] : views.lookup(object->variable);
-      const Variable* variable = object->variable;
-      if (!llvm::is_contained(computed, variable) || !variable->isConstant ||
-          draft_.launch().owns(variable) || !seen.insert(variable).second)
-        return;
-      const Expr* field =
-          early.objectField(early.convert(object, (*expr)[0]->type), static_cast<size_t>(expr->integer));
-      early.intrinsic(Intrinsic::Prefetch, {early.portableAddress(field)});
-    });
-  }
-
   Draft& draft_;
   const BlockTile& shape_;
   Emitter build_;
@@ -271,8 +246,8 @@ class Tiler {
 
 }  // namespace
 
-void mapToJammedTiles(Draft& draft, const BlockTile& shape, const TileOptions& options) {
-  Tiler(draft, shape).emitJammed(options);
+void mapToJammedTiles(Draft& draft, SplitBody body, const BlockTile& shape, Variable* direction) {
+  Tiler(draft, shape).emitJammed(body, direction);
 }
 
 void mapToStagedTiles(Draft& draft, const BlockTile& shape) { Tiler(draft, shape).emitStaged(); }

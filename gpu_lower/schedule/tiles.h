@@ -2,21 +2,18 @@
 
 #include "gpu_lower/schedule/block_tile.h"
 #include "gpu_lower/schedule/draft.h"
+#include "gpu_lower/schedule/split_body.h"
 
 namespace toyc::lower {
-
-struct TileOptions {
-  /// Fetches the objects that the iterations will update before the first of them does.
-  bool prefetchesObjects = false;
-  /// Runs the blocks of every second large launch backwards, to start on what the cache still holds.
-  ir::Variable* direction = nullptr;
-};
 
 /// Completes the version with a kernel in which each thread runs several iterations: their computations
 /// jammed, then their effects in order. A thread with iterations past the end, or whose computation would
 /// fail, runs them one at a time instead, so the lowest iteration that fails is the one reported. Along each
 /// axis, a thread's iterations must be evenly spaced.
-void mapToJammedTiles(Draft& draft, const BlockTile& shape, const TileOptions& options);
+///
+/// `body` does what the draft's does wherever its computation does not fail. `direction`, if not null, is a
+/// global bool by which every second large launch runs its blocks backwards, to start on what is cached.
+void mapToJammedTiles(Draft& draft, SplitBody body, const BlockTile& shape, ir::Variable* direction);
 
 /// As above, but the block first loads the operands that its threads share, or that they would read across
 /// rows, into shared memory: see `staging.h`. The last tile along an axis moves back to fit, and drops the

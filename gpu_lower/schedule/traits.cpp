@@ -40,6 +40,15 @@ bool hasEffect(const Stmt& stmt) {
   return stmt.kind == StmtKind::Intrinsic || stmt.kind == StmtKind::Parallel;
 }
 
+/// The arithmetic of an address is mostly shared with its neighbours', or done at launch.
+size_t estimateSize(const Expr* expr) {
+  if (expr->op == Op::PointerAdd && !anyExpr(expr, isLoad)) return 1;
+  const bool isFree = expr->operands.empty() || expr->op == Op::Field || expr->op == Op::Aggregate;
+  size_t size = expr->op == Op::Divide || expr->op == Op::Remainder ? kDivisionSize : isFree ? 0 : 1;
+  for (const Expr* operand : expr->operands) size += estimateSize(operand);
+  return size;
+}
+
 }  // namespace
 
 bool isLoop(const Stmt& stmt) {
@@ -48,12 +57,14 @@ bool isLoop(const Stmt& stmt) {
 
 bool anyStmt(const Block& block, llvm::function_ref<bool(const Stmt&)> holds) {
   return llvm::any_of(block, [&](const Stmt* stmt) {
-    return holds(*stmt) || llvm::any_of(stmt->blocks, [&](const Block& inner) { return anyStmt(inner, holds); });
+    return holds(*stmt) ||
+           llvm::any_of(stmt->blocks, [&](const Block& inner) { return anyStmt(inner, holds); });
   });
 }
 
 bool anyExpr(const Expr* expr, llvm::function_ref<bool(const Expr*)> holds) {
-  return holds(expr) || llvm::any_of(expr->operands, [&](const Expr* operand) { return anyExpr(operand, holds); });
+  return holds(expr) ||
+         llvm::any_of(expr->operands, [&](const Expr* operand) { return anyExpr(operand, holds); });
 }
 
 bool anyExpr(const Block& block, llvm::function_ref<bool(const Expr*)> holds) {
@@ -62,12 +73,18 @@ bool anyExpr(const Block& block, llvm::function_ref<bool(const Expr*)> holds) {
   return found;
 }
 
+void forEachEvaluated(const Expr* expr, llvm::function_ref<void(const Expr*)> visit) {
+  visit(expr);
+  const size_t evaluated = expr->op == Op::Conditional ? 1 : expr->operands.size();
+  for (size_t index = 0; index < evaluated; ++index) forEachEvaluated((*expr)[index], visit);
+}
+
 bool isLoad(const Expr* expr) { return expr->op == Op::Dereference || expr->op == Op::ObjectField; }
 
 bool mayFail(const Block& block) {
   return anyStmt(block, [](const Stmt& stmt) {
-    return stmt.kind == StmtKind::Check || stmt.is(Intrinsic::BeginFailure) || stmt.is(Intrinsic::NewObject) ||
-           (stmt.kind == StmtKind::Call && !stmt.function->isPure);
+    return stmt.kind == StmtKind::Check || stmt.is(Intrinsic::BeginFailure) ||
+           stmt.is(Intrinsic::NewObject) || (stmt.kind == StmtKind::Call && !stmt.function->isPure);
   });
 }
 
@@ -100,14 +117,9 @@ size_t estimateSize(const Block& block) {
   size_t size = 0;
   forEachUnlessFailing(block, [&](const Stmt& stmt) {
     if (stmt.kind == StmtKind::Check) return void(size += 2);
-    if (stmt.kind == StmtKind::Call) size += stmt.function->gpuSymbol.starts_with("llvm.") ? kDivisionSize : kCallSize;
-    for (const Expr* operand : stmt.operands) {
-      anyExpr(operand, [&](const Expr* expr) {
-        const bool isFree = expr->operands.empty() || expr->op == Op::Field || expr->op == Op::Aggregate;
-        size += expr->op == Op::Divide || expr->op == Op::Remainder ? kDivisionSize : isFree ? 0 : 1;
-        return false;
-      });
-    }
+    if (stmt.kind == StmtKind::Call)
+      size += stmt.function->gpuSymbol.starts_with("llvm.") ? kDivisionSize : kCallSize;
+    for (const Expr* operand : stmt.operands) size += estimateSize(operand);
   });
   return size;
 }

@@ -13,6 +13,9 @@ bool anyStmt(const ir::Block& block, llvm::function_ref<bool(const ir::Stmt&)> h
 bool anyExpr(const ir::Expr* expr, llvm::function_ref<bool(const ir::Expr*)> holds);
 bool anyExpr(const ir::Block& block, llvm::function_ref<bool(const ir::Expr*)> holds);
 
+/// Visits the nodes of a tree that are outside the branches of any Conditional.
+void forEachEvaluated(const ir::Expr* expr, llvm::function_ref<void(const ir::Expr*)> visit);
+
 /// Whether `expr` itself follows a pointer or a reference.
 bool isLoad(const ir::Expr* expr);
 

@@ -33,8 +33,8 @@ def toyc(loop, *flags, repeated=True):
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "loop.toy")
         source.write_text(PROGRAM.format(loop=f"for 1..m {{ {loop} }}" if repeated else loop))
-        command = [os.environ["TOYC"], str(source), "-o", str(Path(folder, "loop")), *flags]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        command = [os.environ["TOYC"], source.name, "--disable-pass=fusion", *flags]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
 class ScheduleTest(unittest.TestCase):
@@ -156,3 +156,39 @@ class ScheduleTest(unittest.TestCase):
         plain = kernels("--disable-pass=tune-kernels", repeated=False)
         self.assertEqual(kernels(repeated=False), plain)
         self.assertGreater(kernels(repeated=True), kernels("--disable-pass=tune-kernels", repeated=True))
+
+    def test_fields_are_loaded_early_unless_another_reference_reaches_them(self):
+        cells = "const Cells = for i in 0..#n do new Cell(i); "
+        self.check(
+            "load-fields-early",
+            "loaded ahead",
+            cells + "foreach c in Cells do if c.value > 1 then c.value /= 2;",
+            [cells + "foreach (c, key) in zip(Cells, Keys) { c.value = 1; c.value += Cells[key].value; }"],
+        )
+
+    def test_a_reduction_keeps_its_direction(self):
+        self.check(
+            "alternate-direction",
+            "runs backwards",
+            "foreach i in 0..#n do Y[i] += X[i];",
+            ["writeln(+ reduce X);"],
+        )
+
+    def test_only_tests_of_one_index_are_taken_for_borders(self):
+        self.check(
+            "assume-interior",
+            "away from the borders",
+            "foreach i in 0..#n do if i > 0 then Y[i] = X[i - 1];",
+            [
+                "forall (i, j) in A.domain do if j < i then B[i, j] = A[i, j];",
+                "foreach i in 0..#n do if X[i] > 0 then Y[i] = X[i];",
+            ],
+        )
+
+    def test_only_loops_of_a_known_length_are_unrolled(self):
+        self.check(
+            "unroll-short-loops",
+            "are unrolled",
+            "foreach i in 0..#m do for k in 0..2 do Y[i] += X[i + k];",
+            ["foreach i in 0..#m do for k in 0..#m do Y[i] += X[i + k];"],
+        )
