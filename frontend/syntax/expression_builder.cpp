@@ -29,7 +29,13 @@ Expr* ExpressionBuilder::imaginary(Span span) {
 }
 
 Expr* ExpressionBuilder::string(Span span) {
-  return tree_.make(span, &String::value, stringValue(tree_, span));
+  Expr* text = tree_.make(span, &String::value, stringValue(tree_, span));
+  if (!tree_.text(span).starts_with('b')) return text;
+  // Bytes are a type of the library, under a name that no user's declaration hides.
+  auto* cast = tree_.make(span, &Binary::op, ":");
+  cast->left = text;
+  cast->right = tree_.make(span, &Identifier::name, "_Bytes");
+  return cast;
 }
 
 Expr* ExpressionBuilder::tuple(Span span, const Expr* first, Expressions rest) {

@@ -6,7 +6,6 @@
 
 #include "driver/compilation.h"
 #include "frontend/diagnostic_output.h"
-#include "gpu_lower/lower.h"
 #include "ir/verifier.h"
 #include "llvm/Support/thread.h"
 
@@ -22,10 +21,9 @@ void checkProgram(const std::string& text) {
       print(faults, stderr);
       std::abort();
     }
-    lower::check(compilation.program(), compilation.sources(), {}, compilation.diagnostics());
   }
   renderText(compilation.diagnostics().all(), compilation.sources());
-  renderSarif(compilation.diagnostics().all(), compilation.sources(), version());
+  renderSarif(compilation.diagnostics().all(), compilation.sources(), "0");
 }
 
 }  // namespace

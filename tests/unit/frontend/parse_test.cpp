@@ -62,7 +62,7 @@ TEST(Parse, DecodesLiterals) {
   expectExpressions({
       {"(1_000, 0xFF, 0b101, 0o17, 18446744073709551615)", "(tuple 1000 255 5 15 18446744073709551615)"},
       {"(.5, 1e3, 1.e-1, 0x1.8p1, 2i)", "(tuple 0.5 1000.0 0.1 3.0 2.0i)"},
-      {R"(("a\x41\n", b'it\'s', """a\"b"""))", R"((tuple "aA\n" "it's" "a\\\"b"))"},
+      {R"(("a\x41\n", b'it\'s', """a\"b"""))", R"((tuple "aA\n" (: "it's" _Bytes) "a\\\"b"))"},
       {"'''a\r\nb'''", R"("a\nb")"},
       {"(x,)", "(tuple x)"},
   });
