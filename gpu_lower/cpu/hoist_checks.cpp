@@ -5,6 +5,7 @@
 
 #include "gpu_lower/scalar/affine.h"
 #include "gpu_lower/scalar/inline.h"
+#include "gpu_lower/scalar/simplify.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -22,23 +23,50 @@ bool isShortLoop(const Stmt& stmt) {
          stmt.operands[0]->integer < kFewestIterations;
 }
 
-/// Output and calls into the runtime take far longer than checks do.
-bool isWorthVersioning(const Stmt& loop) {
-  if (loop.kind != StmtKind::For || isShortLoop(loop)) return false;
-  bool hasCheck = false;
-  bool isSlow = false;
-  forEachStmt(loop.blocks[0], [&](const Stmt& stmt) {
-    hasCheck |= stmt.kind == StmtKind::Check;
-    isSlow |= (stmt.kind == StmtKind::For && !isShortLoop(stmt)) || stmt.kind == StmtKind::Loop ||
-              (stmt.kind == StmtKind::Call && stmt.function->isExtern && !stmt.function->isPure);
-  });
-  return hasCheck && !isSlow && countStatements(loop.blocks[0]) <= kMostStatements;
-}
+/// Measures code with its calls inlined, and gives up on whatever takes far longer than checks do: a long
+/// inner loop, output, or a call into the runtime. The report of a failure does not count.
+class Census {
+ public:
+  bool isQuick(const Block& block) {
+    for (const Stmt* stmt : block) {
+      if (stmt->is(Intrinsic::BeginFailure)) break;
+      if (++statements_ > kMostStatements || !isQuick(*stmt)) return false;
+    }
+    return true;
+  }
+
+  bool hasChecks() const { return hasChecks_; }
+  bool counted(const Function* callee) const { return callees_.contains(callee); }
+
+ private:
+  bool isQuick(const Stmt& stmt) {
+    hasChecks_ |= stmt.kind == StmtKind::Check;
+    if (stmt.kind == StmtKind::Call) {
+      callees_.insert(stmt.function);
+      return stmt.function->isExtern ? stmt.function->isPure : isQuick(stmt.function->body);
+    }
+    if (stmt.kind == StmtKind::Loop || stmt.is(Intrinsic::Output) ||
+        (stmt.kind == StmtKind::For && !isShortLoop(stmt)))
+      return false;
+    return llvm::all_of(stmt.blocks, [&](const Block& inner) { return isQuick(inner); });
+  }
+
+  size_t statements_ = 0;
+  bool hasChecks_ = false;
+  llvm::DenseSet<const Function*> callees_;
+};
 
 /// Returns the If that chooses between the versions, or null.
 Stmt* version(Program& program, Stmt& original) {
+  Census census;
+  if (original.kind != StmtKind::For || isShortLoop(original) || !census.isQuick(original.blocks[0]) ||
+      !census.hasChecks())
+    return nullptr;
   Substitution renamed;
   Block fast = clone(program, {&original}, renamed);
+  Block& body = fast[0]->blocks[0];
+  if (inlineCalls(program, body, [&](const Stmt& call) { return census.counted(call.function); }))
+    simplify(program, body);
   AffineAnalysis affine(program, *fast[0]);
   Exprs tests;
   llvm::DenseSet<const Stmt*> proved;
@@ -70,7 +98,7 @@ size_t hoistChecks(Program& program) {
     if (function->isKernel) continue;
     forEachBlock(function->body, [&](Block& block) {
       for (Stmt*& stmt : block) {
-        Stmt* choice = isWorthVersioning(*stmt) ? version(program, *stmt) : nullptr;
+        Stmt* choice = version(program, *stmt);
         if (choice == nullptr) continue;
         stmt = choice;
         ++changed;
