@@ -5,6 +5,7 @@
 
 #include "sema/aggregates.h"
 #include "sema/arrays.h"
+#include "sema/calls.h"
 #include "sema/closures.h"
 #include "sema/construction.h"
 #include "sema/expressions.h"
@@ -123,6 +124,7 @@ Value convertChecked(Context& context, const Value& value, const Type* type) {
     }
     default:
       if (value.is(TypeKind::Nil)) return Value::data(build.zero(type));
+      if (value.is(TypeKind::String)) return callMethod(context, value, "c_str", {});
       return value.isParam ? Value::param(build.convert(value.expr, type))
                            : Value::data(build.convert(value.expr, type));
   }
@@ -237,6 +239,8 @@ std::optional<int> conversionCost(Context& context, const Value& value, const Ty
     case TypeKind::Array:
       return when(match(context, Value::of(type), value.type) != nullptr, 1);
     case TypeKind::Pointer:
+      if (value.is(TypeKind::String))
+        return when(value.isParam && type->element == context.types.integer(8), 1);
       return when(value.is(TypeKind::Nil) ||
                       (value.is(TypeKind::Pointer) &&
                        (type->element == value.type->element || type->element->is(TypeKind::Void))),

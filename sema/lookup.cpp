@@ -302,6 +302,10 @@ Value lookUpIn(Context& context, Module* module, Name name, Span span) {
   const bool exists = own != module->scope->symbols.end();
   if (found.empty() && exists && context.frame->scope->module == module) found.push_back(own->second);
   if (!found.empty()) return valueOf(context, *found[0], module->scope, span);
+  // What core has may be named through its module in Chapel: `Math.sqrt`, `IO.fileWriter`.
+  if (const auto inCore = context.core->symbols.find(name);
+      inCore != context.core->symbols.end() && context.sources.isLibrary(module->declaration->span))
+    return valueOf(context, *inCore->second, context.core, span);
   std::vector<Name> known;
   collectNames(module->scope, known);
   const Name owner = module->declaration->name;

@@ -172,7 +172,8 @@ class Matcher {
     if (actual.isType() || (slot.intent == Intent::Param && !actual.isParam) ||
         dataType(context_, actual) == nullptr)
       return false;
-    if (matchData(slot, actual, wanted)) {
+    const bool needsTuple = slot.formal != nullptr && !slot.formal->pattern.elements.empty();
+    if (!(needsTuple && isPromotable(actual)) && matchData(slot, actual, wanted)) {
       if (slot.intent == Intent::Param) slot.value = convert(context_, actual, slot.value.type);
       return true;
     }

@@ -1,6 +1,7 @@
 // What the standard library is built on: see docs/library-internals.md.
 
 #include <algorithm>
+#include <cmath>
 
 #include "sema/aggregates.h"
 #include "sema/conversions.h"
@@ -152,6 +153,15 @@ Value extremum(const Use& use, Op op) {
       use.build.binary(op, use.build.convert(use.expr(0), type), use.build.convert(use.expr(1), type)));
 }
 
+Value stringByte(const Use& use) {
+  const Type* byte = use.context.types.integer(8, false);
+  if (use.values[0].isParam && use.values.at(1).isParam &&
+      static_cast<size_t>(use.number(1)) < use.text(0).size())
+    return Value::param(use.build.constant(static_cast<uint8_t>(use.text(0)[use.number(1)]), byte));
+  return Value::data(
+      use.build.make(Op::StringByte, byte, {use.expr(0), asInteger(use.context, use.values[1])}));
+}
+
 Value swapBytes(const Use& use) {
   const ir::Expr* left = use.build.bind(use.expr(0));
   const ir::Expr* right = use.build.bind(use.expr(1));
@@ -225,10 +235,10 @@ const std::unordered_map<Name, Primitive>& primitives() {
        [](const Use& use) {
          return use.result(use.build.make(Op::StringSize, use.context.types.integer(), {use.expr(0)}));
        }},
-      {"__stringByte",
+      {"__stringByte", stringByte},
+      {"__squareRoot",
        [](const Use& use) {
-         return Value::data(use.build.make(Op::StringByte, use.context.types.integer(8, false),
-                                           {use.expr(0), asInteger(use.context, use.values.at(1))}));
+         return Value::param(use.build.real(std::sqrt(use.expr(0)->real), use.type(0)));
        }},
       {"__onGpu",
        [](const Use& use) { return Value::data(use.build.make(Op::OnGpu, use.context.types.boolean())); }},

@@ -11,6 +11,7 @@
 #include "sema/expressions.h"
 #include "sema/names.h"
 #include "sema/ownership.h"
+#include "sema/sequences.h"
 #include "sema/statements.h"
 #include "sema/types.h"
 
@@ -22,6 +23,16 @@ bool isIgnored(const ast::Pattern& pattern) {
 }
 
 Values partsFor(Context& context, const ast::Pattern& pattern, const Value& value) {
+  if (isPromotable(value)) {
+    const Value names =
+        makeRange(context, Value::param(context.build().constant(1)),
+                  Value::param(context.build().constant(std::ssize(pattern.elements))), false);
+    const Sequence pairs = zip(context, {names, asData(context, value)});
+    Values elements;
+    for (int64_t i = 0; i < std::ssize(pattern.elements); ++i)
+      elements.push_back(pairs.at({context.build().constant(i)}).items[1]);
+    return elements;
+  }
   Values parts = elementsOf(context, value);
   if (parts.size() != pattern.elements.size()) {
     fail(context, code::kTypeMismatch, pattern.span,
