@@ -1,9 +1,5 @@
 #include <vector>
 #include "../../cuda/library_sum.cuh"
-struct Element {
-  const double* a;
-  __device__ double operator()(long i) const { return a[i]; }
-};
 int main(int argc, char** argv) {
   const Config config{argc, argv};
   const long n = config.get("n", 256), count = config.get("count", 1000);

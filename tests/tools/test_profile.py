@@ -1,0 +1,46 @@
+"""The profile, and a debugger's view of a program whose data is on a GPU."""
+
+import json
+import shutil
+import unittest
+
+from support import TOYC, FolderTest, run
+
+PROGRAM = """var Samples: [0..#100_000] real = 1.0;
+on here.gpus[0] {
+  var A = Samples;
+  for 1..3 {
+    foreach a in A do a += 1;
+    if A[0] < 0 then halt("diverged");
+  }
+  Samples = A;
+}
+writeln(Samples[0]);
+"""
+
+
+class ProfileTest(FolderTest):
+    def test_table_names_the_line_of_each_access(self):
+        self.write("p.toy", PROGRAM)
+        done = run(TOYC, "run", "--profile", "p.toy", cwd=self.folder)
+        self.assertEqual(done.stdout, "4.0\n")
+        self.assertRegex(done.stderr, r"p.toy:3 .* 800.0 kB .* assignment to array 'A'\n")
+        self.assertRegex(done.stderr, r"p.toy:5 +3 ")
+        self.assertRegex(done.stderr, r"p.toy:6 .* 12.3 kB .* host reads array 'A'\n")
+        self.assertRegex(done.stderr, r"p.toy:6 .* 3 +[0-9.]+  wait for ")
+
+    def test_timeline_is_json_whatever_the_file_is_called(self):
+        name = 'a "b\\.toy'
+        self.write(name, PROGRAM)
+        self.succeed(TOYC, "run", name, env={"TOY_PROFILE": "t.json"})
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        on_gpu = [event["args"]["line"] for event in events if event["ph"] == "X" and event["pid"] == 2]
+        self.assertEqual(on_gpu, [f"{name}:5"] * 3)
+
+    @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
+    def test_debugger_sees_no_coherence_fault(self):
+        self.write("p.toy", PROGRAM)
+        self.succeed(TOYC, "-g", "p.toy", "-o", "p")
+        output = self.succeed("gdb", "-batch", "-ex", "run", "./p")
+        self.assertIn("4.0\n", output)
+        self.assertIn("exited normally", output)
