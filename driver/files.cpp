@@ -32,7 +32,10 @@ bool writeAll(std::string_view text, std::FILE* stream) {
 
 }  // namespace
 
-bool isSourceFile(const Path& path) { return path.extension() == ".toy" || path.extension() == ".chpl"; }
+bool isSourceFile(const Path& path) {
+  const std::string extension = llvm::StringRef(path.extension().native()).lower();
+  return extension == ".toy" || extension == ".chpl";
+}
 
 bool isLinkInput(const Path& path) {
   const Path extension = path.extension();

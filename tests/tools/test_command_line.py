@@ -24,7 +24,7 @@ class Compiling(FolderTest):
         self.assertEqual(self.succeed("./hello", "--name=you"), "hello, you\n")
 
     def test_odd_paths_and_windows_text_work_and_leave_nothing_behind(self):
-        name = "my \"été\" $(x) 100%.toy"
+        name = "my \"été\" $(x) 100%.TOY"
         self.write(name, "\ufeff" + HELLO.replace("\n", "\r\n").rstrip())
         self.assertEqual(self.succeed(TOYC, "run", name, "--name", "é", env={"TMPDIR": str(self.folder)}), "hello, é\n")
         self.assertEqual(self.files(), [name])
