@@ -3,6 +3,8 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include <map>
+
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -79,6 +81,56 @@ class Switch {
   size_t alternatives_ = 0;
 };
 
+/// Gives the calls that would repeat one long switch a function that holds it, so that the program does not
+/// grow with the product of its calls and its classes.
+class SharedSwitches {
+ public:
+  SharedSwitches(ir::Program& program, DispatchTargets& targets) : program_(program), targets_(targets) {}
+
+  /// Null if the call should have a switch of its own.
+  ir::Function* find(const Stmt& call, const std::vector<Alternative>& alternatives) {
+    // Sema's own methods release or print an object: there are many such calls, and few are hot.
+    const bool isImplicit = call.function->name.empty() && !call.operands[0]->type->declaration->isProc;
+    if (alternatives.size() <= (isImplicit ? 1 : kLongestOwnSwitch)) return nullptr;
+    std::vector<uint32_t> key = {call.function->id};
+    for (const auto& [callee, classes] : alternatives) {
+      for (const ReceiverClass& receiver : classes) key.push_back(receiver.declaration->id);
+    }
+    ir::Function*& function = functions_[key];
+    if (function == nullptr) function = make(call, alternatives);
+    return function;
+  }
+
+ private:
+  static constexpr size_t kLongestOwnSwitch = 16;
+
+  ir::Function* make(const Stmt& sample, std::vector<Alternative> alternatives) {
+    const ir::Function& method = *sample.function;
+    ir::Function* function = program_.makeFunction({}, method.result, sample.span);
+    ir::Builder build(program_, &function->body);
+    build.span = sample.span;
+    Stmt call{.kind = ir::StmtKind::Call, .function = sample.function};
+    for (const ir::Variable* original : method.parameters) {
+      ir::Variable* parameter = function->parameters.emplace_back(program_.makeVariable({}, original->type));
+      parameter->isReference = original->isReference;
+      parameter->isConstant = original->isConstant || !original->isReference;
+      call.operands.push_back(build.use(parameter));
+    }
+    if (!method.result->is(ir::TypeKind::Void)) call.variable = program_.makeVariable({}, method.result);
+    // Where a value was passed is true of one call only.
+    for (auto& [callee, classes] : alternatives) {
+      for (ReceiverClass& receiver : classes) receiver.passed = {};
+    }
+    Switch(build, call, targets_).emit(alternatives);
+    if (call.variable != nullptr) build.append(ir::StmtKind::Return, {build.use(call.variable)});
+    return function;
+  }
+
+  ir::Program& program_;
+  DispatchTargets& targets_;
+  std::map<std::vector<uint32_t>, ir::Function*> functions_;
+};
+
 }  // namespace
 
 const Expr* hasClass(ir::Builder& build, const Expr* receiver, llvm::ArrayRef<ReceiverClass> classes) {
@@ -103,6 +155,7 @@ const Expr* hasClass(ir::Builder& build, const Expr* receiver, llvm::ArrayRef<Re
 DispatchTargets resolveDispatch(ir::Program& program, const Sources& sources) {
   const ReceiverClasses receivers = findReceiverClasses(program, sources);
   DispatchTargets targets;
+  SharedSwitches shared(program, targets);
   for (ir::Function* function : program.functions) {
     ir::forEachBlock(function->body, [&](ir::Block& block) {
       if (llvm::none_of(block, [](const Stmt* stmt) { return stmt->dispatches; })) return;
@@ -110,10 +163,16 @@ DispatchTargets resolveDispatch(ir::Program& program, const Sources& sources) {
       for (Stmt* stmt : std::exchange(block, {})) {
         build.span = stmt->span;
         if (stmt->dispatches) {
-          Switch(build, *stmt, targets).emit(groupByImplementation(*stmt, receivers.lookup(stmt)));
-        } else {
-          block.push_back(stmt);
+          const std::vector<Alternative> alternatives = groupByImplementation(*stmt, receivers.lookup(stmt));
+          ir::Function* function = shared.find(*stmt, alternatives);
+          if (function == nullptr) {
+            Switch(build, *stmt, targets).emit(alternatives);
+            continue;
+          }
+          stmt->function = function;
+          stmt->dispatches = false;
         }
+        block.push_back(stmt);
       }
     });
   }

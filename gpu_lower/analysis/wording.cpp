@@ -10,6 +10,9 @@
 namespace toyc::lower {
 namespace {
 
+/// How much of a very long call chain is shown.
+constexpr size_t kLinksAtEachEnd = 8;
+
 /// In each text, `%` stands for the subject: the proc that the site calls, or else `anonymous`.
 struct Phrasing {
   const DiagnosticCode* code;
@@ -98,7 +101,7 @@ std::string describeCall(const Link& link, const std::string& caller) {
   if (isNameable(link.through)) return text + ", through " + quoted(lastPart(link.through->name));
   if (dispatch == nullptr) return text;
   if (dispatch->classes.front().declaration->isProc) return text + ", through a proc value";
-  const bool overrides = link.through == nullptr && dispatch->method != link.callee;
+  const bool overrides = !isFolded(dispatch->method) && dispatch->method != link.callee;
   return overrides ? text + ", as an override of " + quoted(dispatch->method->name) : text;
 }
 
@@ -179,7 +182,14 @@ std::string helpFor(const Reason& reason) { return phrase(reason, &Phrasing::hel
 
 std::vector<Note> chainOf(const Reason& reason, std::string_view root) {
   std::vector<Note> notes;
-  for (const Link& link : reason.chain) {
+  const size_t length = reason.chain.size();
+  for (const auto [position, link] : llvm::enumerate(reason.chain)) {
+    if (length > kLinksAtEachEnd * 3 && position > kLinksAtEachEnd && position < length - kLinksAtEachEnd) {
+      const size_t omitted = length - (2 * kLinksAtEachEnd) - 1;
+      if (position == kLinksAtEachEnd + 1)
+        notes.push_back({link.site, std::to_string(omitted) + " more calls lead here"});
+      continue;
+    }
     const bool isRoot = &link == &reason.chain.back() && !root.empty();
     std::string caller = link.caller->name.empty() ? "the program" : quoted(link.caller->name);
     if (isRoot) caller = root;
