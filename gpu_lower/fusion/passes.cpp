@@ -1,6 +1,7 @@
 #include "gpu_lower/fusion/passes.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <map>
 
@@ -11,6 +12,7 @@
 #include "gpu_lower/fusion/hoist_checks.h"
 #include "gpu_lower/fusion/recompute.h"
 #include "gpu_lower/fusion/runs.h"
+#include "gpu_lower/fusion/slices.h"
 #include "gpu_lower/fusion/tiles/time_tiles.h"
 #include "gpu_lower/fusion/versions.h"
 #include "gpu_lower/scalar/passes.h"
@@ -60,8 +62,9 @@ class Optimizer {
  private:
   void visit(Block& block) {
     Block result;
-    for (auto next = block.begin(); next != block.end();) {
-      const auto first = next;
+    for (size_t done = 0; done < block.size();) {
+      const auto first = block.begin() + static_cast<ptrdiff_t>(done);
+      auto next = first;
       RunFinder::Extent total;
       size_t launchers = 0;
       for (; next != block.end(); ++next) {
@@ -70,16 +73,24 @@ class Optimizer {
         launchers += extent->loops != 0 ? 1 : 0;
       }
       if (next == first) ++next;
-      const Block run(first, next);
+      const Block original(first, next);
+      done += original.size();
+      const Block frees =
+          launchers >= 2 ? findLateFrees(original, llvm::ArrayRef(block).drop_front(done), usages_) : Block{};
+      Block run = original;
+      llvm::append_range(run, frees);
       // What lies within one callee is that function's to optimize.
       Block replacement = launchers >= 2 ? optimizeRun(run) : optimizeLoop(*run.front());
       if (replacement.empty()) {
-        for (Stmt* stmt : run) enter(*stmt);
+        for (Stmt* stmt : original) enter(*stmt);
       } else {
         ++regions_;
+        block.erase(std::remove_if(next, block.end(),
+                                   [&](const Stmt* stmt) { return llvm::is_contained(frees, stmt); }),
+                    block.end());
         for (const Stmt* stmt : replacement) define(*stmt);
       }
-      llvm::append_range(result, replacement.empty() ? run : replacement);
+      llvm::append_range(result, replacement.empty() ? original : replacement);
     }
     block = std::move(result);
   }
@@ -87,19 +98,22 @@ class Optimizer {
   void enter(Stmt& stmt) {
     define(stmt);
     if (stmt.kind == StmtKind::Parallel) return;
-    for (Block& inner : stmt.blocks) visit(inner);
+    for (Block& inner : stmt.blocks) {
+      const llvm::SaveAndRestore scope(outer_.arrays);
+      visit(inner);
+    }
   }
 
   /// A task must not come to use more of its creator's constants than it does.
   void define(const Stmt& stmt) {
-    if (stmt.kind == StmtKind::Declare && stmt.variable->isConstant && !stmt.variable->isReference &&
-        !stmt.operands.empty() && isTimeless(stmt.operands[0]) && !usages_.lookup(stmt.variable).entersTask)
-      definitions_[stmt.variable] = stmt.operands[0];
+    if (!isTimelessConstant(stmt) || usages_.lookup(stmt.variable).entersTask) return;
+    outer_.definitions[stmt.variable] = stmt.operands[0];
+    if (stmt.variable->type->isHeapArray()) outer_.arrays.push_back(stmt.variable);
   }
 
   Block optimizeRun(const Block& run) {
     Versions versions(program_, run, usages_);
-    Region region(program_, versions.copy(), definitions_);
+    Region region(program_, versions.copy(), outer_);
     const Block removed = choices_.deadInitialization.isEnabled ? removeDeadInitializations(region) : Block{};
     choices_.deadInitialization.fired += removed.size();
     const Assumptions assumptions = region.assumptions;
@@ -119,16 +133,19 @@ class Optimizer {
     const std::optional<RunFinder::Extent> extent = finder_.measure(loop.blocks[0]);
     if (!extent || extent->loops == 0) return {};
     Versions versions(program_, loop);
-    Region region(program_, versions.copy(), definitions_);
+    Region region(program_, versions.copy(), outer_);
     region.assume(region.build.binary(Op::Less, region.build.constant(0), region.frame().operands[0]));
     const size_t removed =
         choices_.deadInitialization.isEnabled ? removeDeadInitializations(region).size() : 0;
-    const size_t changes = simplifyLoops(region);
+    region.mayGuess = false;
+    size_t changes = simplifyLoops(region);
+    region.mayGuess = true;
+    const bool isTiled = apply(choices_.timeTiles, tileTimeSteps, region) != 0;
+    if (!isTiled) changes += simplifyLoops(region);
 
     const Expr* iterations = nullptr;
     const auto compose = [&](Region& same) { return (iterations = composeSteps(same)) != nullptr; };
-    const bool spansIterations = apply(choices_.timeTiles, tileTimeSteps, region) != 0 ||
-                                 apply(choices_.composeSteps, compose, region) != 0 ||
+    const bool spansIterations = isTiled || apply(choices_.composeSteps, compose, region) != 0 ||
                                  apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0;
     const auto launches = [&](Stmt* stmt) {
       return finder_.measure(*stmt).value_or(RunFinder::Extent{}).loops != 0;
@@ -142,6 +159,7 @@ class Optimizer {
   size_t simplifyLoops(Region& region) {
     // Loops that cannot fail may be merged and reordered.
     hoistChecks(region);
+    lookThroughSlices(region);
     size_t changes = 0;
     // Recomputing removes what kept two loops apart, and fusing can leave a temporary with one reader.
     for (size_t recomputed = 1; recomputed != 0;) {
@@ -170,7 +188,7 @@ class Optimizer {
   RunFinder& finder_;
   Remarks& remarks_;
   Usages usages_;
-  Substitution definitions_;
+  OuterConstants outer_;
   size_t regions_ = 0;
 };
 

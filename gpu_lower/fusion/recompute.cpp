@@ -266,7 +266,7 @@ class Chain {
     evaluations_ = 0;
     frame->blocks = {build_.collect([&] { appendSteps(steps, build_.use(carried_), build_.use(carried_)); })};
     if (std::exchange(evaluations_, 0) > kMaxEvaluations) return false;
-    const Substitution nothing;
+    const OuterConstants nothing;
     Region trial(build_.program, *frame, nothing);
     forwardElements(trial);
     return countReads(trial.steps().back()) <= (steps == 1 ? kMaxRecomputedLoads : kMaxComposedLoads);

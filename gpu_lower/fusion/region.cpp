@@ -44,7 +44,7 @@ bool hasAtomOutside(const Polynomial& left, const Polynomial& right) {
 
 }  // namespace
 
-Region::Region(Program& program, Stmt& frame, const Substitution& outer)
+Region::Region(Program& program, Stmt& frame, const OuterConstants& outer)
     : build(program), frame_(frame), outer_(outer) {
   build.span = frame.span;
   for (const Stmt* stmt : body()) {
@@ -73,7 +73,7 @@ bool Region::captureInvariants() {
 void Region::update() {
   simplify(build.program, body());
   if (captureInvariants() || removeUnusedAllocations(body())) return update();
-  analysis_.emplace(build.program, frame_, outer_);
+  analysis_.emplace(build.program, frame_, outer_.definitions);
   steps_.clear();
   for (Stmt* stmt : body()) steps_.push_back(describeStep(*stmt, *analysis_));
 }
@@ -99,9 +99,31 @@ bool Region::assumeEqual(const Polynomial& left, const Polynomial& right) {
   if (areEqual(left, right)) return true;
   // Different polynomials in the same values are equal only by accident.
   if (!hasAtomOutside(left, right) && !hasAtomOutside(right, left)) return false;
+  const auto contradicts = [&](const Polynomial& zero) {
+    return (left - right - zero).constant() || (left - right + zero).constant();
+  };
+  if (!mayGuess || llvm::any_of(assumptions.zeros, contradicts)) return false;
   assumptions.zeros.push_back(left - right);
   assumptions.areGuesses = true;
   return assume(build.binary(Op::Equal, left.toExpr(build), right.toExpr(build)));
+}
+
+bool Region::assumeAtMost(const Polynomial& low, const Polynomial& high) {
+  return assume(build.binary(Op::LessEqual, build.constant(0), (high - low).toExpr(build)));
+}
+
+Variable* Region::ownerOf(const Expr* data) {
+  const auto isOwned = [](const Variable* array) {
+    return array != nullptr && array->isConstant && !array->isReference && array->type->isHeapArray() &&
+           array->type->storage == Storage::Owned;
+  };
+  if (data->op == Op::Field) return isOwned((*data)[0]->variable) ? (*data)[0]->variable : nullptr;
+  std::vector<Variable*> candidates = outer_.arrays;
+  for (const Stmt* stmt : body()) candidates.push_back(stmt->variable);
+  const auto owner = llvm::find_if(candidates, [&](Variable* array) {
+    return isOwned(array) && equal(partOf(array, {kArrayData}), data);
+  });
+  return owner != candidates.end() ? *owner : nullptr;
 }
 
 const Expr* Region::partOf(Variable* array, std::initializer_list<unsigned> path) {
@@ -153,7 +175,7 @@ std::pair<const Expr*, const Expr*> Region::addressesOf(Variable* array) {
   const Expr* low = startOf(array);
   if (low == nullptr) return {};
   const Expr* bytes = build.constant(layoutOf(array->type->element).size);
-  
+
   const Expr* high = build.add(low, bytes);
   for (unsigned dimension = 0; dimension < array->type->rank; ++dimension) {
     const Expr* size = analysis_->invariant(partOf(array, {kArraySizes, dimension}));
@@ -215,6 +237,7 @@ bool Region::assumeLaunches(const Step& loop) {
   if (loop.stmt->loop->origin != LoopOrigin::Copy) return true;
   // A copy between locales moves its data, and one between overlapping slices goes through a temporary.
   for (const Access& access : loop.accesses) {
+    if (access.writes && loop.reads(access.array)) return false;
     if (allocationOf(access.array) != nullptr) continue;
     const Expr* data = analysis_->invariant(partOf(access.array, {kArrayData}));
     if (data == nullptr) return false;

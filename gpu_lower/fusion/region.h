@@ -22,16 +22,26 @@ struct Assumptions {
   bool areGuesses = false;
 };
 
+/// What is known of the constants that are declared before a region.
+struct OuterConstants {
+  /// Those that are timeless.
+  ir::Substitution definitions;
+  /// The descriptors among them that are in scope.
+  std::vector<ir::Variable*> arrays;
+};
+
 /// A working copy of neighbouring statements, or of the body of a For, with its calls inlined. Passes change
 /// it freely, and state as assumptions what they cannot prove. If it ends up better, it runs where the locale
 /// is a GPU and the assumptions hold; the original runs elsewhere.
 class Region {
  public:
-  /// `frame` is a For, or a Scope around the statements. `outer` defines the timeless constants before it.
-  Region(ir::Program& program, ir::Stmt& frame, const ir::Substitution& outer);
+  /// `frame` is a For, or a Scope around the statements.
+  Region(ir::Program& program, ir::Stmt& frame, const OuterConstants& outer);
 
   ir::Builder build;
   Assumptions assumptions;
+  /// Whether `assumeEqual` may go on nothing but hope. A wrong guess loses all that the region would gain.
+  bool mayGuess = true;
   /// Constants that the tests may use; then what runs before and after the frame.
   ir::Block prelude;
   ir::Block before;
@@ -54,6 +64,7 @@ class Region {
 
   bool assume(const ir::Expr* test);
   bool assumeEqual(const Polynomial& left, const Polynomial& right);
+  bool assumeAtMost(const Polynomial& low, const Polynomial& high);
   /// That two different descriptors share no element.
   bool assumeSeparate(ir::Variable* left, ir::Variable* right);
   /// That neither loop writes an array which the other, or itself, reaches under another name.
@@ -70,6 +81,8 @@ class Region {
   const ir::Expr* partOf(ir::Variable* array, std::initializer_list<unsigned> path);
   /// The size of an array that is not empty, if it is the same throughout the region.
   std::optional<Polynomial> sizeOf(ir::Variable* array, unsigned dimension);
+  /// The Owned array in scope whose `data` is this pointer, or null.
+  ir::Variable* ownerOf(const ir::Expr* data);
   /// The variable of the AllocateArray in the body that made an array's elements, or null.
   ir::Variable* allocationOf(ir::Variable* array);
   /// Whether the body allocates and frees the array, and uses it only in `Step::accesses` and in copies.
@@ -83,7 +96,7 @@ class Region {
   std::pair<const ir::Expr*, const ir::Expr*> addressesOf(ir::Variable* array);
 
   ir::Stmt& frame_;
-  const ir::Substitution& outer_;
+  const OuterConstants& outer_;
   std::optional<AffineAnalysis> analysis_;
   std::vector<Step> steps_;
 };

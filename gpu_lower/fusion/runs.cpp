@@ -37,6 +37,25 @@ bool halts(const Block& block) {
   return !jumps && !block.empty() && block.back()->is(Intrinsic::EndFailure);
 }
 
+/// Whether the run may leave behind another way to the elements of `array`.
+bool mayLeak(const Block& run, const Variable* array) {
+  size_t mentions = 0;
+  size_t harmless = 0;
+  forEachExpr(run, [&](const Expr* expr) {
+    mentions += expr->variable == array ? 1 : 0;
+    harmless += isHeapElement(expr) && (*expr)[0]->variable == array && !expr->type->isAggregate() ? 1 : 0;
+    mentions += expr->op == Op::AddressOf ? 1 : 0;
+  });
+  for (Stmt* stmt : run) {
+    const bool staysInside =
+        stmt->kind == StmtKind::Parallel ||
+        (stmt->kind == StmtKind::Call && !holds(stmt->function->result, TypeKind::Pointer));
+    if (staysInside)
+      forEachOperand(*stmt, [&](const Expr*& operand) { harmless += operand->variable == array ? 1 : 0; });
+  }
+  return mentions != harmless;
+}
+
 void unroll(Program& program, Block& outer, size_t& budget) {
   forEachBlock(outer, [&](Block& block) {
     for (Stmt* stmt : block) {
@@ -104,9 +123,12 @@ std::optional<RunFinder::Extent> RunFinder::measure(Stmt& stmt, bool isInCallee)
   switch (stmt.kind) {
     case StmtKind::Declare:
       return plainIf(isInCallee || !stmt.variable->isReference);
-    case StmtKind::Assign:
-      return plainIf(rootVariable(stmt.operands[0]) != nullptr &&
-                     (isInCallee || !holds(stmt.operands[0]->type, TypeKind::Array)));
+    case StmtKind::Assign: {
+      const Variable* root = rootVariable(stmt.operands[0]);
+      if (root == nullptr) return std::nullopt;
+      return plainIf((isInCallee && !root->isGlobal && !root->isReference) ||
+                     !holds(stmt.operands[0]->type, TypeKind::Pointer));
+    }
     case StmtKind::Check:
       return plainIf(true);
     case StmtKind::Intrinsic:
@@ -134,6 +156,27 @@ std::optional<RunFinder::Extent> RunFinder::measure(Stmt& stmt, bool isInCallee)
       break;
   }
   return std::nullopt;
+}
+
+Block findLateFrees(const Block& run, llvm::ArrayRef<Stmt*> later, const Usages& usages) {
+  const Usages inside = findUsages(run);
+  Block frees;
+  for (const Stmt* stmt : run) {
+    if (!isTimelessConstant(*stmt) || !stmt->variable->type->isHeapArray() ||
+        stmt->operands[0]->op != Op::Aggregate)
+      continue;
+    const Variable* array = stmt->variable;
+    const Variable* data = (*stmt->operands[0])[kArrayData]->variable;
+    // The pointer is read to make the descriptor and to free it.
+    if (usages.lookup(data).reads != 2 || usages.lookup(array).reads != inside.lookup(array).reads ||
+        mayLeak(run, array))
+      continue;
+    const auto* const found = llvm::find_if(later, [&](const Stmt* other) {
+      return other->is(Intrinsic::FreeArray) && other->operands[0]->variable == data;
+    });
+    if (found != later.end()) frees.push_back(*found);
+  }
+  return frees;
 }
 
 void flattenRun(Program& program, Block& run) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/DenseMap.h>
 
 #include <optional>
 
+#include "gpu_lower/scalar/usage.h"
 #include "ir/ir.h"
 
 namespace toyc::lower {
@@ -38,6 +40,9 @@ class RunFinder {
   bool takesCopies_;
   llvm::DenseMap<const ir::Function*, std::optional<Extent>> functions_;
 };
+
+/// The statements among `later` that free an array which only the run uses, and that can join it.
+ir::Block findLateFrees(const ir::Block& run, llvm::ArrayRef<ir::Stmt*> later, const Usages& usages);
 
 /// Inlines the calls in a copy of a run: all of the host's, and those in loops while the code stays small.
 /// Unrolls the loops of a few iterations inside its parallel ones.

@@ -10,12 +10,6 @@ namespace {
 
 using namespace ir;
 
-/// A constant that can simply be declared again after the two versions, and so stays transparent.
-bool isRepeatable(const Stmt& stmt) {
-  return stmt.kind == StmtKind::Declare && stmt.variable->isConstant && !stmt.operands.empty() &&
-         isTimeless(stmt.operands[0]);
-}
-
 void markLaunches(const Block& block, bool ParallelLoop::* flag) {
   forEachStmt(block, [&](const Stmt& stmt) {
     if (stmt.loop != nullptr && stmt.loop->offloads) stmt.loop->*flag = true;
@@ -28,17 +22,24 @@ Versions::Versions(Program& program, Block run, const Usages& usages)
     : build_(program, &result_), original_(std::move(run)) {
   build_.span = original_.front()->span;
   const Usages inside = findUsages(original_);
+  const auto isUsedLater = [&](const Variable* variable) {
+    const Usage all = usages.lookup(variable);
+    const Usage own = inside.lookup(variable);
+    return all.reads + all.assignments != own.reads + own.assignments;
+  };
   llvm::DenseSet<const Variable*> needed;
   for (const Stmt* stmt : llvm::reverse(original_)) {
     if (stmt->variable == nullptr || stmt->kind == StmtKind::For) continue;
-    const Usage all = usages.lookup(stmt->variable);
-    const Usage own = inside.lookup(stmt->variable);
-    if (all.reads + all.assignments == own.reads + own.assignments && !needed.contains(stmt->variable))
-      continue;
-    if (isRepeatable(*stmt))
+    // Later regions know a slice by the descriptor of its array.
+    const bool describesExport = isTimelessConstant(*stmt) && stmt->operands[0]->op == Op::Aggregate &&
+                                 stmt->variable->type->isHeapArray() &&
+                                 isUsedLater((*stmt->operands[0])[kArrayData]->variable);
+    if (!isUsedLater(stmt->variable) && !describesExport && !needed.contains(stmt->variable)) continue;
+    // Declaring a timeless constant again, after both versions, keeps it transparent.
+    if (isTimelessConstant(*stmt))
       forEachExpr(stmt->operands[0], [&](const Expr* expr) { needed.insert(expr->variable); });
     exports_.insert(exports_.begin(),
-                    {stmt, isRepeatable(*stmt) ? nullptr : build_.local(stmt->variable->type)});
+                    {stmt, isTimelessConstant(*stmt) ? nullptr : build_.local(stmt->variable->type)});
   }
   copy_ = program.make(Stmt{.span = build_.span, .blocks = {copyRun()}});
   for (const auto& [copy, original] : llvm::zip(copy_->blocks[0], original_)) originals_[copy] = original;

@@ -41,6 +41,11 @@ bool isTimeless(const Expr* expr) {
   return llvm::all_of(expr->operands, isTimeless);
 }
 
+bool isTimelessConstant(const Stmt& stmt) {
+  return stmt.kind == StmtKind::Declare && stmt.variable->isConstant && !stmt.variable->isReference &&
+         !stmt.operands.empty() && isTimeless(stmt.operands[0]);
+}
+
 bool isSpeculable(const Expr* expr) {
   if (readsMemory(expr) || (isPart(expr) && expr->op != Op::Field)) return false;
   const bool divides = (expr->op == Op::Divide || expr->op == Op::Remainder) && expr->type->is(TypeKind::Int);

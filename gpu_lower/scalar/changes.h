@@ -10,6 +10,9 @@ namespace toyc::lower {
 /// scope.
 bool isTimeless(const ir::Expr* expr);
 
+/// Whether the statement declares a constant with such a value.
+bool isTimelessConstant(const ir::Stmt& stmt);
+
 /// Whether `expr` can be evaluated ahead of the checks and branches that guard it: it follows no pointer and
 /// divides no integer by a variable.
 bool isSpeculable(const ir::Expr* expr);

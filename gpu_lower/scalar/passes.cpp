@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/SetVector.h>
 
+#include "gpu_lower/scalar/inline.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/scalar/usage.h"
 #include "ir/walk.h"
@@ -11,8 +12,32 @@ namespace {
 
 using namespace ir;
 
+constexpr size_t kMaxShapeStatements = 40;
+constexpr size_t kMaxShapeGrowth = 4000;
+
 void simplifyFunctions(Program& program) {
   for (Function* function : program.functions) simplify(program, function->body);
+}
+
+/// Lets the passes between loops see the extents of ranges, domains and slices that the library makes.
+void inlineShapes(Program& program) {
+  for (Function* function : findLaunchingFunctions(program)) {
+    size_t budget = kMaxShapeGrowth;
+    const auto isShape = [&](const Stmt& call) {
+      const Function& callee = *call.function;
+      const Type* result = callee.result;
+      const bool isView = result->isHeapArray() && result->storage != Storage::Owned;
+      const bool describes = isView || holds(result, TypeKind::Range) || holds(result, TypeKind::Int) ||
+                             result->is(TypeKind::Bool);
+      const size_t size = callee.isLibrary && callee.isInline && describes && result->isHeapArray() == isView
+                              ? countStatements(callee.body)
+                              : SIZE_MAX;
+      if (size > std::min(budget, kMaxShapeStatements)) return false;
+      budget -= size;
+      return true;
+    };
+    if (inlineHostCalls(program, function->body, isShape)) simplify(program, function->body);
+  }
 }
 
 /// A constant global is assigned once, before any use.
@@ -59,6 +84,7 @@ void runScalarPasses(PassRunner& passes) {
   passes.optimize("simplify", [&] {
     simplifyFunctions(passes.program);
     if (propagateGlobals(passes.program)) simplifyFunctions(passes.program);
+    inlineShapes(passes.program);
     return passes.program.functions.size();
   });
 }

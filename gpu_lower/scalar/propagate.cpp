@@ -89,7 +89,7 @@ class Propagator {
 
   void visit(Stmt& stmt) {
     build_.span = stmt.span;
-    if (!settleDeclaration(stmt)) return;
+    if (!settleDeclaration(stmt) || rename(stmt)) return;
     forEachUse(stmt, [&](const Expr*& operand, Role role) {
       operand = role == Role::Value ? value(operand) : place(operand);
     });
@@ -120,11 +120,35 @@ class Propagator {
     if (stmt.kind == StmtKind::Declare && usage.initialization != nullptr) {
       initializations_.insert(std::exchange(usage.initialization, nullptr));
       --usage.assignments;
+      --usage.plainAssignments;
       changed_ = true;
       return false;
     }
     const bool hasValue = stmt.kind != StmtKind::Declare || !stmt.operands.empty();
     if (hasValue && usage.assignments == 0 && !usage.isShared) stmt.variable->isConstant = true;
+    return true;
+  }
+
+  /// Gives a constant to each value of a number that changes only in its own block. Returns whether it did.
+  bool rename(const Stmt& stmt) {
+    const bool declares = stmt.kind == StmtKind::Declare && !stmt.operands.empty();
+    Variable* variable = declares                        ? stmt.variable
+                         : stmt.kind == StmtKind::Assign ? stmt.operands[0]->variable
+                                                         : nullptr;
+    if (declares) {
+      const Usage usage = usages_.lookup(variable);
+      if (variable->type->isNumber() && !variable->isReference && usage.assignments != 0 &&
+          usage.plainAssignments == usage.assignments && !usage.isShared && !usage.isBound &&
+          !usage.entersTask)
+        renamed_.insert(variable);
+    }
+    if (!renamed_.contains(variable)) return false;
+    const Expr* definition = value(stmt.operands.back());
+    Variable* constant = build_.program.makeVariable(variable->name, variable->type, variable->span);
+    constant->isConstant = true;
+    build_.declare(constant, learn(constant, definition, true));
+    places_[variable] = build_.use(constant);
+    changed_ = true;
     return true;
   }
 
@@ -237,6 +261,9 @@ class Propagator {
   const Expr* decide(const Expr* condition) {
     if (condition->op == Op::Not)
       return mapOperands(condition, [&](const Expr* inner, size_t) { return decide(inner); });
+    if (condition->op == Op::Equal && !(*condition)[0]->type->is(TypeKind::Real) &&
+        equal((*condition)[0], (*condition)[1]))
+      return build_.boolean(true);
     const Expr* known = known_->find(condition);
     if (known == nullptr) return condition;
     return known->isConstant() ? known : decide(known);
@@ -250,6 +277,7 @@ class Propagator {
   Builder build_;
   Usages usages_;
   llvm::DenseSet<const Stmt*> initializations_;
+  llvm::DenseSet<const Variable*> renamed_;
   /// What references stand for, what pointers point at, what constants equal, and what aggregates hold.
   Substitution places_;
   Substitution targets_;

@@ -62,6 +62,8 @@ class UsageFinder {
   };
 
   void visitOperands(Stmt& stmt, const Block& block) {
+    if (stmt.kind == StmtKind::Declare && stmt.variable->isReference && !stmt.operands.empty())
+      usages[rootVariable(stmt.operands[0])].isBound = true;
     if (stmt.kind != StmtKind::Assign) {
       const llvm::SaveAndRestore copied(depth_.tasks, depth_.tasks + (stmt.kind == StmtKind::Spawn ? 1 : 0));
       forEachUse(stmt, [&](const Expr*& operand, Role role) { visit(operand, role); });
@@ -70,6 +72,7 @@ class UsageFinder {
     visit(stmt.operands[1], Role::Value);
     if (stmt.operands[0]->op == Op::Variable) {
       Usage& usage = usages[stmt.operands[0]->variable];
+      usage.plainAssignments += usage.home == &block ? 1 : 0;
       if (usage.home == &block && usage.reads + usage.assignments == 0) usage.initialization = &stmt;
     }
     visit(stmt.operands[0], Role::Assigned);

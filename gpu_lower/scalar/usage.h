@@ -39,6 +39,10 @@ struct Usage {
   ir::Stmt* initialization = nullptr;
   unsigned reads = 0;
   unsigned assignments = 0;
+  /// Those that assign the whole of it, in `home`.
+  unsigned plainAssignments = 0;
+  /// A reference variable stands for it or a part of it.
+  bool isBound = false;
   /// It may be written by another name.
   bool isShared = false;
   /// A Parallel statement or a task uses it, and it is declared outside that.

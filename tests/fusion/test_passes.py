@@ -225,6 +225,10 @@ class TimeTiles(PassTest):
     def test_a_swap(self):
         self.tiles(grids(self.SWEEP + "A <=> B;"), 2)
 
+    def test_slices(self):
+        body = "B[1..<n, 0..<n] = A[0..n - 2, 0..<n] + A[2..n, 1..n]; B[0, ..] = 1.0; forall p in inner do A[p] = B[p];"
+        self.tiles(grids(body), 2)
+
     def test_nine_points_in_single_precision(self):
         body = """forall (i, j) in inner { var s: real(32); for a in -1..1 do for b in -1..1 do s += A[i + a, j + b];
                                            B[i, j] = s / 9; }
@@ -235,7 +239,7 @@ class TimeTiles(PassTest):
         body = """forall (i, j) in grid do B[i, j] = if i == 0 || i == n then A[i, j] else A[i - 1, j] - A[i + 1, j];
                   forall j in grid.dim(1) do B[0, j] = B[1, j];
                   forall (i, j) in grid do A[i, j] = B[i, j] + j;"""
-        self.tiles(grids(body), 2)
+        self.tiles(grids(body), 4)
 
     def test_one_dimension_and_a_wide_reach(self):
         body = "forall i in inner do B[i] = A[i - 2] ^ A[i + 1]; forall i in inner do A[i] = B[i + 2] + B[i] / 2;"

@@ -71,28 +71,35 @@ class StencilFinder {
     return isSafe;
   }
 
-  /// Coordinates and distances between elements fit 32 bits, and no sweep reaches far beyond the first full one, so tiles have work to do.
+  /// Coordinates and distances between elements fit 32 bits, and no sweep reaches far beyond the first full
+  /// one, so tiles have work to do.
   bool assumeCompact() {
     Builder& build = region_.build;
-    const auto assumeAtMost = [&](const Polynomial& low, const Polynomial& high) {
-      return region_.assume(build.binary(Op::LessEqual, build.constant(0), (high - low).toExpr(build)));
-    };
-    const GridBox& full = llvm::find_if_not(stencil_.sweeps, [](const Sweep& sweep) { return sweep.isBorder(); })->box;
+
+    const GridBox& full =
+        llvm::find_if_not(stencil_.sweeps, [](const Sweep& sweep) { return sweep.isBorder(); })->box;
     for (size_t dimension = 0; dimension < stencil_.rank; ++dimension) {
-      if (!assumeAtMost(full.size[dimension], kMaxCoordinate)) return false;
-for (const Sweep& sweep : stencil_.sweeps) { const Polynomial start = sweep.box.low[dimension] - full.low[dimension];
-        if (!assumeAtMost(-kMaxMargin, start) || !assumeAtMost(start + sweep.box.size[dimension], full.size[dimension] + kMaxMargin))
+      if (!region_.assumeAtMost(full.size[dimension], kMaxCoordinate)) return false;
+      for (const Sweep& sweep : stencil_.sweeps) {
+        const Polynomial start = sweep.box.low[dimension] - full.low[dimension];
+        if (!region_.assumeAtMost(-kMaxMargin, start) ||
+            !region_.assumeAtMost(start + sweep.box.size[dimension], full.size[dimension] + kMaxMargin))
           return false;
       }
       for (const GridArray& array : stencil_.arrays) {
         const Polynomial& low = array.box.low[dimension];
-        if (!assumeAtMost(-kMaxCoordinate, low) || !assumeAtMost(1, array.box.size[dimension]) || !assumeAtMost(low + array.box.size[dimension], kMaxCoordinate)) return false;
+        if (!region_.assumeAtMost(-kMaxCoordinate, low) ||
+            !region_.assumeAtMost(1, array.box.size[dimension]) ||
+            !region_.assumeAtMost(low + array.box.size[dimension], kMaxCoordinate))
+          return false;
       }
     }
     return llvm::all_of(stencil_.arrays, [&](const GridArray& array) {
-      const Expr* step = stencil_.rank == 1 ? build.constant(1) : region_.partOf(array.descriptor, {kArraySteps, 0});
+      const Expr* step =
+          stencil_.rank == 1 ? build.constant(1) : region_.partOf(array.descriptor, {kArraySteps, 0});
       step = region_.analysis().invariant(step);
-      return step != nullptr && assumeAtMost(array.box.size[0] * Polynomial::atom(step), 2 * kMaxCoordinate);
+      return step != nullptr &&
+             region_.assumeAtMost(array.box.size[0] * Polynomial::atom(step), 2 * kMaxCoordinate);
     });
   }
 
@@ -102,7 +109,8 @@ for (const Sweep& sweep : stencil_.sweeps) { const Polynomial start = sweep.box.
 
   static bool isAligned(const Access& access, const std::vector<int>& axes) {
     const Type* element = access.array->type->element;
-    return access.array->type->storage != Storage::StridedSlice && (element->isNumber() || element->is(TypeKind::Bool)) &&
+    return access.array->type->storage != Storage::StridedSlice &&
+           (element->isNumber() || element->is(TypeKind::Bool)) &&
            llvm::equal(access.subscripts, axes, [](const Subscript& subscript, int axis) {
              return subscript.axis == axis && (axis == Subscript::kNoAxis || subscript.stride == 1);
            });
