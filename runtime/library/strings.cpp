@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <cwctype>
 #include <string>
 #include <string_view>
@@ -15,6 +16,17 @@ namespace {
 using abi::String;
 
 bool continuesCodepoint(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
+
+int64_t countCodepoints(std::string_view text) {
+  constexpr uint64_t kLowBits = 0x0101'0101'0101'0101;
+  auto count = static_cast<int64_t>(text.size());
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    // One bit for each byte that begins with 10, summed into the top byte.
+    count -= static_cast<int64_t>((((word & ~(word << 1)) >> 7 & kLowBits) * kLowBits) >> 56);
+  }
+  return count - std::count_if(text.begin(), text.end(), continuesCodepoint);
+}
 
 char* bytesOf(String* string) { return reinterpret_cast<char*>(string + 1); }
 
@@ -94,8 +106,7 @@ int64_t toy_string_offset(const String* string, int64_t position) {
   // The next `position` bytes start at most that many codepoints, so they can be counted in bulk.
   while (position > 0 && offset < text.size()) {
     const std::string_view part = text.substr(offset, position);
-    position -=
-        static_cast<int64_t>(part.size()) - std::count_if(part.begin(), part.end(), continuesCodepoint);
+    position -= countCodepoints(part);
     offset += part.size();
   }
   while (offset < text.size() && continuesCodepoint(text[offset])) ++offset;
