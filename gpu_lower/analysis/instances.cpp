@@ -99,7 +99,9 @@ class Walker {
         build_(frame.registry.program),
         instance_(instance),
         side_(instance.side),
-        site_(site) {}
+        start_(site),
+        site_(site),
+        enclosing_(site) {}
 
   void walk(const ir::Block& block) {
     for (Stmt* stmt : block) {
@@ -172,8 +174,13 @@ class Walker {
     }
   }
 
+  bool isExpanded() const {
+    return start_.valid() && (site_.file != start_.file || site_.begin < start_.begin);
+  }
+
   Event& add(Stmt& stmt) {
-    return instance_.events.emplace_back(Event{.stmt = &stmt, .site = site_, .on = on_});
+    return instance_.events.emplace_back(
+        Event{.stmt = &stmt, .site = site_, .expansion = isExpanded() ? enclosing_ : Span{}, .on = on_});
   }
 
   void addBlocker(Stmt& stmt, const Blocker& blocker) {
@@ -187,6 +194,8 @@ class Walker {
     if (!frame_.registry.sources.isLibrary(stmt.span)) site_ = stmt.span;
     if (const auto blocker = side_ == Side::Gpu ? gpuBlocker(stmt) : cpuBlocker(stmt))
       addBlocker(stmt, *blocker);
+    const llvm::SaveAndRestore enclosing(enclosing_,
+                                         stmt.blocks.empty() || isExpanded() ? enclosing_ : site_);
     switch (stmt.kind) {
       case StmtKind::Declare:
         return set(stmt.variable, stmt.operands.empty() ? nullptr : evaluate(stmt.operands[0]));
@@ -308,7 +317,11 @@ class Walker {
   ir::Builder build_;
   Instance& instance_;
   Side side_;
+  /// Where the function or loop begins, the current `Event::site`, and the innermost statement that is its
+  /// own.
+  Span start_;
   Span site_;
+  Span enclosing_;
   const Stmt* on_ = nullptr;
   State state_{std::in_place};
   /// For each label in the instance: what is known at the Breaks so far.

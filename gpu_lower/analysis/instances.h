@@ -18,6 +18,9 @@ struct Event {
   ir::Stmt* stmt = nullptr;
   /// The statement's span or, in code inlined from the library, the last one before it that is the user's.
   Span site;
+  /// If the site is in code that sema expanded in place, such as an iterator or a default value, and that
+  /// comes before the instance's own in the source: the innermost of its own statements around it.
+  Span expansion;
   /// The innermost On around it in the same instance, or null.
   const ir::Stmt* on = nullptr;
   /// Why the instance's side cannot run it.

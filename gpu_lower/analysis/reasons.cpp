@@ -121,6 +121,7 @@ std::vector<Reason> ReasonFinder::find(llvm::ArrayRef<const Instance*> roots) {
       for (const Lead& lead : leadsOf(event, folds)) {
         Link link{.stmt = event.stmt,
                   .site = event.site,
+                  .expansion = event.expansion,
                   .caller = caller,
                   .callee = called,
                   .dispatch = lead.dispatch};

@@ -12,6 +12,8 @@ namespace toyc::lower {
 struct Link {
   const ir::Stmt* stmt = nullptr;
   Span site;
+  /// See `Event::expansion`.
+  Span expansion;
   /// The function that the site is in.
   const ir::Function* caller = nullptr;
   /// The user's proc that runs because of it or, at the end of the way, whatever it calls directly; or null.

@@ -29,7 +29,7 @@ constexpr std::array kPhrasings = {
     Phrasing{&codes::kInputOutput, "this", "% uses a file or standard input, which only the CPU can do",
              "read into an array before the loop, and write results to files after it"},
     Phrasing{&codes::kClock, "this", "% uses the CPU's clock, which a GPU thread cannot reach",
-             "time or pause the loop as a whole; inside a kernel, 'gpuClock()' counts cycles"},
+             "time or pause the loop as a whole; inside a kernel, use 'gpuClock()'"},
     Phrasing{&codes::kResize, "this", "% resizes arrays, which only the CPU can do",
              "give the domain its final size before the loop"},
     Phrasing{&codes::kExternCall, "this", "% is a C function, which only the CPU can call",
@@ -41,8 +41,7 @@ constexpr std::array kPhrasings = {
     Phrasing{&codes::kThrow, "this", "% can throw an error, which a kernel cannot raise or catch",
              "use 'halt' to stop the program, or record the failure in an array and test it after the loop"},
     Phrasing{&codes::kString, "this", "% builds a string, which only the CPU can do",
-             "pass the pieces to 'writeln', 'writef' or 'halt' as separate arguments, or build the string "
-             "before the loop"},
+             "build the string outside the loop; to print or halt, pass the pieces as separate arguments"},
     Phrasing{&codes::kHostOnly, "this", "% needs a part of the library that only the CPU has",
              "do it before or after the loop, or put it under 'if !onGpu()'"},
     Phrasing{
@@ -66,6 +65,9 @@ Phrasing phrasingOf(const Reason& reason) {
   if (blocker.code == &codes::kArrayAllocation && blocker.isIncidental) {
     phrasing.statement = "% frees or moves an array's elements, which only the CPU can do";
     phrasing.help = "keep the array, or the object that holds it, until after the loop";
+  } else if (blocker.code == &codes::kArrayAllocation && isNameable(reason.chain.front().callee)) {
+    phrasing.statement = "% allocates memory, which only the CPU can do";
+    phrasing.help = "make room before the loop, and have each iteration write its own elements of an array";
   } else if (blocker.variable != nullptr) {
     phrasing.statement = "% is a C variable, which only the CPU can use";
     phrasing.help = "copy % to a constant before the loop";
@@ -123,7 +125,9 @@ void addOrigin(const DispatchTarget& target, std::vector<Note>& notes) {
 
 }  // namespace
 
-std::string quoted(std::string_view name) { return "'" + std::string(name) + "'"; }
+std::string quoted(std::string_view name) {
+  return name == "anonymous proc" ? "an anonymous proc" : "'" + std::string(name) + "'";
+}
 
 std::string listed(const std::vector<std::string>& items, std::string_view conjunction) {
   std::string text;
@@ -193,8 +197,10 @@ std::vector<Note> chainOf(const Reason& reason, std::string_view root) {
     const bool isRoot = &link == &reason.chain.back() && !root.empty();
     std::string caller = link.caller->name.empty() ? "the program" : quoted(link.caller->name);
     if (isRoot) caller = root;
-    if (&link != &reason.chain.front()) notes.push_back({link.site, describeCall(link, caller)});
+    if (&link != &reason.chain.front())
+      notes.push_back({link.site, describeCall(link, link.expansion.valid() ? "this code" : caller)});
     if (link.dispatch != nullptr) addOrigin(*link.dispatch, notes);
+    if (link.expansion.valid()) notes.push_back({link.expansion, caller + " reaches that code from here"});
   }
   return notes;
 }

@@ -9,7 +9,7 @@
 /// How messages put the analyses' findings in the user's terms.
 namespace toyc::lower {
 
-/// `'name'`.
+/// `'name'`, or the words for a proc that has none.
 std::string quoted(std::string_view name);
 /// `a`, `a and b`, `a, b and c`; with another conjunction if one is given.
 std::string listed(const std::vector<std::string>& items, std::string_view conjunction = "and");

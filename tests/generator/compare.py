@@ -48,7 +48,7 @@ class Comparer:
         status, output = self._run(folder, self.toyc, SOURCE, "-o", "program", *flags)
         return status == 0 and "warning:" not in output, output
 
-    def compare(self, text: str) -> Outcome:
+    def compare(self, text: str, *flags: str) -> Outcome:
         with tempfile.TemporaryDirectory() as folder:
             compiled, output = self._compile(folder, for_cpu(text), "--disable-pass=all")
             if not compiled:
@@ -56,7 +56,7 @@ class Comparer:
             expected = self._run(folder, "./program")
             if expected[0] != 0 and not (expected[0] == 1 and "before\n" in expected[1]):
                 return Outcome("fails on the CPU", expected[1])
-            compiled, output = self._compile(folder, text, "--time-passes")
+            compiled, output = self._compile(folder, text, "--time-passes", *flags)
             if not compiled:
                 return Outcome("does not compile", output)
             fired = Counter({name: int(count) for name, count in re.findall(r"^(\S+) +[\d.]+ +(\d+)$", output, re.M)})
@@ -65,6 +65,11 @@ class Comparer:
             return Outcome(fired=fired)
         detail = f"expected, with status {expected[0]}:\n{expected[1]}\nactual, with status {actual[0]}:\n{actual[1]}"
         return Outcome("differs", detail, fired)
+
+
+def flags_for(seed: int, text: str) -> list[str]:
+    """Some programs are compiled without checks, unless they fail one, or with an odd block size."""
+    return ["--fast"] * (seed % 5 == 0 and "proc failure" not in text) + ["--gpu-block-size=96"] * (seed % 13 == 0)
 
 
 def removals(lines: list[str]) -> list[range]:
@@ -116,11 +121,12 @@ def main() -> int:
             return None
         sections = generate(seed, arguments.sections, arguments.kind)
         text = "".join(sections)
-        outcome = comparer.compare(text)
+        flags = flags_for(seed, text)
+        outcome = comparer.compare(text, *flags)
         if outcome.fault:
-            print(f"seed {seed} {outcome.fault}:\n{outcome.detail[:1500]}", flush=True)
+            print(f"seed {' '.join([str(seed), *flags])} {outcome.fault}:\n{outcome.detail[:1500]}", flush=True)
             if arguments.shrink:
-                text = shrink(sections, lambda candidate: comparer.compare(candidate).fault == outcome.fault)
+                text = shrink(sections, lambda shorter: comparer.compare(shorter, *flags).fault == outcome.fault)
             if arguments.keep:
                 arguments.keep.mkdir(parents=True, exist_ok=True)
                 (arguments.keep / f"seed{seed}.toy").write_text(PRELUDE + text)

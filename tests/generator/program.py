@@ -18,7 +18,7 @@ KINDS: dict[Callable[[Section], None], int] = {
 
 # A digest is computed serially, on the CPU, and takes in 60 bits of a real's fraction.
 PRELUDE = """\
-use GPU;
+use CTypes, GPU;
 config const zero = 0;
 proc noise(k: int): int do return ((k * 2654435761) >> 7) & 0xfffff;
 proc digest(x: integral): int do return x: int;

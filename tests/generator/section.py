@@ -81,7 +81,8 @@ class Section(random.Random):
         return self.choice(edges) if edges and self.chance(0.4) else self.randint(least, largest)
 
     def loop(self) -> str:
-        return self.choice(["forall", "foreach"])
+        attributes = ["", f"@gpu.blockSize({self.choice([1, 48, 128, 1024])}) ", "@gpu.itersPerThread(3) "]
+        return self.choices(attributes, [20, 1, 1])[0] + self.choice(["forall", "foreach"])
 
     def fill(self, array: str, element: str, rank: int = 1) -> None:
         """Gives the array small whole numbers, on which sums of reals are exact in any order."""

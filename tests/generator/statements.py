@@ -43,12 +43,33 @@ class Script:
             owner = s.name("Wide")
             wider = ", ".join(f"{low - 1}..#({size} + 3)" for low, size in zip(lows, self.sizes, strict=True))
             s.emit(f"var {owner}: [{wider}] {element};", f"ref {name} = {owner}[{self.ranges(lows)}];")
+        elif s.chance(0.3):
+            name = owner = self.hold(name, element, lows)
         else:
             owner = name
             s.emit(f"var {name}: [{self.ranges(lows)}] {element}{' = ' + s.literal(element) if s.chance(0.2) else ''};")
         self.arrays.append(Array(name, element, lows, owner))
         if s.chance(0.75):
             s.fill(name, element, len(lows))
+
+    def hold(self, name: str, element: str, lows: tuple[int, ...]) -> str:
+        """Declares an array that is part of something else, and returns how to name it."""
+        s = self.s
+        holder, domain = s.name("Holder"), "{" + self.ranges(lows) + "}"
+        fixed = ", ".join(f"{low}..#{extent}" for low, extent in zip(lows, self.extents, strict=True))
+        kind = s.choice(["record", "class", "global", "array", "proc"])
+        if kind == "global":
+            s.declare(f"var {name}: [{fixed}] {element};")
+            return name
+        if kind == "array":
+            s.emit(f"var {name}: [0..1] [{domain}] {element};")
+            return f"{name}[1]"
+        if kind == "proc":
+            s.emit(f"var {holder}: [{domain}] {element};", f"proc {name}() ref do return {holder};")
+            return f"{name}()"
+        s.declare(f"{kind} {holder} {{ const shape: domain({len(lows)}); var data: [shape] {element}; }}")
+        s.emit(f"var {name} = new {holder}({domain});")
+        return f"{name}.data"
 
     def target(self) -> Array:
         return self.s.choice([array for array in self.arrays if not array.is_constant])
@@ -90,6 +111,26 @@ class Script:
         guard = f"if {s.choice(self.indices)} % 3 != 1 then " if s.chance(0.15) else ""
         s.emit(f"{s.loop()} {self.space()} do {guard}{self.element(target, list(self.indices)).text} "
                f"{s.choice(['=', '=', '+='])} {s.expression(target.type, self.reads(target))};")
+
+    def indirect_loop(self) -> None:
+        """Reaches the elements through nested procs, a pointer or a reference that was taken beforehand."""
+        s, target = self.s, self.target()
+        own, step = self.element(target, list(self.indices)), s.name("step")
+        formals, actuals = ", ".join(f"{index}: int" for index in self.indices), ", ".join(self.indices)
+        operands = self.reads(target)
+        source = s.choice(self.arrays)
+        if source.owner != target.owner:
+            corner = self.element(source, ["1"] * len(self.sizes))
+            operands.insert(0, Value(s.name("corner"), source.type))
+            s.emit(f"const ref {operands[0].text} = {corner.text};", *[f"{source.name} += {s.literal(source.type)};"]
+                   * (not source.is_constant))
+        value = s.expression(target.type, operands)
+        declaration, body = s.choice([
+            (f"proc {step}({formals}) {{ {own.text} = {value}; }}", f"{step}({actuals});"),
+            (f"proc {step}({formals}) ref do return {own.text};", f"{step}({actuals}) = {value};"),
+            (f"proc {step}(ref to: {own.type}, from: {own.type}) {{ to += from; }}", f"{step}({own.text}, {value});"),
+            (f"proc {step}(to: c_ptr({own.type})) {{ to[0] += 1; }}", f"{step}(c_ptrTo({own.text}));")])
+        s.emit(declaration, f"{s.loop()} {self.space()} do {body}")
 
     def zipped_loop(self) -> None:
         s, target, source = self.s, self.target(), self.s.choice(self.arrays)
@@ -188,8 +229,8 @@ class Script:
 
     def run(self, count: int, may_nest: bool = True) -> None:
         weights: dict[Callable[[], None], int] = {
-            self.indexed_loop: 6, self.zipped_loop: 1, self.assignment: 4, self.temporary: 3, self.reduction: 3,
-            self.scan: 1, self.host_access: 2, self.slices: 2, self.alias_or_swap: 1, self.call: 1,
+            self.indexed_loop: 5, self.indirect_loop: 3, self.zipped_loop: 1, self.assignment: 4, self.temporary: 3,
+            self.reduction: 3, self.scan: 1, self.host_access: 2, self.slices: 2, self.alias_or_swap: 1, self.call: 1,
             self.add_array: 1, self.nested: 3 * may_nest}
         for statement in self.s.choices(list(weights), list(weights.values()), k=count):
             statement()
