@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu_lower/kernel/device_code.h"
+#include "gpu_lower/kernel/single_assignment.h"
 #include "gpu_lower/scalar/usage.h"
 #include "ir/walk.h"
 
@@ -129,6 +130,7 @@ class Capturer {
 
   Footprint run(Stmt& parallel) {
     lowerElements(parallel, device_.program);
+    nameEachValue(device_.program, parallel.blocks[kBody]);
     simplifyLoop(device_.program, parallel);
     forEachStmt({&parallel}, [&](Stmt& stmt) { captureOperands(stmt); });
     parallel.blocks[kSetup].insert(parallel.blocks[kSetup].begin(), copies_.begin(), copies_.end());

@@ -151,7 +151,9 @@ class ScanKernel {
   }
   void accumulate(const Expr* place, const Expr* value) { build_.assign(place, combine(place, value)); }
   Value striped(Value item) { return (item * kThreads) + build_.thread(); }
-  Value numberOf(Value item) { return build_.let((tile_ * (items_ * kThreads)) + striped(item)); }
+  Value start() { return tile_ * (items_ * kThreads); }
+  /// The int(32) position in the tile of its last iteration.
+  Value last() { return build_.let((total_ - start()).min(items_ * kThreads).narrow() - 1); }
 
   bool mayFail() const {
     return std::any_of(parallel_.blocks.begin(), parallel_.blocks.end(), [&](const Block& block) {
@@ -163,10 +165,11 @@ class ScanKernel {
     return level == 0 ? build_.int64(0) : firstSlot(level - 1) + (tiles_ >> ((level - 1) * kLevelBits)) + 1;
   }
 
-  void run(Value number, Value value, ParallelBlock part) {
+  void run(Value position, Value value, ParallelBlock part) {
     Substitution substitution;
     substitution[scan_.variable] = value;
-    emitIteration(build_, parallel_, splitNumber(build_, offload_.launch, parallel_.operands, number),
+    emitIteration(build_, parallel_,
+                  splitNumber(build_, offload_.launch, parallel_.operands, start() + position),
                   clone(build_.program, parallel_.blocks[part], substitution));
   }
 
@@ -179,11 +182,11 @@ class ScanKernel {
                                 return use.writes && use.location.root != scan_.variable;
                               });
     const Expr* produced = build_.localArray(type_, items_);
+    const Value limit = last();
     build_.times(build_.int32(items_), [&](Value item) {
-      const Value number = numberOf(item);
       const Value value = build_.var(scan_.identity);
-      build_.branch(onlyComputes ? build_.boolean(true) : number < total_,
-                    [&] { run(number.min(total_ - 1), value, kBody); });
+      build_.branch(onlyComputes ? build_.boolean(true) : striped(item) <= limit,
+                    [&] { run(striped(item).min(limit), value, kBody); });
       build_.assign(build_.element(produced, {item.wide()}), value);
     });
     build_.times(build_.int32(items_), [&](Value item) {
@@ -192,10 +195,10 @@ class ScanKernel {
   }
 
   void consume(Value values) {
+    const Value limit = last();
     build_.times(build_.int32(items_), [&](Value item) {
-      const Value number = numberOf(item);
       const Value value = build_.var(values[striped(item)]);
-      build_.branch(number < total_, [&] { run(number, value, kAfterScan); });
+      build_.branch(striped(item) <= limit, [&] { run(striped(item), value, kAfterScan); });
     });
   }
 

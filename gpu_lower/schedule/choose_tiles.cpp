@@ -23,7 +23,7 @@ constexpr int64_t kBusyThreads = int64_t{1} << 15;
 constexpr int64_t kBusyBlocks = 120;
 /// The most instructions that jamming may make of a body, or of one step of a staged loop.
 constexpr size_t kJammedSize = 1200;
-constexpr size_t kStagedSize = 1400;
+constexpr size_t kStagedSize = 2600;
 /// The most bytes of registers for the values that a thread's iterations carry through a staged loop.
 constexpr int64_t kTileBytes = 512;
 constexpr int kShortestStagedLoop = 8;
@@ -91,12 +91,12 @@ class StagedChooser {
           "operands that rows and columns share pass through shared memory, into a tile of registers");
     };
     carried <= 4 ? offer(8, 16, 8, 2 * kBusyBlocks) : offer(16, 8, 8, kBusyBlocks);
-    offer(16, 4, 4, kBusyBlocks / 5);
+    offer(16, 4, 4, 1);
   }
 
   void slideWindow(const StagingSite& site) {
     const int run = runFor(site);
-    add(site, {.x = {x_, 128, 2 * run, run}, .depth = 128, .unroll = 16}, total_ >= kBusyThreads,
+    add(site, {.x = {x_, 128, 2 * run, run}, .depth = 128, .unroll = 16}, host_.boolean(true),
         "a window slides over shared memory, and each element loaded serves several iterations");
   }
 
@@ -196,7 +196,8 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& 
   if (draft.version.sharedBytes != nullptr)
     (hasRows ? shape.y : shape.x).threads *= kMostThreads / kDefaultThreads;
   // Left alone, the assembler saves registers for more threads by keeping fewer loads in flight.
-  if (!hasLoop) shape.minBlocks = static_cast<unsigned>(kMostThreads / shape.threads());
+  if (!hasLoop && static_cast<size_t>(copies) * size <= kJammedSize / 4)
+    shape.minBlocks = static_cast<unsigned>(kMostThreads / shape.threads());
   Value pays = countIterations(draft.launch(), draft.parallel) >= kBusyThreads / 2 * copies;
   if (draft.rank() > 1) pays = pays & (draft.count(x) >= shape.x.extent() * 3 / 4);
   if (hasRows) pays = pays & (draft.count(y) >= shape.y.extent());

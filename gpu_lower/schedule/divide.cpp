@@ -1,5 +1,6 @@
 #include "gpu_lower/schedule/divide.h"
 
+#include "gpu_lower/schedule/positions.h"
 #include "gpu_lower/schedule/traits.h"
 #include "ir/walk.h"
 
@@ -8,49 +9,80 @@ namespace {
 
 using namespace ir;
 
-/// A larger factor suggests a hash, which would fail the launch's test and so lose every other optimization.
-constexpr int64_t kLargestFactor = 16;
-
-bool looksLikePosition(const Affine& value) {
-  for (const Affine::Term& term : value.terms) {
-    const std::optional<int64_t> factor = term.coefficient.constant();
-    if (!factor || *factor < 0 || *factor > kLargestFactor) return false;
-  }
-  return value.offset.constantTerm() >= 0;
+bool isSignedDivision(const Expr* expr) {
+  return (expr->op == Op::Divide || expr->op == Op::Remainder) && expr->type->is(TypeKind::Int) &&
+         expr->type->isSigned;
 }
+
+class Divider {
+ public:
+  explicit Divider(Draft& draft)
+      : draft_(draft), launch_(draft.launch()), build_(launch_.host), known_(draft.parallel) {
+    analysis_.emplace(draft.program(), known_);
+  }
+
+  size_t run() {
+    forEachStmt(draft_.body(), [&](Stmt& stmt) {
+      const Expr* original =
+          stmt.kind == StmtKind::Declare && !stmt.operands.empty() ? stmt.operands[0] : nullptr;
+      forEachOperand(stmt, [&](const Expr*& operand) { operand = replace(operand); });
+      if (original != nullptr && stmt.variable->isConstant && original == tested_ &&
+          original->op == Op::Remainder)
+        treatAsCounter(stmt.variable, draft_.atLaunch(*analysis_, (*original)[1]));
+    });
+    return count_;
+  }
+
+ private:
+  /// A position's remainder lies where the counter of a loop up to the divisor does, which makes the
+  /// positions that are computed from it affine.
+  void treatAsCounter(Variable* remainder, const Expr* divisor) {
+    known_.blocks[kBody].push_back(draft_.program().make(
+        Stmt{.kind = StmtKind::For, .operands = {divisor}, .blocks = {{}}, .variable = remainder}));
+    analysis_.emplace(draft_.program(), known_);
+  }
+
+  /// Each replacement repeats its dividend, so only the innermost divisions of an expression are replaced.
+  const Expr* replace(const Expr* expr) {
+    if (!anyExpr(expr, isSignedDivision) || draft_.atLaunch(*analysis_, expr) != nullptr) return expr;
+    Expr copy = *expr;
+    for (const Expr*& operand : copy.operands) operand = replace(operand);
+    if (copy.operands != expr->operands) return build_.fold(std::move(copy));
+    const Expr* divisor = isSignedDivision(expr) ? draft_.atLaunch(*analysis_, (*expr)[1]) : nullptr;
+    return divisor != nullptr && !divisor->isConstant() ? multiply(expr, launch_.pin(build_(divisor).wide()))
+                                                        : expr;
+  }
+
+  const Expr* multiply(const Expr* division, Value divisor) {
+    ++count_;
+    Value dividend = build_((*division)[0]).wide();
+    const std::optional<Bounds> bounds =
+        dividesPosition(*analysis_, division) ? analysis_->bounds((*division)[0]) : std::nullopt;
+    if (bounds) {
+      draft_.require(build_(bounds->areValid) & (build_(bounds->least) >= 0) &
+                     (build_(bounds->greatest) <= kInt32Max) & (divisor >= 1) & (divisor <= kInt32Max));
+      dividend = dividend.narrow();
+      tested_ = division;
+    }
+    const Value quotient =
+        bounds ? launch_.divideSmall(dividend, divisor) : launch_.divide(dividend, divisor);
+    return (division->op == Op::Divide ? quotient : dividend - (quotient * divisor.to(dividend->type)))
+        .to(division->type);
+  }
+
+  Draft& draft_;
+  LaunchValues& launch_;
+  Emitter& build_;
+  /// The loop as the analysis sees it.
+  Stmt known_;
+  std::optional<AffineAnalysis> analysis_;
+  /// The last division whose operands the launch tests.
+  const Expr* tested_ = nullptr;
+  size_t count_ = 0;
+};
 
 }  // namespace
 
-size_t divideByMultiplying(Draft& draft) {
-  AffineAnalysis analysis(draft.program(), draft.parallel);
-  LaunchValues& launch = draft.launch();
-  Emitter& build = launch.host;
-  size_t count = 0;
-  rewrite(draft.program(), draft.body(), [&](const Expr* expr) -> const Expr* {
-    const bool divides = expr->op == Op::Divide || expr->op == Op::Remainder;
-    if (!divides || !expr->type->is(TypeKind::Int) || !expr->type->isSigned) return expr;
-    const Expr* invariant = draft.atLaunch(analysis, (*expr)[1]);
-    // Each replacement repeats its dividend, so that must be cheap.
-    const bool isCostly = anyExpr((*expr)[0], [](const Expr* part) {
-      return isLoad(part) || part->op == Op::Conditional || part->op == Op::MultiplyHigh;
-    });
-    if (invariant == nullptr || invariant->isConstant() || isCostly || draft.atLaunch(analysis, (*expr)[0]) != nullptr)
-      return expr;
-
-    ++count;
-    const Value divisor = launch.pin(build(invariant).wide());
-    Value dividend = build((*expr)[0]).wide();
-    const std::optional<Affine> form = analysis.analyze((*expr)[0]);
-    const std::optional<Bounds> bounds = form && looksLikePosition(*form) ? analysis.bounds(*form) : std::nullopt;
-    if (bounds) {
-      draft.require(build(bounds->areValid) & (build(bounds->least) >= 0) & (build(bounds->greatest) <= kInt32Max) &
-                    (divisor >= 1) & (divisor <= kInt32Max));
-      dividend = dividend.narrow();
-    }
-    const Value quotient = bounds ? launch.divideSmall(dividend, divisor) : launch.divide(dividend, divisor);
-    return (expr->op == Op::Divide ? quotient : dividend - (quotient * divisor.to(dividend->type))).to(expr->type);
-  });
-  return count;
-}
+size_t divideByMultiplying(Draft& draft) { return Divider(draft).run(); }
 
 }  // namespace toyc::lower

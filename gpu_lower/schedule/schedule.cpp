@@ -85,7 +85,11 @@ std::vector<Version> Scheduler::schedule(const Offload& offload, Stmt& parallel,
 
 void Scheduler::tune(const Offload& offload, Stmt& parallel, bool isRepeated, Versions& versions) {
   const Block& body = parallel.blocks[kBody];
-  isRepeated = isRepeated || anyStmt(body, isLoop) || anyStmt(body, isAtomic);
+  // A sum of reals must round alike wherever the program writes it, in a serial loop or not.
+  const bool rounds = llvm::any_of(parallel.loop->reductions, [](const Reduction& reduction) {
+    return holds(reduction.variable->type, TypeKind::Real);
+  });
+  isRepeated = isRepeated || rounds || anyStmt(body, isLoop) || anyStmt(body, isAtomic);
   if (!isRepeated && parallel.operands.size() == 1) return;
 
   Draft draft(offload, parallel);
