@@ -138,7 +138,7 @@ Value* integerArithmetic(Frame& frame, Op op, llvm::ArrayRef<Value*> operands, b
 bool isSigned(const ir::Type* type) { return type->isSigned || type->is(TypeKind::Enum); }
 
 Value* emitArithmetic(Frame& frame, const ir::Expr& expr, llvm::ArrayRef<Value*> operands) {
-  if (Value* special = frame.target().specialArithmetic(frame, expr.op, operands.front(), operands.back()))
+  if (Value* special = frame.target().specialArithmetic(frame, expr, operands.front(), operands.back()))
     return special;
   Value* result = operands[0]->getType()->isFloatingPointTy()
                       ? realArithmetic(frame.build, expr.op, operands)
@@ -148,7 +148,10 @@ Value* emitArithmetic(Frame& frame, const ir::Expr& expr, llvm::ArrayRef<Value*>
   return llvm::PoisonValue::get(frame.unit.valueType(expr.type));
 }
 
-Value* emitConversion(Frame& frame, Value* value, const ir::Type* from, const ir::Type* to) {
+Value* emitConversion(Frame& frame, const ir::Expr& expr, Value* value) {
+  if (Value* special = frame.target().specialArithmetic(frame, expr, value, value)) return special;
+  const ir::Type* from = expr[0]->type;
+  const ir::Type* to = expr.type;
   llvm::IRBuilder<>& build = frame.build;
   llvm::Type* type = frame.unit.valueType(to);
   if (from->is(TypeKind::Real)) {

@@ -8,7 +8,7 @@ namespace toyc::codegen {
 llvm::Value* emitArithmetic(Frame& frame, const ir::Expr& expr, llvm::ArrayRef<llvm::Value*> operands);
 
 /// Convert, between bools, numbers and enums or between references.
-llvm::Value* emitConversion(Frame& frame, llvm::Value* value, const ir::Type* from, const ir::Type* to);
+llvm::Value* emitConversion(Frame& frame, const ir::Expr& expr, llvm::Value* value);
 
 /// Whether the type widens with copies of its top bit.
 bool isSigned(const ir::Type* type);

@@ -152,7 +152,7 @@ Value* isInstance(Frame& frame, const Expr& expr) {
 Value* convert(Frame& frame, const Expr& expr) {
   Value* value = emitScalar(frame, expr[0]);
   const ir::Type* from = expr[0]->type;
-  if (!from->is(TypeKind::Pointer)) return emitConversion(frame, value, from, expr.type);
+  if (!from->is(TypeKind::Pointer)) return emitConversion(frame, expr, value);
   if (from->isNative == expr.type->isNative) return value;
   return from->isNative ? frame.makePortable(value) : frame.follow(value);
 }

@@ -29,15 +29,47 @@ llvm::Function* declareEmulatedKernel(Unit& unit, const ir::Function& kernel) {
                                 unit.module());
 }
 
-/// One instruction on recent GPUs, three on sm_75.
-Value* extremum(llvm::IRBuilder<>& build, const std::string& name, Value* a, Value* b) {
-  const std::string text = "{ .reg .pred p; setp.nan.f32 p, $1, $2; " + name + ".f32 $0, $1, $2; " +
-                           "@p mov.f32 $0, 0f7FFFFFFF; } " + kOnRecentGpus + name + ".NaN.f32 $0, $1, $2;";
-  auto* type = llvm::FunctionType::get(a->getType(), {a->getType(), b->getType()}, false);
-  llvm::CallInst* call = build.CreateCall(llvm::InlineAsm::get(type, text, "=f,f,f", false), {a, b});
+/// Instructions that compute a value from their operands alone, all of which are of 32 or 64 bits.
+Value* assembly(llvm::IRBuilder<>& build, const std::string& text, llvm::Type* result,
+                llvm::ArrayRef<Value*> operands) {
+  const auto registerClass = [](const llvm::Type* type) {
+    return (type->isFloatingPointTy() ? "fd" : "rl")[type->getScalarSizeInBits() / 64];
+  };
+  std::string constraints = {'=', registerClass(result)};
+  llvm::SmallVector<llvm::Type*> types;
+  for (const Value* operand : operands)
+    constraints += {',', registerClass(types.emplace_back(operand->getType()))};
+  llvm::CallInst* call = build.CreateCall(
+      llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text, constraints, false),
+      operands);
   call->setDoesNotAccessMemory();
   for (const auto kind : {llvm::Attribute::NoUnwind, llvm::Attribute::WillReturn}) call->addFnAttr(kind);
   return call;
+}
+
+/// A GPU's `min` and `max` order zeros as ours do, but pass over a NaN, except in their recent 32-bit form.
+Value* extremum(llvm::IRBuilder<>& build, const std::string& name, Value* a, Value* b) {
+  llvm::Type* type = a->getType();
+  if (type->isDoubleTy()) {
+    Value* isNan = build.CreateFCmpUNO(a, b);
+    return build.CreateSelect(isNan, llvm::ConstantFP::getNaN(type),
+                              assembly(build, name + ".f64 $0, $1, $2;", type, {a, b}));
+  }
+  return assembly(build,
+                  "{ .reg .pred p; setp.nan.f32 p, $1, $2; " + name +
+                      ".f32 $0, $1, $2; @p mov.f32 $0, 0f7FFFFFFF; } " + kOnRecentGpus + name +
+                      ".NaN.f32 $0, $1, $2;",
+                  type, {a, b});
+}
+
+/// A GPU's conversion saturates by itself. It gives 0 for a NaN only between types of 32 bits.
+Value* realToInteger(llvm::IRBuilder<>& build, Value* real, const ir::Type& integer) {
+  const unsigned realBits = real->getType()->getScalarSizeInBits();
+  const std::string types =
+      (integer.isSigned ? "s" : "u") + std::to_string(integer.bits) + ".f" + std::to_string(realBits);
+  Value* result = assembly(build, "cvt.rzi." + types + " $0, $1;", build.getIntNTy(integer.bits), {real});
+  if (integer.bits == 32 && realBits == 32) return result;
+  return build.CreateSelect(build.CreateFCmpUNO(real, real), build.getIntN(integer.bits, 0), result);
 }
 
 /// Corrects `estimate` by `(wanted - product) * slope`, where the product is of `estimate` and `factor`.
@@ -122,9 +154,12 @@ class GpuTarget final : public Target {
                                                 "~{memory}", true));
   }
 
-  Value* specialArithmetic(Frame& frame, ir::Op op, Value* first, Value* last) const override {
-    if (!first->getType()->isFloatTy()) return nullptr;
-    switch (op) {
+  Value* specialArithmetic(Frame& frame, const ir::Expr& expr, Value* first, Value* last) const override {
+    if (!first->getType()->isFloatingPointTy()) return nullptr;
+    switch (expr.op) {
+      case ir::Op::Convert:
+        if (!expr.type->is(ir::TypeKind::Int) || expr.type->bits < 32) return nullptr;
+        return realToInteger(frame.build, first, *expr.type);
       case ir::Op::Minimum:
         return extremum(frame.build, "min", first, last);
       case ir::Op::Maximum:

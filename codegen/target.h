@@ -41,8 +41,8 @@ class Target {
   virtual llvm::Value* sharedMemory(Frame& frame, const ir::Stmt* array) const = 0;
   /// Barrier or WarpBarrier.
   virtual void barrier(Frame& frame, const ir::Stmt& stmt) const = 0;
-  /// The value of an arithmetic operator for which this side has better code than LLVM's; otherwise null.
-  virtual llvm::Value* specialArithmetic(Frame& /*frame*/, ir::Op /*op*/, llvm::Value* /*first*/,
+  /// The value of an operator on numbers for which this side has better code than LLVM's; otherwise null.
+  virtual llvm::Value* specialArithmetic(Frame& /*frame*/, const ir::Expr& /*expr*/, llvm::Value* /*first*/,
                                          llvm::Value* /*last*/) const {
     return nullptr;
   }

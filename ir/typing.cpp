@@ -13,6 +13,7 @@ bool isInteger(const Type* type) { return type->is(TypeKind::Int); }
 bool isInt32(const Type* type) { return isInteger(type) && type->bits == 32; }
 bool isInt64(const Type* type) { return isInteger(type) && type->bits == 64 && type->isSigned; }
 bool isReal(const Type* type) { return type->is(TypeKind::Real); }
+bool isReal32(const Type* type) { return isReal(type) && type->bits == 32; }
 bool isNumber(const Type* type) { return type->isNumber(); }
 bool isBits(const Type* type) { return isInteger(type) || isBool(type); }
 bool isOrdered(const Type* type) { return isNumber(type) || isBool(type) || type->is(TypeKind::Enum); }
@@ -189,8 +190,9 @@ std::string typingFault(const Expr& expr) {
     case Op::MultiplyHigh:
       return arithmetic(expr, 2, isInteger);
     case Op::SquareRootInRange:
-      return arithmetic(expr, 1, isReal);
+      return arithmetic(expr, 1, isReal32);
     case Op::DivideInRange:
+      return arithmetic(expr, 2, isReal32);
     case Op::UnorderedAdd:
     case Op::UnorderedMultiply:
       return arithmetic(expr, 2, isReal);

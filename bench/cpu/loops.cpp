@@ -8,7 +8,7 @@
 #include <vector>
 
 // Not constants, as the other program's are configs.
-int64_t reps = 7, n = 1 << 22, side = 1500, order = 400, pixels = 500;
+int64_t reps = 7, n = 1 << 22, side = 1500, order = 400, pixels = 512;
 
 namespace {
 

@@ -3,9 +3,12 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/cpu/outline.h"
 #include "gpu_lower/scalar/affine.h"
+#include "gpu_lower/scalar/changes.h"
 #include "gpu_lower/scalar/inline.h"
 #include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/scalar/usage.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -56,7 +59,28 @@ class Census {
   llvm::DenseSet<const Function*> callees_;
 };
 
-/// Returns the If that chooses between the versions, or null.
+/// Reads, ahead of a loop, the fields of objects that it cannot change, so that the test can use them.
+void readFieldsAhead(Builder& build, const Block& loop) {
+  bool needsPlaces = false;
+  forEachStmt(loop, [&](const Stmt& stmt) { needsPlaces |= isAtomic(stmt) || stmt.is(Intrinsic::Fence); });
+  forEachExpr(loop, [&](const Expr* expr) { needsPlaces |= expr->op == Op::AddressOf; });
+  if (needsPlaces) return;
+  const Changes changes(loop);
+  std::vector<std::pair<const Expr*, const Expr*>> copies;
+  rewrite(build.program, loop, [&](const Expr* expr) {
+    if (expr->op != Op::ObjectField || !isCopyable(expr->type) || !isSpeculable((*expr)[0]) ||
+        !changes.preserves(expr))
+      return expr;
+    for (const auto& [field, copy] : copies) {
+      if (equal(field, expr)) return copy;
+    }
+    const Expr* exists = build.binary(Op::NotEqual, (*expr)[0], build.zero((*expr)[0]->type));
+    return copies.emplace_back(expr, build.snapshot(build.conditional(exists, expr, build.zero(expr->type))))
+        .second;
+  });
+}
+
+/// Returns a Scope that chooses between the versions, or null.
 Stmt* version(Program& program, Stmt& original) {
   Census census;
   if (original.kind != StmtKind::For || isShortLoop(original) || !census.isQuick(original.blocks[0]) ||
@@ -67,6 +91,10 @@ Stmt* version(Program& program, Stmt& original) {
   Block& body = fast[0]->blocks[0];
   if (inlineCalls(program, body, [&](const Stmt& call) { return census.counted(call.function); }))
     simplify(program, body);
+  Block choice;
+  Builder build(program, &choice);
+  build.span = original.span;
+  readFieldsAhead(build, fast);
   AffineAnalysis affine(program, *fast[0]);
   Exprs tests;
   llvm::DenseSet<const Stmt*> proved;
@@ -80,14 +108,10 @@ Stmt* version(Program& program, Stmt& original) {
   forEachBlock(fast, [&](Block& block) {
     std::erase_if(block, [&](const Stmt* stmt) { return proved.contains(stmt); });
   });
-  Builder build(program);
-  build.span = original.span;
   const Expr* all = build.boolean(true);
   for (const Expr* test : tests) all = build.binary(Op::And, all, test);
-  return program.make(Stmt{.kind = StmtKind::If,
-                           .span = original.span,
-                           .operands = {all},
-                           .blocks = {std::move(fast), {&original}}});
+  build.branch(all, [&] { build.append(fast); }, [&] { build.append(Block{&original}); });
+  return program.make(Stmt{.kind = StmtKind::Scope, .span = original.span, .blocks = {std::move(choice)}});
 }
 
 }  // namespace

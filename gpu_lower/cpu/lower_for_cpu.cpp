@@ -58,7 +58,7 @@ void emitBulkCopy(Builder& build, const Stmt& parallel) {
 
 void emitSpawn(Builder& build, const Function& owner, const Stmt& spawn) {
   const auto isCopied = [&](const Variable* variable) {
-    return (variable->isConstant && !variable->isReference && isCopyable(*variable)) ||
+    return (variable->isConstant && !variable->isReference && isCopyable(variable->type)) ||
            llvm::any_of(llvm::drop_begin(spawn.operands),
                         [&](const Expr* named) { return named->variable == variable; });
   };

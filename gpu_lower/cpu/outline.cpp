@@ -52,9 +52,9 @@ Closure outline(Builder& build, const Function& owner, const Block& body,
       .contextBytes = layoutOf(record).size};
 }
 
-bool isCopyable(const Variable& variable) {
+bool isCopyable(const Type* type) {
   constexpr int64_t kMostBytes = 256;
-  return layoutOf(variable.type).size <= kMostBytes && !holds(variable.type, TypeKind::Atomic);
+  return layoutOf(type).size <= kMostBytes && !holds(type, TypeKind::Atomic);
 }
 
 }  // namespace toyc::lower

@@ -18,7 +18,7 @@ Closure outline(ir::Builder& build, const ir::Function& owner, const ir::Block& 
                 const std::vector<ir::Variable*>& parameters,
                 llvm::function_ref<bool(ir::Variable*)> isCopied);
 
-/// Whether a copy of a variable is cheap, and is as good as the variable for as long as neither changes.
-bool isCopyable(const ir::Variable& variable);
+/// Whether a copy of a value is cheap, and is as good as the original for as long as neither changes.
+bool isCopyable(const ir::Type* type);
 
 }  // namespace toyc::lower

@@ -97,7 +97,7 @@ class ThreadedLoop {
   /// A variable that the loop cannot change is copied, unless another task may change it at a moment that the
   /// loop can tell, or its address matters.
   bool isCopied(Variable* variable) const {
-    if (!isCopyable(*variable)) return false;
+    if (!isCopyable(variable->type)) return false;
     if (variable->isConstant && !variable->isReference) return true;
     const uint32_t synchronizes =
         kObservable | kTasksOrLocales | (variable->type->isHeapArray() ? 0U : kAtomics);
