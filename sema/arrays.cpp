@@ -70,6 +70,8 @@ const ir::Expr* allocate(Context& context, const Type* type, const ir::Expr* dom
 bool spreads(Context& context, const Value& value, const Type* element) {
   if (value.is(ValueKind::Sequence) || value.is(TypeKind::Array)) return true;
   if (value.is(TypeKind::Range) || value.is(TypeKind::Domain)) return element->kind != value.type->kind;
+  if (value.is(TypeKind::Record) || value.is(TypeKind::Class))
+    return hasMember(context, value, "these") && !conversionCost(context, value, element);
   return value.is(TypeKind::Tuple) && !conversionCost(context, value, element) &&
          !element->is(TypeKind::Array) && !element->is(TypeKind::Tuple);
 }

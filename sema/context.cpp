@@ -1,5 +1,6 @@
 #include "sema/context.h"
 
+#include <bit>
 #include <sstream>
 
 #include "sema/ownership.h"
@@ -7,7 +8,8 @@
 namespace toyc::sema {
 namespace {
 
-constexpr unsigned kMaxFrames = 2000;
+/// Leaves room for the deepest statement that the parser accepts.
+constexpr uintptr_t kUsableStackBytes = kStackBytes / 4 * 3;
 constexpr size_t kMaxInstantiationNotes = 4;
 
 }  // namespace
@@ -86,12 +88,17 @@ Scope* makeScope(Context& context, Scope* parent) {
   return &scope;
 }
 
+void requireStack(Context& context) {
+  const auto here = std::bit_cast<uintptr_t>(__builtin_frame_address(0));
+  if (context.stackStart == 0) context.stackStart = here;
+  if (here + kUsableStackBytes > context.stackStart) return;
+  fail(context, code::kCompileLimit, {},
+       "too many procs, iterators or declarations each wait for the next to be analyzed",
+       "declare the return types of some of these procs");
+}
+
 void inFrame(Context& context, ir::Function* function, ir::Block* block, Scope* scope, ir::Emit work) {
-  if (context.depth >= kMaxFrames) {
-    fail(context, code::kCompileLimit, {},
-         concat("more than ", kMaxFrames, " procs or declarations each wait for the type of the next"),
-         "declare the return types of some of these procs");
-  }
+  requireStack(context);
   Frame frame(context.program, block);
   frame.function = function;
   frame.scope = scope;
@@ -100,7 +107,6 @@ void inFrame(Context& context, ir::Function* function, ir::Block* block, Scope* 
     frame.build.span = context.span();
   }
   const SaveAndRestore enter(context.frame, &frame);
-  const SaveAndRestore deeper(context.depth, context.depth + 1);
   const SaveAndRestore loud(context.silence, 0);
   work();
 }

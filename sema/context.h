@@ -157,7 +157,7 @@ struct Context {
   Frame* frame = nullptr;
   /// While positive, errors are not reported.
   int silence = 0;
-  unsigned depth = 0;
+  uintptr_t stackStart = 0;
   /// How many statements have been given up for an error.
   size_t abandoned = 0;
   SyntaxFacts facts;
@@ -231,6 +231,8 @@ void probe(Context& context, ir::Emit work);
 bool compiles(Context& context, ir::Emit work);
 
 Scope* makeScope(Context& context, Scope* parent);
+/// Stops with an error before a chain of analyses exhausts the stack.
+void requireStack(Context& context);
 /// Runs `work` with a new frame that appends to `block`.
 void inFrame(Context& context, ir::Function* function, ir::Block* block, Scope* scope, ir::Emit work);
 /// A function that sema makes once for a purpose and a type. `body` declares its parameters too.

@@ -101,6 +101,7 @@ void emitInline(Context& context, const Candidate& candidate, const Values& valu
   const ast::ProcDecl& declaration = *candidate.proc->declaration;
   if (declaration.body == nullptr)
     fail(context, code::kMisplaced, declaration.nameSpan, concat("'", declaration.name, "' has no body"));
+  requireStack(context);
   const Control loop = frame;
   const Span loopSpan = context.span();
   Instance& instance = context.instances.emplace_back(

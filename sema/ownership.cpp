@@ -222,8 +222,14 @@ const ir::Expr* initialValue(Context& context, const Value& value, const Value& 
     build.intrinsic(Intrinsic::AtomicStore, {atomic, convert(context, value, type->element).expr});
     return atomic;
   }
-  if (type != nullptr && type->is(TypeKind::Domain) && value.is(TypeKind::Range))
-    return convert(context, makeDomain(context, {value}), type).expr;
+  if (type != nullptr && type->is(TypeKind::Domain) &&
+      (value.is(TypeKind::Range) || value.is(TypeKind::Tuple))) {
+    return convert(
+               context,
+               makeDomain(context, value.is(TypeKind::Range) ? Values{value} : elementsOf(context, value)),
+               type)
+        .expr;
+  }
   if (Composite* record =
           type != nullptr && type->is(TypeKind::Record) ? compositeOf(context, type) : nullptr) {
     if (value.type != type && canInitializeFrom(context, *record, value))

@@ -39,6 +39,13 @@ Sequence overRange(Context& context, const Value& value) {
     fail(context, code::kNotIterable, value.span,
          "this range has no first index, so nothing can loop over it");
   const ir::Expr* range = frozen(context, value.expr);
+  if (!type->index->is(TypeKind::Int) && !type->hasHigh && !type->isStrided) {
+    // A range of enums or bools ends with the last of them.
+    const int64_t count =
+        type->index->is(TypeKind::Bool) ? 2 : std::ssize(context.enumerations.at(type->index).values);
+    return overRange(context, makeRange(context, Value::data(build.field(range, ir::kRangeLow)),
+                                        Value::data(build.constant(count - 1, type->index)), false));
+  }
   Sequence sequence{.isUnbounded = !type->hasLow || !type->hasHigh};
   sequence.counts = {sequence.isUnbounded ? build.constant(kEndless)
                                           : build.snapshot(rangeSize(context, range))};

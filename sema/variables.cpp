@@ -157,8 +157,16 @@ Value compileTimeValue(Context& context, Intent intent, const Value& value, cons
 
 Value referenceTo(Context& context, Intent intent, const Value& value, const Value& type) {
   Value place = asData(context, value);
-  const bool isFreshView = place.type->isHeapArray() && place.isMutable;
-  if (intent == Intent::Ref && !isFreshView) requireMutable(context, place, "named by a 'ref'");
+  // A new array belongs to the name. A `ref` to a part of a constant is itself constant.
+  if (place.is(TypeKind::Array) && place.owner == nullptr) {
+    place.expr = asPlace(context, place.expr);
+    place.isMutable |= place.isTemporary || place.expr->op == Op::Variable;
+  }
+  const bool isPart = place.expr->isPlace() && place.expr->op != Op::Variable;
+  if (intent == Intent::Ref && !place.isMutable &&
+      (place.frozenBy != nullptr || !(isPart || place.type->isHeapArray())))
+    requireMutable(context, place, "named by a 'ref'");
+
   if (intent == Intent::Ref) requireNoDependents(context, place);
   if (type.isType() && match(context, type, place.type) != place.type)
     fail(context, code::kTypeMismatch, value.span,
@@ -298,6 +306,13 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
 void declareExtern(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
                    const Value& type) {
   const std::string symbol = statement.externName.empty() ? std::string(pattern.name) : statement.externName;
+  // C's well-known constants are macros, which have no symbol to link to.
+  Module* macros = statement.intent != Intent::Var ? loadModule(context, "CConstants") : nullptr;
+  if (macros != nullptr && macros->scope->symbols.contains(symbol)) {
+    name(context, context.frame->scope, pattern, statement.intent,
+         cast(context, lookUpIn(context, macros, symbol, pattern.span), requireType(context, type)));
+    return;
+  }
   const ir::Expr* value = context.build().fold({.op = Op::ExternValue,
                                                 .type = requireType(context, type).type,
                                                 .span = pattern.span,
