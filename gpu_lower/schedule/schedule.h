@@ -14,8 +14,8 @@ class Scheduler {
   explicit Scheduler(PassRunner& runner);
 
   /// Returns the versions in order of preference. The last suits every launch, and keeps every check. Others
-  /// are made only where time may go: for a loop that `isRepeated`, holds a loop or has atomics, or that
-  /// reads across rows.
+  /// are made only for a loop that `isRepeated`, holds a loop, has atomics, reduces reals or reads across
+  /// rows.
   std::vector<Version> schedule(const Offload& offload, ir::Stmt& parallel, bool isRepeated);
 
  private:
