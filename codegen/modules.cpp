@@ -13,6 +13,9 @@ namespace {
 using llvm::Constant;
 namespace abi = toy::abi;
 
+/// What every GPU allows of shared memory whose size is fixed at compile time.
+constexpr int64_t kMostSharedBytes = 48 << 10;
+
 constexpr const char* kPtxSymbol = "toy.ptx";
 constexpr const char* kDependentPtxSymbol = "toy.dependent_ptx";
 constexpr const char* kCubinSymbol = "toy.cubin";
@@ -174,7 +177,14 @@ llvm::Error fillModule(Shared& shared, Side side, llvm::Module& module) {
   if (side == Side::Host) {
     unit.function(shared.program.entry);
   } else {
-    for (const auto& [function, kernel] : shared.device.kernels) unit.function(function);
+    for (const auto& [function, kernel] : shared.device.kernels) {
+      if (kernel.sharedBytes > kMostSharedBytes) {
+        unit.fail(function->span, "a loop's shared arrays take " + std::to_string(kernel.sharedBytes) +
+                                      " bytes, but a block of GPU threads can share at most " +
+                                      std::to_string(kMostSharedBytes));
+      }
+      unit.function(function);
+    }
   }
   emitFunctions(unit);
   if (side == Side::Host) emitMain(unit);

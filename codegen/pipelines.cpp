@@ -8,7 +8,8 @@ namespace toyc::codegen {
 namespace {
 
 // gpu_lower has already inlined and simplified, so one round of each kind of pass does what LLVM's own
-// pipelines do in several, at half the cost.
+// pipelines do in several. Tail calls stay calls, so that endless recursion is reported as an overflow and
+// does not hang.
 
 constexpr std::string_view kInlining =
     "function(simplifycfg,sroa,early-cse),ipsccp,globalopt,"
@@ -33,17 +34,15 @@ constexpr std::string_view kUnrolling =
     "div-rem-pairs,simplifycfg<no-keep-loops>";
 
 std::string pipelineFor(Side side, const Options& options) {
-  // Tail calls stay calls on a GPU, where endless recursion must overflow rather than hang. So do vector
-  // accesses, which LLVM would split into parts that forget that they are read-only.
+  // No vector-combine here: it splits a vector load into parts that forget that they are read-only.
   if (side == Side::Gpu) {
     return llvm::join_items("", "nvvm-reflect,function(nvvm-intr-range),", kInlining, "function(",
                             kScalarAndLoops, kUnrolling, "),globaldce");
   }
   if (options.debugInfo) return "function(unreachableblockelim)";
   if (side == Side::Emulated) return "function(sroa,early-cse,simplifycfg)";
-  return llvm::join_items("", "inferattrs,", kInlining,
-                          "require<globals-aa>,function(invalidate<aa>,tailcallelim,", kScalarAndLoops,
-                          kVectorization, kUnrolling, ")");
+  return llvm::join_items("", "inferattrs,", kInlining, "require<globals-aa>,function(invalidate<aa>,",
+                          kScalarAndLoops, kVectorization, kUnrolling, ")");
 }
 
 }  // namespace

@@ -163,8 +163,8 @@ void Unit::fail(std::string message) {
 
 void Unit::fail(Span span, const std::string& message) {
   if (!span.valid()) return fail(message);
-  fail(message + " (" + shared.sources.file(span.file).path + ":" +
-       std::to_string(shared.sources.position(span).line) + ")");
+  fail(shared.sources.file(span.file).path + ":" + std::to_string(shared.sources.position(span).line) + ": " +
+       message);
 }
 
 }  // namespace toyc::codegen
