@@ -133,6 +133,11 @@ class RaceFinder {
   /// Reports a write whose place does not depend on one of the loop's indices.
   bool reportSharedPlace(const Access& write) {
     if (affine_.invariant(write.value) != nullptr) return false;
+    const bool isUpdate = llvm::any_of(accesses_, [&](const Access& other) {
+      return !other.writes && other.isLike(write) && other.positions == write.positions;
+    });
+    // One of several dimensions may well have a single index, which a plain store could count on.
+    const bool needsCount = !isUpdate && loop_.operands.size() > 1;
     bool isShared = false;
     bool varies = false;
     for (const auto [dimension, index] : llvm::enumerate(loop_.loop->indices)) {
@@ -140,7 +145,8 @@ class RaceFinder {
         return !position.coefficient(counter).isZero();
       });
       varies |= isUsed;
-      isShared |= !isUsed && countOf(dimension) > 1;
+      isShared |=
+          !isUsed && countOf(dimension) > 1 && (!needsCount || loop_.operands[dimension]->isConstant());
     }
     if (!isShared || (write.positions.empty() && write.root->name.empty())) return false;
     const std::string place =

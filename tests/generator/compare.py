@@ -32,7 +32,8 @@ class Outcome:
 class Comparer:
     def __init__(self, toyc: Path, device: str) -> None:
         self.toyc = str(toyc.resolve())
-        self.environment = os.environ | {"TOY_DEVICE": device}
+        self.uses_gpu = device != "cpu"
+        self.environment = os.environ | {"TOY_DEVICE": device if self.uses_gpu else "emulated"}
 
     def _run(self, folder: str, *command: str) -> tuple[int, str]:
         try:
@@ -56,7 +57,7 @@ class Comparer:
             expected = self._run(folder, "./program")
             if expected[0] != 0 and not (expected[0] == 1 and "before\n" in expected[1]):
                 return Outcome("fails on the CPU", expected[1])
-            compiled, output = self._compile(folder, text, "--time-passes", *flags)
+            compiled, output = self._compile(folder, text if self.uses_gpu else for_cpu(text), "--time-passes", *flags)
             if not compiled:
                 return Outcome("does not compile", output)
             fired = Counter({name: int(count) for name, count in re.findall(r"^(\S+) +[\d.]+ +(\d+)$", output, re.M)})
@@ -99,7 +100,7 @@ def shrink(sections: list[str], is_faulty: Callable[[str], bool]) -> str:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toyc", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/toyc")
-    parser.add_argument("--device", choices=["emulated", "cuda"], default="emulated")
+    parser.add_argument("--device", choices=["emulated", "cuda", "cpu"], default="emulated")
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no program after this long")

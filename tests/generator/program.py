@@ -10,9 +10,8 @@ from section import GPU, Section
 from statements import statements
 
 KINDS: dict[Callable[[Section], None], int] = {
-    statements: 10, schedules.stencil: 3, schedules.time_steps: 2, schedules.pipeline: 3,
-    schedules.product: 2,
-    schedules.rows_and_columns: 2, schedules.shared_inner_loop: 2, schedules.histogram: 1,
+    statements: 10, schedules.stencil: 3, schedules.borders: 2, schedules.time_steps: 2, schedules.pipeline: 3,
+    schedules.product: 2, schedules.rows_and_columns: 2, schedules.shared_inner_loop: 2, schedules.histogram: 1,
     schedules.reductions: 1, features.ranges: 1, features.records: 1, features.classes: 2, features.procs: 1,
     features.tasks: 1, features.output: 1}
 

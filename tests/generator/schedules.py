@@ -39,6 +39,33 @@ def stencil(s: Section) -> None:
         s.show("A", "change", *["B"] * s.chance(0.6))
 
 
+def borders(s: Section) -> None:
+    """A loop over a whole grid, that tests for the border or clamps or wraps its indices."""
+    rank, of = s.choice([1, 2, 2]), s.choice([*REALS, "int"])
+    indices = "ij"[:rank]
+    extents = [s.extent([4000, 100][rank - 1], 3, [400000, 900][rank - 1]) for _ in indices]
+
+    def neighbour() -> Value:
+        moved = {index: shifted(index, s.randint(-2, 2)) for index in indices}
+        inside = " && ".join(f"{at} >= 0 && {at} < n{index}" for index, at in moved.items())
+        clamped = ", ".join(f"min(max({at}, 0), n{index} - 1)" for index, at in moved.items())
+        wrapped = ", ".join(f"({at} + n{index}) % n{index}" for index, at in moved.items())
+        guarded = f"(if {inside} then A[{', '.join(moved.values())}] else {s.literal(of)})"
+        return Value(s.choice([guarded, guarded, f"A[{clamped}]", f"A[{wrapped}]"]), of)
+
+    own = ", ".join(indices)
+    edge = s.choice(["", "", f"if i == 0 || i == ni - 1 then B[{own}] = A[{own}]; else ", "if i > 1 then "])
+    with s.on_device():
+        s.emit(*(f"const n{index} = {s.hidden(extent)};" for index, extent in zip(indices, extents, strict=True)),
+               f"var A, B: [{', '.join(f'0..#n{index}' for index in indices)}] {of};")
+        s.fill("A", of, rank)
+        with s.block(f"for 1..{s.hidden(s.randint(1, 5))}"):
+            value = s.expression(of, [neighbour() for _ in range(4)], 3)
+            s.emit(f"{s.loop()} {pattern(indices)} in A.domain do {edge}B[{own}] = {value};",
+                   s.choice(["A <=> B;", "A = B;", "A -= B;"]))
+        s.show("A", "B")
+
+
 def time_steps(s: Section) -> None:
     """A proc with a scratch array, or an iteration whose scalars come from reductions."""
     of, n = s.choice(["int", "int", *REALS]), s.extent(6000, 2, 300000)
@@ -156,7 +183,8 @@ def shared_inner_loop(s: Section) -> None:
     s.fill("filter.w", of)
     sample = s.choice(["X[i + k]", "X[i + k]", "X[i]", "X[i + filter.taps - k]", "X[k]"])
     term = s.expression(of, [Value("filter.w[k]", of), Value(sample, of), Value("X[i]", of)])
-    update = s.choice([f"t += filter.w[k] * {sample};", f"t += {term};", f"t = min(t, {term});",
+    pull = f"t += X[i] / sqrt({sample} * {sample} + filter.w[k]);" if of in REALS else f"t ^= {term};"
+    update = s.choice([pull, f"t += filter.w[k] * {sample};", f"t += {term};", f"t = min(t, {term});",
                        f"{{ if {sample} > 10 then break; t += {term}; }}",
                        f"{{ if i % 5 == k then continue; t -= {term}; }}"])
     with s.on_device():

@@ -11,7 +11,7 @@ class Array:
     name: str
     type: str
     lows: tuple[int, ...]
-    #: Arrays with the same owner may share elements, but only at the same positions.
+    #: Arrays with the same owner may share elements: at the same positions, if they have the same `lows`.
     owner: str
     is_constant: bool = False
 
@@ -28,7 +28,11 @@ class Script:
         self.sizes = [s.name("n") for _ in range(rank)]
         self.types = s.sample(NUMBERS, 2)
         self.arrays: list[Array] = []
-        self.scalars = [Value("zero")]
+        #: Those that the current statement may use together.
+        self.usable: list[Array] = []
+        self.counter = Value(s.name("counter"))
+        self.scalars = [Value("zero"), self.counter, self.counter]
+        s.emit(f"var {self.counter.text} = 1;")
         for size, extent in zip(self.sizes, self.extents, strict=True):
             s.emit(f"const {size} = {s.hidden(extent)};")
 
@@ -39,10 +43,13 @@ class Script:
         s = self.s
         name, element = s.name("A"), s.choice(self.types)
         lows = tuple(s.choice([0, 0, 0, 1, -3]) for _ in self.sizes)
-        if s.chance(0.2):
+        if s.chance(0.3):
             owner = s.name("Wide")
             wider = ", ".join(f"{low - 1}..#({size} + 3)" for low, size in zip(lows, self.sizes, strict=True))
             s.emit(f"var {owner}: [{wider}] {element};", f"ref {name} = {owner}[{self.ranges(lows)}];")
+            overlapping = Array(s.name("Moved"), element, tuple(low + s.randint(-1, 2) for low in lows), owner)
+            s.emit(f"ref {overlapping.name} = {owner}[{self.ranges(overlapping.lows)}];")
+            self.arrays.append(overlapping)
         elif s.chance(0.3):
             name = owner = self.hold(name, element, lows)
         else:
@@ -72,7 +79,7 @@ class Script:
         return f"{name}.data"
 
     def target(self) -> Array:
-        return self.s.choice([array for array in self.arrays if not array.is_constant])
+        return self.s.choice([array for array in self.usable if not array.is_constant])
 
     def element(self, array: Array, positions: list[str]) -> Value:
         return Value(f"{array.name}[{', '.join(map(shifted, positions, array.lows))}]", array.type)
@@ -85,14 +92,14 @@ class Script:
                 for i, n in zip(self.indices, self.sizes, strict=True)]
 
     def reads(self, written: Array | None) -> list[Value]:
-        sources = self.s.choices(self.arrays, k=3)
+        sources = self.s.choices(self.usable, k=3)
         stays = [written is not None and a.owner == written.owner or self.s.chance(0.6) for a in sources]
         elements = [self.element(array, list(self.indices) if stay else self.elsewhere())
                     for array, stay in zip(sources, stays, strict=True)]
         return [*elements, self.s.choice(self.scalars), Value(self.s.choice(self.indices))]
 
     def promoted(self, of: str) -> str:
-        operands = [array.whole for array in self.s.choices(self.arrays, k=2)] + [self.s.choice(self.scalars)]
+        operands = [array.whole for array in self.s.choices(self.usable, k=2)] + [self.s.choice(self.scalars)]
         return self.s.expression(of, operands, self.s.randint(1, 2), promoted=True)
 
     def space(self) -> str:
@@ -118,7 +125,7 @@ class Script:
         own, step = self.element(target, list(self.indices)), s.name("step")
         formals, actuals = ", ".join(f"{index}: int" for index in self.indices), ", ".join(self.indices)
         operands = self.reads(target)
-        source = s.choice(self.arrays)
+        source = s.choice(self.usable)
         if source.owner != target.owner:
             corner = self.element(source, ["1"] * len(self.sizes))
             operands.insert(0, Value(s.name("corner"), source.type))
@@ -133,13 +140,13 @@ class Script:
         s.emit(declaration, f"{s.loop()} {self.space()} do {body}")
 
     def zipped_loop(self) -> None:
-        s, target, source = self.s, self.target(), self.s.choice(self.arrays)
+        s, target, source = self.s, self.target(), self.s.choice(self.usable)
         value = s.expression(target.type, [Value("b", source.type), Value("a", target.type), s.choice(self.scalars)])
         s.emit(f"{s.loop()} (a, b) in zip({target.name}, {source.name}) do a = {value};")
 
     def assignment(self) -> None:
         s, target = self.s, self.target()
-        twins = [array.name for array in self.arrays if array.type == target.type]
+        twins = [array.name for array in self.usable if array.type == target.type]
         value = s.choice([self.promoted(target.type)] * 3 + [s.choice(self.scalars).cast(target.type), s.choice(twins)])
         s.emit(f"{target.name} {s.choice(['=', '=', '+=', '-='])} {value};")
 
@@ -182,8 +189,17 @@ class Script:
         else:
             s.emit(f"{element.text} = {s.expression(target.type, [s.choice(self.scalars), element], 1)};")
 
+    def count(self) -> None:
+        """Changes a scalar that loops read: on the host, or from one iteration of a loop."""
+        s, counter = self.s, self.counter.text
+        value = s.expression("int", self.reads(None)[:3], 1)
+        last = " && ".join(f"{index} == {size} - 1" for index, size in zip(self.indices, self.sizes, strict=True))
+        s.emit(s.choice([f"{counter} += {s.choice(self.scalars).cast('int')} % 5 + 1;",
+                         f"{s.loop()} {self.space()} with (ref {counter}) do if {last} then {counter} = {value} % 99;",
+                         f"forall {self.space()} with (^ reduce {counter}) do {counter} ^= {value} % 99;"]))
+
     def slices(self) -> None:
-        s, target, source = self.s, self.target(), self.s.choice(self.arrays)
+        s, target, source = self.s, self.target(), self.s.choice(self.usable)
         if source.owner == target.owner:
             return
         steps = [s.choice([1, 1, 2, 3]) for _ in self.sizes]
@@ -210,7 +226,7 @@ class Script:
 
     def call(self) -> None:
         """The two arguments may be one array."""
-        s, target, source = self.s, self.target(), self.s.choice(self.arrays)
+        s, target, source = self.s, self.target(), self.s.choice(self.usable)
         name, to, of = s.name("update"), Value("To", target.type), Value("From", source.type)
         first, second = (s.expression(to.type, operands, 1, promoted=True)
                          for operands in ([of, to], [to, of, Value("Kept", to.type)]))
@@ -219,10 +235,11 @@ class Script:
         s.emit(f"{name}({target.name}, {source.name});")
 
     def nested(self) -> None:
-        s = self.s
-        heading = s.choice([f"for 1..{s.hidden(s.randint(0, 7))}"] * 2 + ["on Locales[0]",
+        s, step = self.s, self.s.name("step")
+        heading = s.choice([f"for {step} in 1..{s.hidden(s.randint(0, 7))}"] * 3 + ["on Locales[0]",
                             f"if {s.choice(self.scalars).text} > 3"])
         arrays, scalars = list(self.arrays), list(self.scalars)
+        self.scalars += [Value(step)] * (step in heading)
         with s.block(heading):
             self.run(s.randint(1, 4), may_nest=False)
         self.arrays, self.scalars = arrays, scalars
@@ -231,19 +248,22 @@ class Script:
         weights: dict[Callable[[], None], int] = {
             self.indexed_loop: 5, self.indirect_loop: 3, self.zipped_loop: 1, self.assignment: 4, self.temporary: 3,
             self.reduction: 3, self.scan: 1, self.host_access: 2, self.slices: 2, self.alias_or_swap: 1, self.call: 1,
-            self.add_array: 1, self.nested: 3 * may_nest}
+            self.add_array: 1, self.count: 3, self.nested: 3 * may_nest}
         for statement in self.s.choices(list(weights), list(weights.values()), k=count):
+            lows = {array.owner: array.lows for array in self.s.sample(self.arrays, len(self.arrays))}
+            self.usable = [array for array in self.arrays if array.lows == lows[array.owner]]
             statement()
 
 
 def statements(s: Section) -> None:
     script = Script(s, s.choice([1, 1, 1, 2, 2, 3]))
     script.add_array()
-    on_host = script.arrays[0]
+    on_host = script.arrays[-1]
     with s.on_device():
         script.add_array()
         script.add_array()
         script.run(s.randint(3, 8))
         # What is never shown may be optimized away.
-        s.show(script.scalars[-1].text, *{a.owner: None for a in script.arrays[1:] if s.chance(0.6)})
+        s.show(script.counter.text, script.scalars[-1].text,
+               *{a.owner: None for a in script.arrays if a.owner != on_host.owner and s.chance(0.6)})
     s.show(on_host.owner)
