@@ -178,7 +178,7 @@ const Type* Types::tuple(const std::vector<const Type*>& elements) {
     return type;
   }
   for (const Type* element : elements) type->name += (type->name.empty() ? "" : ",") + element->name;
-  type->name = "(" + type->name + ")";
+  type->name = elements.empty() ? "nothing" : "(" + type->name + ")";
   return type;
 }
 

@@ -283,7 +283,9 @@ void completeFields(Context& context, Composite& composite) {
         if (holdsUnfinished(context, type) && composite.irClass == nullptr)
           fail(context, code::kCircularDefinition, field.span,
                concat("'", composite.type, "' cannot contain itself"), "use a class");
-        if (type->is(TypeKind::Void)) type = context.types.tuple({});
+        if (type->is(TypeKind::Void))
+          fail(context, code::kInvalidType, field.span, "a field cannot have the type 'void'",
+               "use 'nothing'");
         composite.fields->push_back({std::string(field.name), type});
         composite.declarations.push_back(&field);
       });

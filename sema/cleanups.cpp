@@ -73,8 +73,10 @@ const ir::Expr* asPlace(Context& context, const ir::Expr* value) {
 
 Symbol* ownerOf(Context& context, const Value& value) {
   if (!value.isTemporary) return value.owner;
-  return &context.symbols.emplace_back(
-      Symbol{.span = value.span, .scope = context.frame->scope, .block = context.build().block});
+  return &context.symbols.emplace_back(Symbol{.span = value.span,
+                                              .scope = context.frame->scope,
+                                              .value = value.shared(),
+                                              .block = context.build().block});
 }
 
 Symbol* shorterLived(Symbol* left, Symbol* right) {

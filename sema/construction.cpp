@@ -303,7 +303,7 @@ void initializeField(Context& context, Composite& composite, const Value& self, 
                      const Value& value) {
   const FieldDeclaration& field = *composite.declarations[index];
   const ir::Expr* place = fieldAt(context, self, index).expr;
-  if (place->type->is(TypeKind::Tuple) && place->type->fields.empty()) return;
+
   scoped(context, [&] {
     const SaveAndRestore inOrder(context.frame->isDataParallel, false);
     Value declared = Value::of(place->type);

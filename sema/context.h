@@ -158,6 +158,8 @@ struct Context {
   /// While positive, errors are not reported.
   int silence = 0;
   uintptr_t stackStart = 0;
+  /// How many times a loop's body has been copied, for a param index, a tuple's element or a `yield`.
+  int64_t expansions = 0;
   /// How many statements have been given up for an error.
   size_t abandoned = 0;
   SyntaxFacts facts;

@@ -15,6 +15,7 @@ namespace toyc::sema {
 namespace {
 
 constexpr int64_t kMaxUnrolledIterations = 65536;
+constexpr int64_t kMaxExpansions = 250000;
 
 /// What has been initialized on one path.
 struct Path {
@@ -240,6 +241,11 @@ void analyzeWhile(Context& context, const ast::While& loop) {
 }
 
 void analyzeIteration(Context& context, const ast::Loop& loop, const Value& element, Exit end) {
+  if (++context.expansions > kMaxExpansions) {
+    fail(context, code::kCompileLimit, loop.header.span,
+         concat("the program's loops expand to more than ", kMaxExpansions, " copies of their bodies"),
+         "nest fewer 'for param' loops, or loops over iterators with several 'yield' statements");
+  }
   const SaveAndRestore inside(context.frame->scope, makeScope(context, context.frame->scope));
   bindNames(context, context.frame->scope, loop.header.index, element);
   analyzeLoopBody(context, loop.label, *loop.body, end);

@@ -131,7 +131,9 @@ Value builtinType(Context& context, Name name) {
   if (name == "real") return Value::of(types.real());
   if (name == "bool") return Value::of(types.boolean());
   if (name == "string") return Value::of(types.string());
-  if (name == "void" || name == "nothing") return Value::of(types.voidType());
+  if (name == "void") return Value::of(types.voidType());
+  if (name == "nothing") return Value::of(types.tuple({}));
+  if (name == "none") return Value::data(context.build().tuple({}));
   if (name == "RootClass") return typeNamedBy(context, *rootClass(context).aggregate);
   if (const auto management = managementNamed(name))
     return patternValue(context, {.kind = Kind::Class, .management = management});
