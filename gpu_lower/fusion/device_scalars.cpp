@@ -275,7 +275,6 @@ class Mover {
     host_.block = &region_.before;
     cells_.allocate(host_);
     if (!carried_.empty()) {
-      region_.assume(host_.binary(Op::Less, host_.constant(0), region_.frame().operands[0]));
       Exprs initial;
       for (const Carried& carried : carried_) initial.push_back(host_.snapshot(host_.use(carried.scalar)));
       appendKernel(host_, {host_.constant(1)}, [&](const Exprs&) {

@@ -34,9 +34,12 @@ class Forwarder {
   void visit(Stmt& stmt) {
     build_.span = stmt.span;
     const bool isStore = stmt.kind == StmtKind::Assign && isTracked(stmt.operands[0]);
-    if (!isStore) forgetWrites(stmt);
     forwardInto(stmt, true);
-    if (isStore) {
+    if (!isStore) {
+      forgetWrites(stmt);
+      for (const Block& block : stmt.blocks)
+        forEachStmt(block, [&](Stmt& inner) { forwardInto(inner, false); });
+    } else {
       const Expr* element = stmt.operands[0];
       stmt.operands[1] = build_.snapshot(stmt.operands[1]);
       if (const Known* earlier = find(element); earlier != nullptr && earlier->store != nullptr) {
@@ -60,9 +63,6 @@ class Forwarder {
         });
       }
     });
-    for (const Block& block : stmt.blocks) {
-      for (Stmt* inner : block) forwardInto(*inner, false);
-    }
   }
 
   /// A load that is certain to happen is given a constant, for later ones to reuse.

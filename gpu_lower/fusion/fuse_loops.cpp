@@ -119,7 +119,10 @@ class Fuser {
     ParallelLoop& loop = *first.stmt->loop;
     const ParallelLoop& other = *second.stmt->loop;
     const bool wasInitialization = loop.origin == LoopOrigin::Initialization;
-    merges_ += wasInitialization || other.origin == LoopOrigin::Initialization ? 0 : 1;
+    const auto computes = [](LoopOrigin origin) {
+      return origin != LoopOrigin::Initialization && origin != LoopOrigin::Copy;
+    };
+    merges_ += computes(loop.origin) && computes(other.origin) ? 1 : 0;
     region_.remark(first, "fused with a later loop");
     region_.remark(second, "fused with an earlier loop");
 

@@ -13,7 +13,7 @@ class CheckHoister {
 
   void visit(Block& block) {
     for (Stmt* stmt : block) {
-      if (stmt->kind == StmtKind::Check && hoist(stmt->operands[0], guards_))
+      if (stmt->kind == StmtKind::Check && hoist(stmt->operands[0]))
         stmt->operands[0] = region_.build.boolean(true);
       if (stmt->kind == StmtKind::If) {
         visitBranch(*stmt);
@@ -33,7 +33,7 @@ class CheckHoister {
     for (const bool outcome : {true, false}) {
       Block& block = stmt.blocks[outcome ? 0 : 1];
       if (!block.empty() && block.back()->is(Intrinsic::EndFailure)) {
-        if (hoist(outcome ? region_.build.unary(Op::Not, condition) : condition, guards_))
+        if (hoist(outcome ? region_.build.unary(Op::Not, condition) : condition))
           stmt.operands[0] = region_.build.boolean(!outcome);
         continue;
       }
@@ -43,10 +43,8 @@ class CheckHoister {
     }
   }
 
-  bool hoist(const Expr* condition, const Guards& guards) {
-    if (!region_.assume(region_.analysis().alwaysHolds(condition, guards))) return false;
-    region_.assumptions.areGuesses |= !guards.empty();
-    return true;
+  bool hoist(const Expr* condition) {
+    return region_.assume(region_.analysis().alwaysHolds(condition, guards_));
   }
 
   Region& region_;

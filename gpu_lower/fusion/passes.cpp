@@ -1,6 +1,7 @@
 #include "gpu_lower/fusion/passes.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <map>
@@ -46,11 +47,17 @@ struct Choices {
 
 using Remarks = std::vector<std::pair<Span, std::string>>;
 
+/// What is learned about the whole program, one function at a time.
+struct Findings {
+  Remarks remarks;
+  ir::Block fallbacks;
+};
+
 /// Finds and optimizes the regions of one function.
 class Optimizer {
  public:
-  Optimizer(Program& program, const Choices& choices, RunFinder& finder, Remarks& remarks)
-      : program_(program), choices_(choices), finder_(finder), remarks_(remarks) {}
+  Optimizer(Program& program, const Choices& choices, RunFinder& finder, Findings& findings)
+      : program_(program), choices_(choices), finder_(finder), findings_(findings) {}
 
   /// Returns how many regions it changed.
   size_t run(Block& body) {
@@ -119,12 +126,12 @@ class Optimizer {
     const Assumptions assumptions = region.assumptions;
     const Remarks remarks = region.remarks;
     if (simplifyLoops(region) + apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0)
-      return report(region, versions.choose(region, nullptr));
+      return commit(versions, region, nullptr);
     if (removed.empty()) return {};
     // That much needs no second version of the other loops.
     region.assumptions = assumptions;
-    region.remarks = remarks;
-    return report(region, versions.skip(region, removed));
+    llvm::append_range(findings_.remarks, remarks);
+    return versions.skip(region, removed);
   }
 
   Block optimizeLoop(Stmt& loop) {
@@ -134,7 +141,7 @@ class Optimizer {
     if (!extent || extent->loops == 0) return {};
     Versions versions(program_, loop);
     Region region(program_, versions.copy(), outer_);
-    region.assume(region.build.binary(Op::Less, region.build.constant(0), region.frame().operands[0]));
+    if (!region.assumeAtMost(1, Polynomial::atom(region.frame().operands[0]))) return {};
     const size_t removed =
         choices_.deadInitialization.isEnabled ? removeDeadInitializations(region).size() : 0;
     region.mayGuess = false;
@@ -152,7 +159,7 @@ class Optimizer {
     };
     if (!spansIterations && (changes == 0 || llvm::count_if(loop.blocks[0], launches) < 2)) return {};
     choices_.deadInitialization.fired += removed;
-    return report(region, versions.choose(region, iterations));
+    return commit(versions, region, iterations);
   }
 
   /// The passes that leave the loops ordinary. Returns how many changes they made.
@@ -178,19 +185,49 @@ class Optimizer {
     return changes;
   }
 
-  Block report(const Region& region, Block replacement) {
-    if (!replacement.empty()) llvm::append_range(remarks_, region.remarks);
+  Block commit(Versions& versions, Region& region, const Expr* iterations) {
+    Block replacement = versions.choose(region, iterations);
+    llvm::append_range(findings_.remarks, region.remarks);
+    llvm::append_range(findings_.fallbacks, versions.fallback());
     return replacement;
   }
 
   Program& program_;
   const Choices& choices_;
   RunFinder& finder_;
-  Remarks& remarks_;
+  Findings& findings_;
   Usages usages_;
   OuterConstants outer_;
   size_t regions_ = 0;
 };
+
+/// Gives their new bodies to the functions that are called outside the fallbacks. Every loop that only a
+/// fallback reaches is compiled to be small.
+void adoptBodies(Program& program, llvm::DenseMap<Function*, Block> bodies, const Block& fallbacks) {
+  if (bodies.empty()) return;
+  llvm::DenseSet<const Stmt*> rare;
+  forEachStmt(fallbacks, [&](const Stmt& stmt) { rare.insert(&stmt); });
+  llvm::DenseSet<const Stmt*> common;
+  llvm::SetVector<Function*> reached;
+  reached.insert(program.entry);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Function* function = reached[next];
+    if (bodies.contains(function)) function->body = std::move(bodies[function]);
+    forEachStmt(function->body, [&](const Stmt& stmt) {
+      if (rare.contains(&stmt)) return;
+      common.insert(&stmt);
+      forEachCallee(stmt, [&](Function* callee) { reached.insert(callee); });
+    });
+    forEachExpr(function->body, [&](const Expr* expr) {
+      if (expr->function != nullptr) reached.insert(expr->function);
+    });
+  }
+  for (const Function* function : program.functions) {
+    forEachStmt(function->body, [&](const Stmt& stmt) {
+      if (stmt.loop != nullptr) stmt.loop->isFallback |= !common.contains(&stmt);
+    });
+  }
+}
 
 void attachRemarks(const Program& program, const Remarks& remarks) {
   const std::multimap<Span, std::string> bySpan(remarks.begin(), remarks.end());
@@ -205,19 +242,19 @@ void attachRemarks(const Program& program, const Remarks& remarks) {
 
 size_t optimizeRegions(Program& program, const Choices& choices) {
   RunFinder finder(program, choices.acrossCalls.isEnabled);
-  Remarks remarks;
+  Findings findings;
   size_t regions = 0;
   // Every function keeps its body until the end, since callers inline the original.
-  std::vector<std::pair<Function*, Block>> bodies;
+  llvm::DenseMap<Function*, Block> bodies;
   for (Function* function : findLaunchingFunctions(program)) {
     Substitution substitution;
     Block body = clone(program, function->body, substitution);
-    const size_t changed = Optimizer(program, choices, finder, remarks).run(body);
-    if (changed != 0) bodies.emplace_back(function, std::move(body));
+    const size_t changed = Optimizer(program, choices, finder, findings).run(body);
+    if (changed != 0) bodies[function] = std::move(body);
     regions += changed;
   }
-  for (auto& [function, body] : bodies) function->body = std::move(body);
-  attachRemarks(program, remarks);
+  adoptBodies(program, std::move(bodies), findings.fallbacks);
+  attachRemarks(program, findings.remarks);
   return regions;
 }
 

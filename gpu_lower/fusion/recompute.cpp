@@ -212,6 +212,13 @@ class Chain {
     while (steps != 0 && !isAffordable(steps)) steps /= 2;
     if (steps == 0) return nullptr;
 
+    build_.block = &region_.before;
+    // What is not a temporary gets its final value from the original loops, in a last iteration.
+    const Expr* count = build_.add(region_.frame().operands[0], build_.constant(keepsOthers_ ? -1 : 0));
+    const Expr* pairs = build_.binary(Op::Divide, count, build_.constant(2 * int64_t{steps}));
+    if (!region_.assume(build_.binary(Op::Less, build_.constant(0), pairs))) return nullptr;
+    region_.assumptions.areGuesses = true;
+
     unsigned sourceLoops = 0;
     for (const Step* formula : formulas_) {
       sourceLoops += formula->stmt->loop->sourceLoops;
@@ -219,12 +226,6 @@ class Chain {
                                    " of the enclosing loop's iterations, between two buffers for " +
                                    describe(carried_));
     }
-    build_.block = &region_.before;
-    // What is not a temporary gets its final value from the original loops, in a last iteration.
-    const Expr* count = build_.add(region_.frame().operands[0], build_.constant(keepsOthers_ ? -1 : 0));
-    const Expr* pairs = build_.binary(Op::Divide, count, build_.constant(2 * int64_t{steps}));
-    region_.assume(build_.binary(Op::Less, build_.constant(0), pairs));
-    region_.assumptions.areGuesses = true;
     const SpareBuffer spare(region_, carried_);
     const Expr* launches = build_.multiply(pairs, build_.constant(2));
 

@@ -243,7 +243,6 @@ bool Region::assumeLaunches(const Step& loop) {
     if (data == nullptr) return false;
     if (llvm::none_of(assumptions.residents, [&](const Expr* known) { return equal(known, data); }))
       assumptions.residents.push_back(data);
-    assumptions.areGuesses = true;
   }
   return assumeNoAliases(loop, loop);
 }

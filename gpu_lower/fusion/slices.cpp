@@ -107,7 +107,7 @@ void lookThroughSlices(Region& region) {
       positions.push_back(axis == Subscript::kNoAxis ? start : build.add((*expr)[1 + axis], start));
     return build.element(build.use(window->array), positions);
   });
-  region.assumptions.areGuesses = true;
+
   region.update();
 }
 

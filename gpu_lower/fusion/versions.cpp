@@ -6,17 +6,8 @@
 #include "runtime/abi.h"
 
 namespace toyc::lower {
-namespace {
 
 using namespace ir;
-
-void markLaunches(const Block& block, bool ParallelLoop::* flag) {
-  forEachStmt(block, [&](const Stmt& stmt) {
-    if (stmt.loop != nullptr && stmt.loop->offloads) stmt.loop->*flag = true;
-  });
-}
-
-}  // namespace
 
 Versions::Versions(Program& program, Block run, const Usages& usages)
     : build_(program, &result_), original_(std::move(run)) {
@@ -66,26 +57,29 @@ Block Versions::copyRun() {
   });
 }
 
-/// On the CPU this costs one comparison.
+/// On the CPU this costs one comparison. In a kernel that calls the function, it folds to false.
 const Expr* Versions::test(Region& region) {
   const Assumptions& assumptions = region.assumptions;
-  build_.append(region.prelude);
   const Type* boolean = build_.types.boolean();
-  const Expr* here = build_.snapshot(build_.make(Op::Here, build_.types.integer(32)));
-  const Expr* holds = build_.local(
-      boolean, build_.binary(Op::NotEqual, here, build_.constant(toy::abi::kHostLocale, here->type)));
-  build_.branch(holds, [&] {
+  const Expr* here = build_.make(Op::Here, build_.types.integer(32));
+  const Expr* canLaunch =
+      build_.binary(Op::And, build_.unary(Op::Not, build_.make(Op::OnGpu, boolean)),
+                    build_.binary(Op::NotEqual, here, build_.constant(toy::abi::kHostLocale, here->type)));
+  const Expr* holds = build_.local(boolean, build_.boolean(false));
+  build_.append(region.prelude);
+  build_.branch(canLaunch, [&] {
+    build_.assign(holds, build_.boolean(true));
     for (const Expr* test : assumptions.tests) build_.assign(holds, build_.binary(Op::And, holds, test));
     for (const Expr* data : assumptions.residents) {
       const Expr* address = build_.convert(data, build_.types.pointer(build_.types.voidType(), false));
       const Expr* home = build_.callRuntime("toy_home_locale", here->type, {address});
       build_.assign(holds, build_.binary(Op::And, holds, build_.binary(Op::Equal, home, here)));
     }
-  });
-  if (assumptions.room != nullptr)
+    if (assumptions.room == nullptr) return;
     build_.branch(holds, [&] {
       build_.assign(holds, build_.callRuntime("toy_device_has_room", boolean, {assumptions.room}));
     });
+  });
   return holds;
 }
 
@@ -93,12 +87,15 @@ Block Versions::choose(Region& region, const Expr* iterations) {
   Block fast = region.before;
   fast.push_back(copy_);
   llvm::append_range(fast, region.after);
-  markLaunches(fast, &ParallelLoop::isGpuOnly);
-  if (!region.assumptions.areGuesses) markLaunches(original_, &ParallelLoop::isFallback);
+  forEachStmt(fast, [](const Stmt& stmt) {
+    if (stmt.loop != nullptr) stmt.loop->isGpuOnly = stmt.loop->offloads;
+  });
+  const Block plain = region.repeats() ? original_ : copyRun();
+  if (!region.assumptions.areGuesses) fallback_ = plain;
 
   const Expr* holds = test(region);
   if (!region.repeats()) {
-    build_.branch(holds, [&] { build_.append(fast); }, [&] { build_.append(copyRun()); });
+    build_.branch(holds, [&] { build_.append(fast); }, [&] { build_.append(plain); });
     for (const auto& [declaration, carrier] : exports_)
       build_.declare(declaration->variable, carrier != nullptr ? carrier : declaration->operands[0]);
     return result_;

@@ -12,6 +12,9 @@ class Versions {
   Versions(ir::Program& program, ir::Block run, const Usages& usages);
   Versions(ir::Program& program, ir::Stmt& loop);
 
+  /// The statements of the original that `choose` has found will rarely run.
+  const ir::Block& fallback() const { return fallback_; }
+
   /// The frame for a Region.
   ir::Stmt& copy() { return *copy_; }
 
@@ -36,6 +39,7 @@ class Versions {
   ir::Builder build_;
   ir::Block result_;
   ir::Block original_;
+  ir::Block fallback_;
   std::vector<Export> exports_;
   ir::Stmt* copy_ = nullptr;
   /// How many iterations the original For has.

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/scalar/usage.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -13,7 +14,9 @@ using namespace ir;
 constexpr int64_t kOffsetLimit = int64_t{1} << 60;
 constexpr int64_t kTermLimit = int64_t{1} << 56;
 constexpr size_t kMaxTerms = 16;
-/// How many operators deep a value or a condition that is not affine is followed.
+/// How far a value that is not affine is followed, how large its bounds may get, and how deep a condition.
+constexpr int kMaxOperators = 40;
+constexpr size_t kMaxBoundNodes = 200;
 constexpr int kMaxDepth = 6;
 
 void addConjuncts(const Expr* test, Exprs& conjuncts) {
@@ -69,13 +72,28 @@ class Limiter {
     return {low.least, high.greatest, tests_.all({whole.areValid, low.areValid, high.areValid})};
   }
 
-  Bounds of(const Expr* expr, int depth = 0) {
+  Bounds of(const Expr* expr) {
+    int operators = kMaxOperators;
+    return of(expr, operators);
+  }
+
+  static bool isComplete(const Bounds& bounds) {
+    return bounds.least != nullptr && bounds.greatest != nullptr;
+  }
+
+ private:
+  static bool isTooLarge(const Expr* end) {
+    return end != nullptr && countNodes(end, kMaxBoundNodes) > kMaxBoundNodes;
+  }
+
+  Bounds of(const Expr* expr, int& operators) {
     if (expr->type->is(TypeKind::Bool)) return between(0, 1);
     if (!expr->type->is(TypeKind::Int)) return unknown();
     const std::optional<Affine> form = analysis_.analyze(expr);
-    Bounds result = form                ? of(*form)
-                    : depth < kMaxDepth ? follow(analysis_.definition(expr), depth + 1)
-                                        : unknown();
+    Bounds result = form              ? of(*form)
+                    : operators-- > 0 ? follow(analysis_.definition(expr), operators)
+                                      : unknown();
+    if (!form && (isTooLarge(result.least) || isTooLarge(result.greatest))) result = unknown();
     if (!form && expr->type->bits == 8 && !isComplete(result))
       return expr->type->isSigned ? between(INT8_MIN, INT8_MAX) : between(0, UINT8_MAX);
     if (form ? expr->type->isSigned : expr->type == build_.types.integer()) return result;
@@ -84,11 +102,6 @@ class Limiter {
     return result;
   }
 
-  static bool isComplete(const Bounds& bounds) {
-    return bounds.least != nullptr && bounds.greatest != nullptr;
-  }
-
- private:
   Bounds unknown() { return {nullptr, nullptr, build_.boolean(true)}; }
 
   Bounds between(int64_t least, int64_t greatest) {
@@ -162,14 +175,14 @@ class Limiter {
     return tests_.all({bounds.areValid, tests_.atMost(build_.constant(0), bounds.least)});
   }
 
-  Bounds follow(const Expr* expr, int depth) {
+  Bounds follow(const Expr* expr, int& operators) {
     if (expr->op == Op::Convert) {
-      const Bounds inner = of((*expr)[0], depth);
+      const Bounds inner = of((*expr)[0], operators);
       return isComplete(inner) ? inner : unknown();
     }
     if (expr->isPlace() || expr->operands.size() < 2) return unknown();
-    const Bounds left = of(expr->operands.end()[-2], depth);
-    const Bounds right = of(expr->operands.back(), depth);
+    const Bounds left = of(expr->operands.end()[-2], operators);
+    const Bounds right = of(expr->operands.back(), operators);
     const Expr* valid = tests_.all({left.areValid, right.areValid});
     switch (expr->op) {
       case Op::Minimum:

@@ -80,6 +80,15 @@ class FuseLoops(PassTest):
                   writeln(getGpuDiagnostics()[0].kernel_launch);"""
         self.fires("fusion", vectors(body, "use GpuDiagnostics;"), 1, "is never stored")
 
+    def test_a_store_in_a_branch_is_seen(self):
+        body = "forall i in 0..#n do if A[i] > 30 { A[i] = 0; C[i] = A[i]; } B = A + 1;"
+        self.fires("fuse-loops", vectors(body), 1, "fused with")
+
+    def test_a_proc_that_a_kernel_calls_too(self):
+        procs = "proc scale(ref X) { const top = max reduce X; X /= top; X += 1; }"
+        body = "scale(A); forall i in 0..#10 do scale(B[i * 100..#100]);"
+        self.fires("fuse-loops", vectors(body, procs), 3, "fused with")
+
     def test_not_a_neighbour(self):
         self.declines(vectors("forall i in 1..<n do A[i] = B[i]; forall i in 1..<n do C[i] = A[i - 1];"))
 
@@ -248,7 +257,8 @@ class TimeTiles(PassTest):
     def test_three_dimensions(self):
         sweep = "forall (i, j, k) in inner do X[i, j, k] = (Y[i - 1, j, k] + Y[i, j + 1, k] + Y[i, j, k - 1]) / 3;"
         body = sweep.replace("X", "B").replace("Y", "A") + sweep.replace("X", "A").replace("Y", "B")
-        self.tiles(grids(body, n=20, steps=4, ranges="0..n, 0..n, 1..n"), 4)
+        self.tiles(grids(body, n=190, steps=3, ranges="0..n, 0..n, 1..n"), 2)
+        self.declines(grids(body, n=20, ranges="0..n, 0..n, 1..n"))
 
     def test_not_one_iteration(self):
         self.declines(grids(self.SWEEP + self.BACK, steps=1))

@@ -76,8 +76,7 @@ class StencilFinder {
   bool assumeCompact() {
     Builder& build = region_.build;
 
-    const GridBox& full =
-        llvm::find_if_not(stencil_.sweeps, [](const Sweep& sweep) { return sweep.isBorder(); })->box;
+    const GridBox& full = stencil_.fullSweep().box;
     for (size_t dimension = 0; dimension < stencil_.rank; ++dimension) {
       if (!region_.assumeAtMost(full.size[dimension], kMaxCoordinate)) return false;
       for (const Sweep& sweep : stencil_.sweeps) {
@@ -116,9 +115,10 @@ class StencilFinder {
            });
   }
 
-  /// The positions that the loop uses in an array when its indices are 0: those of its store, or else the
-  /// middle of its reads.
+  /// The positions that the loop uses in an array when its indices are 0: those of its store. In one that
+  /// it only reads, the same as that store if its reads surround those, or else their middle.
   static std::vector<Polynomial> anchorOf(const Step& loop, const Access& first) {
+    const Access& store = *llvm::find_if(loop.accesses, [](const Access& access) { return access.writes; });
     std::vector<Polynomial> anchor;
     for (size_t dimension = 0; dimension < first.subscripts.size(); ++dimension) {
       const Polynomial& base = first.subscripts[dimension].offset;
@@ -135,7 +135,8 @@ class StencilFinder {
         least = std::min(least, distance);
         greatest = std::max(greatest, distance);
       }
-      anchor.push_back(base + (least + greatest) / 2);
+      const int64_t stored = (store.subscripts[dimension].offset - base).constantTerm();
+      anchor.push_back(base + (least <= stored && stored <= greatest ? stored : (least + greatest) / 2));
     }
     return anchor;
   }

@@ -68,6 +68,11 @@ struct Stencil {
   Offsets reach;
   /// Roughly how many instructions the sweeps take for one cell.
   size_t cost = 0;
+
+  /// The first that is no border.
+  const Sweep& fullSweep() const {
+    return *llvm::find_if_not(sweeps, [](const Sweep& sweep) { return sweep.isBorder(); });
+  }
 };
 
 /// Succeeds if the For runs nothing but loops that cannot fail, in which each iteration writes its own cell

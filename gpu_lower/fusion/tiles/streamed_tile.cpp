@@ -9,9 +9,9 @@ namespace {
 
 using namespace ir;
 
-/// The first axis is cut into pieces until there are about this many blocks, or the pieces get this short.
-constexpr int64_t kWantedBlocks = 528;
-constexpr int64_t kShortestPiece = 8;
+/// The first axis is cut into pieces, so that the blocks fill a large device a nearly whole number of times.
+constexpr int64_t kMaxPieces = 16;
+constexpr int64_t kMultiprocessors = 132;
 
 /// An array as it is loaded, or as one sweep of one iteration leaves it.
 struct Version {
@@ -45,15 +45,13 @@ class Stream {
         while (brick.size() < tile_.cells.size()) brick.push_back(build_.local(type, build_.zero(type)));
       }
     }
-    
+
     Tile::Axis& axis = tile_.axes[0];
     const Expr* planes = build_.add(build_.add(axis.halo, axis.pitch), tile_.number(stages_.back().lag));
     build_.repeat(planes, [&](const Expr* plane) {
-      axis.brickStart =
-          build_.snapshot(build_.add(axis.tileStart, plane));
-      
+      axis.brickStart = build_.snapshot(build_.add(axis.tileStart, plane));
+
       advance();
-      
     });
   }
 
@@ -85,7 +83,8 @@ class Stream {
   }
 
   void advance() {
-    for (size_t array = 0; array < tile_.stencil.arrays.size(); ++array) copy(versions_[array].planes[0], tile_.load(array, versions_[array].lag));
+    for (size_t array = 0; array < tile_.stencil.arrays.size(); ++array)
+      copy(versions_[array].planes[0], tile_.load(array, versions_[array].lag));
     for (const Stage& stage : stages_) run(stage);
     for (const Version* version : stages_.back().after) {
       const GridArray::Kind kind = tile_.stencil.arrays[version->array].kind;
@@ -123,22 +122,35 @@ class Stream {
   /// Those that are loaded come first, in the order of the arrays.
   std::deque<Version> versions_;
   std::vector<Stage> stages_;
-  
 };
 
 }  // namespace
 
 void appendStreamedTiles(Tile tile) {
   Builder& build = tile.build;
-  const Expr* pieces = tile.number(kWantedBlocks);
+  const auto ceiling = [&](const Expr* amount, const Expr* unit) {
+    return build.binary(Op::Divide, build.add(amount, build.add(unit, tile.number(-1))), unit);
+  };
   const Box& output = tile.launch.outputs.front();
+  const Expr* columns = tile.number(1);
   for (size_t dimension = 1; dimension < tile.stencil.rank; ++dimension)
-    pieces = build.binary(Op::Divide, pieces, tile.countTiles(output, dimension));
-  pieces = build.snapshot(build.binary(Op::Maximum, pieces, tile.number(1)));
+    columns = build.multiply(columns, tile.countTiles(output, dimension));
   const Expr* size = build.subtract(output.high[0], output.low[0]);
-  const Expr* length =
-      build.binary(Op::Divide, build.add(size, build.add(pieces, tile.number(-1))), pieces);
-  tile.axes[0].pitch = build.snapshot(build.binary(Op::Maximum, length, tile.number(kShortestPiece)));
+  const Expr* best = build.local(size->type, size);
+  const Expr* leastTime = build.local(size->type, tile.number(INT32_MAX));
+  build.repeat(tile.number(kMaxPieces), [&](const Expr* cuts) {
+    const Expr* pieces = build.add(cuts, tile.number(1));
+    const Expr* length = build.snapshot(ceiling(size, pieces));
+    const Expr* waves =
+        ceiling(build.multiply(columns, pieces), tile.number(kMultiprocessors * tile.shape.minBlocks));
+    const Expr* time = build.snapshot(
+        build.multiply(waves, build.add(length, build.add(tile.axes[0].halo, tile.axes[0].halo))));
+    build.branch(build.binary(Op::Less, time, leastTime), [&] {
+      build.assign(leastTime, time);
+      build.assign(best, length);
+    });
+  });
+  tile.axes[0].pitch = build.snapshot(best);
   tile.appendLoop(tile.shape.steps, [&] { Stream(tile).emit(); });
 }
 

@@ -18,8 +18,12 @@ Tile::Tile(Builder& builder, const Stencil& sweeps, const TileShape& tileShape, 
       launch(std::move(values)),
       cells(shape.cells()),
       rows_(sharedRowsOf(shape)) {
-  const auto narrow = [&](const Expr*& value) { value = build.snapshot(build.convert(value, build.types.integer(32))); };
-  const auto narrowBox = [&](Box& box) { llvm::for_each(llvm::concat<const Expr*>(box.low, box.high), narrow); };
+  const auto narrow = [&](const Expr*& value) {
+    value = build.snapshot(build.convert(value, build.types.integer(32)));
+  };
+  const auto narrowBox = [&](Box& box) {
+    llvm::for_each(llvm::concat<const Expr*>(box.low, box.high), narrow);
+  };
   llvm::for_each(llvm::concat<Box>(launch.sweeps, launch.outputs), narrowBox);
   narrow(launch.steps);
   for (TileLaunch::Array& array : launch.arrays) {
@@ -41,8 +45,7 @@ Tile::Tile(Builder& builder, const Stencil& sweeps, const TileShape& tileShape, 
 const Expr* Tile::countTiles(const Box& box, size_t dimension) {
   const Expr* pitch = axes[dimension].pitch;
   const Expr* size = build.subtract(box.high[dimension], box.low[dimension]);
-  return build.snapshot(
-      build.binary(Op::Divide, build.add(size, build.add(pitch, number(-1))), pitch));
+  return build.snapshot(build.binary(Op::Divide, build.add(size, build.add(pitch, number(-1))), pitch));
 }
 
 void Tile::appendLoop(int64_t rounds, Emit body) {
@@ -55,7 +58,8 @@ void Tile::appendLoop(int64_t rounds, Emit body) {
       count = build.multiply(count, blocks.back().tiles.emplace_back(countTiles(output, dimension)));
     total = build.snapshot(build.add(total, count));
   }
-  const Expr* threads = build.snapshot(build.multiply(build.convert(total, build.types.integer()), build.constant(shape.threadCount())));
+  const Expr* threads = build.snapshot(
+      build.multiply(build.convert(total, build.types.integer()), build.constant(shape.threadCount())));
   const Stmt* stmt = appendKernel(build, {threads}, [&](const Exprs&) {
     locateThread(blocks);
     declareBuffers(rounds);
@@ -97,8 +101,8 @@ void Tile::locateThread(const std::vector<Blocks>& blocks) {
       middle = build.binary(Op::Minimum, middle, build.subtract(axis.outputEnd, axis.pitch));
     axis.lane = split(thread, number(shape.threads[dimension]));
     axis.tileStart = build.snapshot(build.subtract(middle, axis.halo));
-    axis.brickStart = build.snapshot(
-        build.add(axis.tileStart, build.multiply(axis.lane, number(shape.brick[dimension]))));
+    axis.brickStart =
+        build.snapshot(build.add(axis.tileStart, build.multiply(axis.lane, number(shape.brick[dimension]))));
   }
 }
 
@@ -124,7 +128,8 @@ void Tile::declareBuffers(int64_t rounds) {
 const Expr* Tile::sharedEntry(const Type* type, const Expr* row, const Expr* threadDistance) {
   const Expr* start = buffers_[type].start;
   const auto widen = [&](const Expr* value) { return build.convert(value, build.types.integer()); };
-  const Expr* entry = build.add(widen(thread_), widen(build.add(build.multiply(row, number(rows_.length)), threadDistance)));
+  const Expr* entry =
+      build.add(widen(thread_), widen(build.add(build.multiply(row, number(rows_.length)), threadDistance)));
   return build.dereference(
       build.make(Op::PointerAdd, start->type, {start, build.add(entry, build.constant(rows_.padding))}));
 }
@@ -144,17 +149,22 @@ const Expr* Tile::cellsIn(const Box& box, int64_t lag) {
     for (int64_t bit = 0; bit < std::ssize(cells); bit += stride) repeats |= int64_t{1} << bit;
     stride /= shape.brick[dimension];
     const auto bitsBelow = [&](const Expr* end) {
-      const Expr* position = build.binary(Op::Minimum, build.binary(Op::Maximum, build.subtract(end, start), number(0)), number(shape.brick[dimension]));
-      return build.add(build.binary(Op::ShiftLeft, number(1), build.multiply(position, number(stride))), number(-1));
+      const Expr* position =
+          build.binary(Op::Minimum, build.binary(Op::Maximum, build.subtract(end, start), number(0)),
+                       number(shape.brick[dimension]));
+      return build.add(build.binary(Op::ShiftLeft, number(1), build.multiply(position, number(stride))),
+                       number(-1));
     };
-    const Expr* bits = build.binary(Op::And, bitsBelow(box.high[dimension]), build.unary(Op::Not, bitsBelow(box.low[dimension])));
+    const Expr* bits = build.binary(Op::And, bitsBelow(box.high[dimension]),
+                                    build.unary(Op::Not, bitsBelow(box.low[dimension])));
     mask = build.binary(Op::And, build.multiply(bits, number(repeats)), mask);
   }
   return build.snapshot(mask);
 }
 
 const Expr* Tile::has(const Expr* mask, size_t cell) {
-  return build.binary(Op::NotEqual, build.binary(Op::And, mask, number(int64_t{1} << cell)), build.zero(mask->type));
+  return build.binary(Op::NotEqual, build.binary(Op::And, mask, number(int64_t{1} << cell)),
+                      build.zero(mask->type));
 }
 
 /// How many elements from the array's first to the start of a cell's row in the brick.
@@ -175,8 +185,9 @@ const Expr* Tile::elementAt(const Expr* descriptor, const Expr* distance, int64_
   return build.element(descriptor, positions);
 }
 
-const Expr* Tile::target(size_t array, const Offsets& cell, const Expr* columns) {
-  return elementAt(launch.arrays[array].target, build.add(rowOf(array, cell), columns), cell.back());
+const Expr* Tile::target(size_t array, const Expr* rows, const Expr* columns, int64_t further) {
+  const Expr* row = build.add(rowOf(array, cells[0]), build.multiply(rows, steps_[array][0]));
+  return elementAt(launch.arrays[array].target, build.add(row, columns), further);
 }
 
 Exprs Tile::load(size_t array, int64_t lag) {
@@ -193,24 +204,27 @@ Exprs Tile::load(size_t array, int64_t lag) {
     cell[0] -= lag;
     const Expr* row = rowOf(array, cell);
     // Loading the first element instead costs less than a branch.
-    const Expr* distance = build.conditional(has(mask, values.size()), build.add(row, number(cell.back())), number(0));
-    values.push_back(launch.isInterior ? elementAt(source, row, cell.back()) : elementAt(source, distance, 0));
+    const Expr* distance =
+        build.conditional(has(mask, values.size()), build.add(row, number(cell.back())), number(0));
+    values.push_back(launch.isInterior ? elementAt(source, row, cell.back())
+                                       : elementAt(source, distance, 0));
   }
   return values;
 }
 
-void Tile::store(size_t array, int64_t lag, const Exprs& values) {
+void Tile::store(size_t array, int64_t lag, llvm::ArrayRef<const Expr*> values) {
   Box box = launch.arrays[array].stored;
   for (const auto& [axis, low, high] : llvm::zip(axes, box.low, box.high)) {
     const Expr* middle = build.add(axis.tileStart, axis.halo);
     low = build.binary(Op::Maximum, low, middle);
-    high = build.binary(Op::Minimum, build.binary(Op::Minimum, high, axis.outputEnd), build.add(middle, axis.pitch));
+    high = build.binary(Op::Minimum, build.binary(Op::Minimum, high, axis.outputEnd),
+                        build.add(middle, axis.pitch));
   }
   const Expr* mask = cellsIn(box, lag);
   for (size_t bit = 0; bit < cells.size(); ++bit) {
     Offsets cell = cells[bit];
     cell[0] -= lag;
-    const Expr* element = target(array, cell, number(0));
+    const Expr* element = elementAt(launch.arrays[array].target, rowOf(array, cell), cell.back());
     build.branch(has(mask, bit), [&] { build.assign(element, values[bit]); });
   }
 }
@@ -239,7 +253,7 @@ void Tile::runSweep(size_t index, int64_t lag, const Expr* isEnabled, Bricks bri
   const Expr* active = cellsIn(launch.sweeps[index], lag);
   active = build.snapshot(build.conditional(isEnabled, active, build.zero(active->type)));
   for (size_t bit = 0; bit < cells.size(); ++bit) {
- Offsets cell = cells[bit];
+    Offsets cell = cells[bit];
     Exprs values;
     for (const Tap& tap : sweep.taps) {
       const TileShape::Owner owner = shape.ownerOf(cell, tap.offsets);
@@ -296,8 +310,7 @@ void Tile::runIteration(size_t index, const Offsets& cell, const Exprs& values) 
 void Tile::stage(llvm::ArrayRef<const Expr*> values) {
   barrier(build);
   for (const auto& [row, value] : llvm::enumerate(values))
-    build.assign(sharedEntry(value->type, number(static_cast<int64_t>(row)), number(0)),
-                 value);
+    build.assign(sharedEntry(value->type, number(static_cast<int64_t>(row)), number(0)), value);
   barrier(build);
 }
 

@@ -63,7 +63,6 @@ class Tile {
     const ir::Expr* brickStart = nullptr;
   };
   std::vector<Axis> axes;
-  
 
   const ir::Expr* number(int64_t value) { return build.constant(value, build.types.integer(32)); }
   /// How many tiles cover a box along one axis.
@@ -73,16 +72,16 @@ class Tile {
   void appendLoop(int64_t rounds, ir::Emit body);
 
   const ir::Expr* coordinate(size_t dimension, int64_t position);
-  
 
   // `lag` is how many planes a brick of a streamed tile is behind the tile's position.
 
   /// The values of a brick before the first sweep. Those that do not exist or do not matter are arbitrary.
   ir::Exprs load(size_t array, int64_t lag);
   /// Stores the cells of a brick that are in the middle of the tile, and are this launch's to store.
-  void store(size_t array, int64_t lag, const ir::Exprs& values);
-  /// The element of the launch's target at offsets from the thread's brick, and `columns` more along the last axis.
-  const ir::Expr* target(size_t array, const Offsets& cell, const ir::Expr* columns);
+  void store(size_t array, int64_t lag, llvm::ArrayRef<const ir::Expr*> values);
+  /// The element of the launch's target that is `rows` along the first axis from the start of the brick, and
+  /// `columns + further` along the last.
+  const ir::Expr* target(size_t array, const ir::Expr* rows, const ir::Expr* columns, int64_t further);
 
   /// The variables that hold a brick of `array`, a given number of planes ahead of the sweep.
   using Bricks = llvm::function_ref<const ir::Exprs&(size_t array, int64_t plane)>;

@@ -12,8 +12,8 @@ namespace {
 
 using namespace ir;
 
-/// What a thread's cells may take of its registers, if two blocks of 256 threads are to fit.
-constexpr int64_t kCellBytesPerThread = 384;
+/// What a thread's cells may take of its registers, if one block of 256 threads is to fit.
+constexpr int64_t kCellBytesPerThread = 768;
 /// Bounds the kernel's code: the sweeps' cost times the cells of a brick.
 constexpr int64_t kMaxBrickCost = 1200;
 /// Reals of 64 bits that one access to shared memory moves without a bank conflict.
@@ -28,28 +28,21 @@ struct Candidate {
 /// In order of preference.
 std::vector<Candidate> candidatesFor(unsigned rank, TileSize size) {
   const bool isLarge = size == TileSize::Large;
-  if (const char* text = std::getenv(isLarge ? "TILE_LARGE" : "TILE_SMALL")) {
-    char* at = const_cast<char*>(text);
-    Candidate c;
-    for (unsigned d = 0; d < rank; ++d) c.shape.threads.push_back(std::strtol(at, &at, 10));
-    for (unsigned d = 0; d < rank; ++d) c.shape.brick.push_back(std::strtol(at, &at, 10));
-    c.halo = std::strtol(at, &at, 10);
-    c.shape.minBlocks = std::strtol(at, &at, 10);
-    c.shape.streams = rank == 3;
-    return {c};
-  }
+  const auto resident = [](Offsets threads, Offsets brick, int64_t halo) {
+    return Candidate{{.threads = std::move(threads), .brick = std::move(brick), .minBlocks = 2}, halo};
+  };
+  const auto streamed = [](int64_t rows, unsigned minBlocks) {
+    return Candidate{{.threads = {1, 8, 32}, .brick = {1, rows, 1}, .minBlocks = minBlocks, .streams = true},
+                     4};
+  };
   if (rank == 1 && isLarge)
-    return {{{{256}, {16}, 0, 2}, 128}, {{{256}, {8}, 0, 2}, 64}, {{{256}, {4}, 0, 2}, 64}};
-  if (rank == 1) return {{{{256}, {4}}, 256}};
+    return {resident({256}, {16}, 128), resident({256}, {8}, 64), resident({256}, {4}, 64)};
+  if (rank == 1) return {resident({256}, {4}, 256)};
   if (rank == 2 && isLarge)
-    return {{{{8, 32}, {8, 4}, 0, 2}, 10},
-            {{{16, 16}, {6, 4}, 0, 2}, 10},
-            {{{16, 16}, {4, 4}, 0, 2}, 8},
-            {{{16, 16}, {3, 4}, 0, 2}, 6}};
-  if (rank == 2) return {{{{16, 16}, {3, 3}}, 12}, {{{16, 16}, {2, 2}}, 8}};
-  return {{{{1, 8, 32}, {1, 8, 1}, 0, 2, true}, 4},
-          {{{1, 8, 32}, {1, 4, 1}, 0, 2, true}, 4},
-          {{{1, 8, 32}, {1, 4, 1}, 0, 2, true}, 2}};
+    return {resident({8, 32}, {8, 4}, 10), resident({16, 16}, {6, 4}, 10), resident({16, 16}, {4, 4}, 8),
+            resident({16, 16}, {3, 4}, 6)};
+  if (rank == 2) return {resident({16, 16}, {3, 3}, 12), resident({16, 16}, {2, 2}, 8)};
+  return {streamed(8, 2), streamed(6, 1), streamed(4, 1)};
 }
 
 /// A streamed tile also keeps the planes that each sweep has yet to read.
@@ -161,7 +154,7 @@ std::optional<TileShape> chooseTileShape(const Stencil& stencil, TileSize size) 
     const int64_t cells = std::ssize(shape.cells());
     const int64_t copies = cells * (shape.streams ? shape.steps : 1);
     if (shape.steps * std::ssize(stencil.sweeps) >= 2 &&
-        (cells * bytesPerCell(stencil, shape) <= kCellBytesPerThread || getenv("TILE_LARGE")) &&
+        cells * bytesPerCell(stencil, shape) * shape.minBlocks <= kCellBytesPerThread &&
         copies * static_cast<int64_t>(stencil.cost) <= kMaxBrickCost &&
         reachesOnlyNeighbours(stencil, shape) && sharedBytes(stencil, shape) <= kSharedMemoryBytes)
       return shape;

@@ -15,6 +15,8 @@ constexpr size_t kMaxSweepCost = 40;
 /// From this many cells, large tiles fill the device. Up to the other, even the widest rims leave it idle.
 constexpr int64_t kLargeGridCells = 600'000;
 constexpr int64_t kTinyGridCells = 150'000;
+/// Streamed tiles only save memory traffic, of which a grid that fits the cache has none.
+constexpr int64_t kStreamedGridCells = 6'000'000;
 
 /// Arithmetic on boxes, as constants of the host.
 class Geometry {
@@ -104,7 +106,7 @@ class Tiler {
     build_.span = stencil_.sweeps.front().step->stmt->span;
     build_.block = &region_.before;
     const Expr* count = region_.frame().operands[0];
-    region_.assume(build_.binary(Op::Less, number(1), count));
+
     placeArrays();
     const Expr* stepsPerPair =
         build_.multiply(large_.streams ? number(large_.steps) : divideGrid(), number(2));
@@ -217,6 +219,15 @@ class Tiler {
   const Expr* hasInterior_ = nullptr;
 };
 
+bool assumeWorthwhile(Region& region, const Stencil& stencil, const TileShape& large) {
+  if (!region.assumeAtMost(2, Polynomial::atom(region.frame().operands[0]))) return false;
+  if (!large.streams) return true;
+  Polynomial cells = 1;
+  for (const Polynomial& size : stencil.fullSweep().box.size) cells = cells * size;
+  region.assumptions.areGuesses = true;
+  return region.assumeAtMost(kStreamedGridCells, cells);
+}
+
 }  // namespace
 
 bool tileTimeSteps(Region& region) {
@@ -226,7 +237,7 @@ bool tileTimeSteps(Region& region) {
       stencil->cost <= kMaxSweepCost * stencil->sweeps.size()) {
     const std::optional<TileShape> small = chooseTileShape(*stencil, TileSize::Small);
     const std::optional<TileShape> large = chooseTileShape(*stencil, TileSize::Large);
-    if (small && large) {
+    if (small && large && assumeWorthwhile(region, *stencil, *large)) {
       Tiler(region, *stencil, *small, *large).run();
       region.update();
       return true;
