@@ -23,7 +23,7 @@ REFUSED = {
     "blocks": ("nesting-limit", "{" * 100_000 + "}" * 100_000),
     "param recursion": ("compile-limit", "proc f(param n) param do return f(n + 1);\nwriteln(f(0));"),
     "growing argument": ("compile-limit", "proc f(x) { f((x, x)); }\nf(1);"),
-    "growing type": ("compile-limit", "class C { type t; var next: owned C(C(t))?; }\nvar c = new C(int);"),
+    "growing type": ("compile-limit", "record R { type t; }\nproc f(type t) { f(R(t)); }\nf(int);"),
     "branching instances": ("compile-limit",
                             "proc f(param n) { if n < 2**40 { f(2 * n); f(2 * n + 1); } }\nf(1);"),
     "tuple size": ("compile-limit", "var t: 1_000_000_000 * int;"),
