@@ -111,10 +111,17 @@ class MemberReader {
   size_t count_ = 0;
 };
 
+bool isSteps(const Expr* expr) {
+  return expr->op == Op::Field && expr->integer == kArraySteps && (*expr)[0]->type->isHeapArray();
+}
+
 void lowerElements(Stmt& parallel, Program& program) {
   rewrite(program, {&parallel}, [&](const Expr* expr) -> const Expr* {
-    if (expr->op != Op::Element || !(*expr)[0]->type->isHeapArray()) return expr;
     Emitter build(program, expr->span);
+    // The library reads steps from the descriptor, even those that the type fixes.
+    if (expr->op == Op::Field && isSteps((*expr)[0]))
+      return build.arrayStep((*(*expr)[0])[0], static_cast<unsigned>(expr->integer));
+    if (expr->op != Op::Element || !(*expr)[0]->type->isHeapArray()) return expr;
     const Expr* array = (*expr)[0];
     Value offset = build.int64(0);
     for (unsigned dimension = 0; dimension < array->type->rank; ++dimension)

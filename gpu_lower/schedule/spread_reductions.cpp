@@ -75,6 +75,8 @@ class Spreader {
     chooseGroups(rows);
     const Value rowBits = launch_.pin(build_.int64(kThreadBits) - groupBits_);
     const Value rowsInBlock = launch_.pin(build_.int64(1) << rowBits);
+    draft_.version.remarks.emplace_back(runsAlongRows_ ? "the threads of a group read along a row"
+                                                       : "neighbouring groups read neighbouring columns");
     draft_.require(rows <= kNarrowCount);
     draft_.version.setThreads(build_, kThreads);
     // Leaves a thread the registers to keep many loads in flight.

@@ -112,6 +112,14 @@ class ScheduleTest(unittest.TestCase):
             ],
         )
 
+    def test_the_groups_of_a_nested_reduction_follow_its_slice(self):
+        self.check(
+            "spread-reductions",
+            "neighbouring columns",
+            "forall j in 0..#n do Y[j] = + reduce A[.., j];",
+            ["forall i in 0..#n do Y[i] = + reduce A[i, ..];"],
+        )
+
     def test_speculation_needs_a_loop_that_can_be_run_again(self):
         self.check(
             "speculate-on-ranges",
