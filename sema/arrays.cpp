@@ -208,7 +208,7 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
   const SaveAndRestore attributes(context.frame->attributes,
                                   source.is(ValueKind::None) ? nullptr : context.frame->attributes);
   const bool launches =
-      (context.frame->isDataParallel && !context.frame->isInParallelLoop && !name.empty()) ||
+      (context.frame->isDataParallel && context.frame->position == nullptr && !name.empty()) ||
       context.frame->attributes != nullptr;
   const bool isSerial =
       wanted->isFixedArray() && !launches && (context.staysSerial(wanted) || !value.is(ValueKind::Sequence));

@@ -113,6 +113,7 @@ std::optional<Value> castBuiltin(Context& context, const Value& value, const Typ
     return castEnum(context, value, type);
   if (value.isParam && type->is(TypeKind::String) && !from->is(TypeKind::Real))
     return Value::param(build.string(spell(context, value)));
+  if (value.isParam && from->is(TypeKind::String)) return enumConstant(context, type, value.expr->text);
   if (from->is(TypeKind::Class) && type->is(TypeKind::Class)) return castReference(context, value, type);
   if (from->is(TypeKind::Pointer) && type->is(TypeKind::Pointer))
     return Value::data(build.convert(value.expr, type));

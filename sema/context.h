@@ -50,6 +50,13 @@ struct LoopAttributes {
   bool isUsed = false;
 };
 
+/// Which iteration of a parallel loop the code being built is in.
+struct LoopPosition {
+  ir::ParallelLoop* loop = nullptr;
+  Exprs counts;
+  Exprs positions;
+};
+
 /// An iterator whose body is being emitted into a loop.
 struct Generator {
   std::function<void(const ast::Yield&)> yield;
@@ -98,7 +105,8 @@ struct Frame : Control {
   bool hasLeft = false;
   /// Arrays with constant bounds are stored inline up to this many bytes.
   int64_t inlineArrayBytes = 0;
-  bool isInParallelLoop = false;
+  /// In the outermost parallel loop around this point; null outside any.
+  const LoopPosition* position = nullptr;
   /// The proc has parallel loops of its own, so what it does to inline arrays is parallel too, however small.
   bool isDataParallel = false;
   /// The symbols whose state depends on the path taken.
@@ -203,7 +211,7 @@ struct Context {
   bool staysSerial(const Type* array) const {
     constexpr int64_t kMaxSerialElements = 64;
     return array->isFixedArray() && array->fixedSize() <= kMaxSerialElements &&
-           frame->attributes == nullptr && (!frame->isDataParallel || frame->isInParallelLoop);
+           frame->attributes == nullptr && (!frame->isDataParallel || frame->position != nullptr);
   }
   ir::Builder& build() const { return frame->build; }
   Span span() const { return frame->build.span; }

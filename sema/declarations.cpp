@@ -103,6 +103,8 @@ void defineEnum(Context& context, Scope* scope, const ast::Enum& declaration) {
   define(context, scope, declaration.name, declaration.nameSpan, Value::of(type));
   std::optional<int64_t> next;
   std::set<Name> names;
+  // A value may name the constants before it.
+  const SaveAndRestore inside(context.frame->scope, makeScope(context, scope));
   enumeration.values.resize(declaration.enumerators.size());
   for (size_t i = 0; i < declaration.enumerators.size(); ++i) {
     const ast::Enumerator& enumerator = declaration.enumerators[i];
@@ -110,8 +112,15 @@ void defineEnum(Context& context, Scope* scope, const ast::Enum& declaration) {
       fail(context, code::kRedefinition, enumerator.span,
            concat("'", declaration.name, "' already has a constant '", enumerator.name, "'"));
     }
-    if (enumerator.value != nullptr) next = paramInteger(context, analyze(context, *enumerator.value));
+    if (enumerator.value != nullptr) {
+      const Value value = analyze(context, *enumerator.value);
+      next = paramInteger(context, value.is(TypeKind::Enum)
+                                       ? cast(context, value, Value::of(context.types.integer()))
+                                       : value);
+    }
     enumeration.values[i] = next;
+    define(context, context.frame->scope, enumerator.name, enumerator.span,
+           Value::param(context.build().constant(static_cast<int64_t>(i), type)));
     if (next) next = static_cast<int64_t>(static_cast<uint64_t>(*next) + 1);
   }
 }

@@ -248,7 +248,7 @@ const ir::Expr* defaultValue(Context& context, const Value& type, Name name) {
   if (wanted->is(TypeKind::Void))
     fail(context, code::kInvalidType, type.span, "a variable cannot have the type 'void'");
   const bool launches = wanted->is(TypeKind::Array) && context.frame->isDataParallel &&
-                        !context.frame->isInParallelLoop && !name.empty();
+                        context.frame->position == nullptr && !name.empty();
   if (hasZeroDefault(context, wanted) && !launches) return build.zero(wanted);
   switch (wanted->kind) {
     case TypeKind::Array:

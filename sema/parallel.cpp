@@ -89,23 +89,26 @@ void declareTaskVariable(Context& context, const ast::TaskIntent& intent, const 
                   initial);
 }
 
-/// Chapel's own GPU programs choose a block size with a primitive in the loop's body.
-const ir::Expr* blockSizeInBody(Context& context, const ast::Block& body) {
+/// Older Chapel programs write a loop's attributes as calls in its body.
+void readBodyAttributes(Context& context, const ast::Block& body, ir::ParallelLoop& loop) {
   for (const ast::Stmt* statement : body.statements) {
     const auto* expression = statement->as<ast::ExprStmt>();
     const auto* call = expression != nullptr ? expression->value->as<ast::Call>() : nullptr;
-    const auto* callee = call != nullptr ? call->callee->as<ast::Identifier>() : nullptr;
-    if (callee != nullptr && callee->name == "__primitive" && call->arguments.size() == 2)
-      return context.build().snapshot(asInteger(context, analyze(context, *call->arguments[1].value)));
+    if (call == nullptr || !isAttributeCall(context, *call)) continue;
+    if (call->arguments.empty()) {
+      loop.demand = ir::GpuDemand::AssertOnGpu;
+    } else {
+      loop.blockSize =
+          checkedAttribute(context, "gpu.blockSize", *call->arguments.back().value, kMaxBlockSize);
+    }
   }
-  return nullptr;
 }
 
 void takeAttributes(Context& context, ir::ParallelLoop& loop) {
   LoopAttributes* attributes = context.frame->attributes;
   if (attributes == nullptr) return;
   attributes->isUsed = true;
-  loop.demand = attributes->demand;
+  loop.demand = std::max(loop.demand, attributes->demand);
   loop.iterationsPerThread = attributes->iterationsPerThread;
   if (attributes->blockSize != nullptr) loop.blockSize = attributes->blockSize;
 }
@@ -136,6 +139,39 @@ std::optional<Value> asArrayType(Context& context, const ast::LoopExpr& expr, co
 }
 
 }  // namespace
+
+bool isAttributeCall(Context& context, const ast::Call& call) {
+  const auto* callee = call.callee->as<ast::Identifier>();
+  if (callee == nullptr) return false;
+  const size_t count = call.arguments.size();
+  const auto* primitive = count == 2 ? call.arguments[0].value->as<ast::String>() : nullptr;
+  if (callee->name == "__primitive") return primitive != nullptr && primitive->value == "gpu set blockSize";
+  const bool hasForm =
+      (callee->name == "assertOnGpu" && count == 0) || (callee->name == "setBlockSize" && count == 1);
+  return hasForm && findSymbol(context, context.frame->scope, callee->name) == nullptr;
+}
+
+std::optional<Value> threadCoordinate(Context& context, Name primitive) {
+  constexpr int64_t kDefaultBlockSize = 512;
+  ir::Builder& build = context.build();
+  const LoopPosition* position = context.frame->position;
+  if (position == nullptr || !primitive.starts_with("gpu ") || !primitive.ends_with(" x"))
+    return std::nullopt;
+  // A loop with a block size runs iteration k on thread k, so its coordinates follow from k on either side.
+  if (position->loop->blockSize == nullptr) position->loop->blockSize = build.constant(kDefaultBlockSize);
+  const ir::Expr* size = position->loop->blockSize;
+  const ir::Expr* order = orderOf(context, position->positions, position->counts);
+  const ir::Expr* result = nullptr;
+  if (primitive == "gpu threadIdx x") result = build.binary(Op::Remainder, order, size);
+  if (primitive == "gpu blockIdx x") result = build.binary(Op::Divide, order, size);
+  if (primitive == "gpu blockDim x") result = size;
+  if (primitive == "gpu gridDim x")
+    result = build.binary(
+        Op::Divide, build.add(product(context, position->counts), build.subtract(size, build.constant(1))),
+        size);
+  return result != nullptr ? std::optional(Value::data(build.convert(result, context.types.integer(32))))
+                           : std::nullopt;
+}
 
 Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskIntent>& intents) {
   Scope* scope = makeScope(context, context.frame->scope);
@@ -173,8 +209,10 @@ void forEachInParallel(Context& context, const Sequence& sequence, ParallelPlan 
     positions.push_back(build.use(plan.loop.indices.back()));
   }
   const SaveAndRestore noAttributes(frame.attributes, static_cast<LoopAttributes*>(nullptr));
-  const SaveAndRestore inside(frame.isInParallelLoop, true);
+
   const SaveAndRestore inlined(frame.inlineArrayBytes, plan.setup ? kLoopArrayBytes : kInlineArrayBytes);
+  const LoopPosition position{&plan.loop, counts, positions};
+  const SaveAndRestore outermost(frame.position, frame.position != nullptr ? frame.position : &position);
   const size_t outer = frame.cleanups.size();
   std::vector<ir::Block> blocks(ir::kAfterScan + 1);
   if (plan.setup) blocks[ir::kSetup] = build.collect(plan.setup);
@@ -203,8 +241,8 @@ void analyzeParallelLoop(Context& context, const ast::Loop& loop) {
     const SaveAndRestore noAttributes(frame.attributes, static_cast<LoopAttributes*>(nullptr));
     sequence = iterate(context, analyze(context, *header.iterand));
   }
-  ParallelPlan plan{{.origin = isForeach ? ir::LoopOrigin::Foreach : ir::LoopOrigin::Forall,
-                     .blockSize = blockSizeInBody(context, *loop.body)}};
+  ParallelPlan plan{{.origin = isForeach ? ir::LoopOrigin::Foreach : ir::LoopOrigin::Forall}};
+  readBodyAttributes(context, *loop.body, plan.loop);
   const SaveAndRestore inside(frame.scope, parallelScope(context, header.span, header.intents));
   const ir::Expr* lock = nullptr;
   for (const ast::TaskIntent& intent : header.intents) {

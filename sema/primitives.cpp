@@ -9,6 +9,7 @@
 #include "sema/names.h"
 #include "sema/objects.h"
 #include "sema/ownership.h"
+#include "sema/sequences.h"
 #include "sema/statements.h"
 #include "sema/types.h"
 
@@ -302,6 +303,7 @@ Value tupleOfEach(Context& context, const ast::Call& call) {
 }  // namespace
 
 std::optional<Value> callPrimitive(Context& context, Name name, const ast::Call& call) {
+  if (context.frame->position != nullptr && isAttributeCall(context, call)) return Value();
   const bool isForUsers = name == "compilerError" || name == "compilerWarning" || name == "__primitive" ||
                           (name == "index" && call.arguments.size() == 1);
   if (!isForUsers && (!name.starts_with("__") || !context.sources.isLibrary(call.span))) return std::nullopt;
@@ -317,9 +319,10 @@ std::optional<Value> callPrimitive(Context& context, Name name, const ast::Call&
   if (!isForUsers) return primitive->second(use);
   if (name == "index") return indexType(use);
   if (name == "__primitive") {
-    if (use.values.size() != 2 || use.text(0) != "gpu set blockSize")
-      fail(context, code::kUnsupportedUse, call.span, "this primitive is not supported");
-    return Value();
+    const std::optional<Value> coordinate =
+        use.values.size() == 1 ? threadCoordinate(context, use.text(0)) : std::nullopt;
+    if (!coordinate) fail(context, code::kUnsupportedUse, call.span, "this primitive is not supported here");
+    return coordinate;
   }
   // These blame the caller of the proc that holds them.
   const Instance* instance = context.frame->instance;

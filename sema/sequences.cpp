@@ -96,12 +96,6 @@ Sequence overTuple(Context& context, const Value& value) {
           }};
 }
 
-const ir::Expr* product(Context& context, const Exprs& counts) {
-  const ir::Expr* total = context.build().constant(1);
-  for (const ir::Expr* count : counts) total = context.build().multiply(total, count);
-  return total;
-}
-
 /// The positions in `counts` of the element that comes `order`-th.
 Exprs positionsAt(Context& context, const ir::Expr* order, const Exprs& counts) {
   ir::Builder& build = context.build();
@@ -113,13 +107,6 @@ Exprs positionsAt(Context& context, const ir::Expr* order, const Exprs& counts) 
   }
   positions[0] = order;
   return positions;
-}
-
-const ir::Expr* orderOf(Context& context, const Exprs& positions, const Exprs& counts) {
-  const ir::Expr* order = positions[0];
-  for (size_t i = 1; i < counts.size(); ++i)
-    order = context.build().add(context.build().multiply(order, counts[i]), positions[i]);
-  return order;
 }
 
 void checkSameSize(Context& context, const ir::Expr* left, const ir::Expr* right) {
@@ -165,6 +152,19 @@ void loopFrom(Context& context, const Sequence& sequence, Exprs& positions, Cons
 }
 
 }  // namespace
+
+const ir::Expr* product(Context& context, const Exprs& counts) {
+  const ir::Expr* total = context.build().constant(1);
+  for (const ir::Expr* count : counts) total = context.build().multiply(total, count);
+  return total;
+}
+
+const ir::Expr* orderOf(Context& context, const Exprs& positions, const Exprs& counts) {
+  const ir::Expr* order = positions[0];
+  for (size_t i = 1; i < counts.size(); ++i)
+    order = context.build().add(context.build().multiply(order, counts[i]), positions[i]);
+  return order;
+}
 
 Value sequenceValue(Sequence sequence) {
   return {.kind = ValueKind::Sequence, .sequence = std::make_shared<Sequence>(std::move(sequence))};

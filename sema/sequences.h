@@ -7,6 +7,9 @@ namespace toyc::sema {
 
 // sequences.cpp
 
+const ir::Expr* product(Context& context, const Exprs& counts);
+/// How many elements come before the one at these positions.
+const ir::Expr* orderOf(Context& context, const Exprs& positions, const Exprs& counts);
 Value sequenceValue(Sequence sequence);
 /// An array, range, domain or sequence: what an operation on single values is promoted over.
 bool isPromotable(const Value& value);
@@ -38,6 +41,11 @@ void forEachInParallel(Context& context, const Sequence& sequence, ParallelPlan 
                        Consumer afterScan = {});
 void analyzeParallelLoop(Context& context, const ast::Loop& loop);
 Value analyzeLoopExpression(Context& context, const ast::LoopExpr& expr);
+/// `assertOnGpu()`, `setBlockSize(n)` or the primitive for that, which the enclosing loop takes as
+/// attributes.
+bool isAttributeCall(Context& context, const ast::Call& call);
+/// The value of a primitive such as "gpu threadIdx x". Empty for any other, and outside a parallel loop.
+std::optional<Value> threadCoordinate(Context& context, Name primitive);
 /// The scope of a parallel construct: outer variables are read-only in it, unless `intents` says otherwise.
 Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskIntent>& intents);
 /// Declares, in the current scope and block, the variables of a `with` clause that each task has for itself.

@@ -20,20 +20,10 @@ using ast::LoopKind;
 using ast::StmtKind;
 
 const ir::Expr* attributeArgument(Context& context, const ast::Attribute& attribute, int64_t greatest) {
-  if (attribute.arguments.empty() || (attribute.arguments.size() > 1 && attribute.name == "gpu.blockSize"))
+  if (attribute.arguments.empty())
     fail(context, code::kInvalidAttribute, attribute.span,
          concat("@", attribute.name, " takes one argument"));
-  const ir::Expr* value =
-      context.build().snapshot(asInteger(context, analyze(context, *attribute.arguments[0].value)));
-  const ir::Expr* isValid =
-      context.build().binary(Op::InRange, context.build().subtract(value, context.build().constant(1)),
-                             context.build().constant(greatest));
-  const std::string rule = concat("@", attribute.name, " must be from 1 to ", greatest, ", not ");
-  if (isValid->isConstant(0))
-    fail(context, code::kInvalidAttribute, attribute.span, concat(rule, value->integer));
-  const SaveAndRestore at(context.build().span, attribute.span);
-  context.build().check(isValid, checkMessage("halt reached - " + rule + "{}", {value}), {value});
-  return value;
+  return checkedAttribute(context, attribute.name, *attribute.arguments[0].value, greatest);
 }
 
 std::optional<LoopAttributes> readAttributes(Context& context, const ast::Stmt& statement) {
@@ -48,7 +38,7 @@ std::optional<LoopAttributes> readAttributes(Context& context, const ast::Stmt& 
     } else if (name == "gpu.assertEligible") {
       result->demand = std::max(result->demand, ir::GpuDemand::AssertEligible);
     } else if (name == "gpu.blockSize") {
-      result->blockSize = attributeArgument(context, attribute, 1024);
+      result->blockSize = attributeArgument(context, attribute, kMaxBlockSize);
     } else if (name == "gpu.itersPerThread") {
       result->iterationsPerThread = attributeArgument(context, attribute, INT32_MAX);
     } else {
@@ -240,6 +230,19 @@ void analyzeBlock(Context& context, const ast::Block& block,
       if (after) after(*block.statements[i]);
     }
   });
+}
+
+const ir::Expr* checkedAttribute(Context& context, Name attribute, const ast::Expr& argument,
+                                 int64_t greatest) {
+  ir::Builder& build = context.build();
+  const SaveAndRestore at(build.span, argument.span);
+  const ir::Expr* value = build.snapshot(asInteger(context, analyze(context, argument)));
+  const ir::Expr* isValid =
+      build.binary(Op::InRange, build.subtract(value, build.constant(1)), build.constant(greatest));
+  const std::string rule = concat("@", attribute, " must be from 1 to ", greatest, ", not ");
+  if (isValid->isConstant(0)) fail(context, code::kInvalidAttribute, {}, concat(rule, value->integer));
+  build.check(isValid, checkMessage("halt reached - " + rule + "{}", {value}), {value});
+  return value;
 }
 
 void markCpuOnly(Context& context, Name reason) {

@@ -11,6 +11,10 @@ void analyzeStatement(Context& context, const ast::Stmt& statement);
 /// In a scope of its own. `after` runs when each statement is done.
 void analyzeBlock(Context& context, const ast::Block& block,
                   llvm::function_ref<void(const ast::Stmt&)> after = {});
+/// The value of an attribute's argument, which must be from 1 to `greatest`.
+const ir::Expr* checkedAttribute(Context& context, Name attribute, const ast::Expr& argument,
+                                 int64_t greatest);
+inline constexpr int64_t kMaxBlockSize = 1024;
 void markCpuOnly(Context& context, Name reason);
 /// Calls a function of the runtime, which keeps loops off the GPU for `reason`.
 const ir::Expr* callRuntime(Context& context, Name symbol, const Type* result, Exprs arguments, Name reason);

@@ -407,7 +407,7 @@ Symbol* declareVariable(Context& context, const ast::Pattern& pattern, Intent in
       value->variable->span.begin >= frame.statement.begin &&
       value->variable->span.file == frame.statement.file && value->variable->span.end <= frame.statement.end;
   const ir::Expr* place = value;
-  if (ir::holds(type, TypeKind::Atomic) && !frame.isInParallelLoop) {
+  if (ir::holds(type, TypeKind::Atomic) && frame.position == nullptr) {
     place = placeInHeap(context, pattern, value);
   } else if (!isAdopted &&
              !(intent == Intent::Const && isSmall && ir::isLiteral(value) && !type->is(TypeKind::Class))) {
