@@ -287,11 +287,6 @@ Value* emitIntrinsic(Frame& frame, const ir::Stmt& stmt) {
       return shuffle(frame, stmt);
     case Intrinsic::ExitIfFailed:
       return callService(frame, "exit_if_failed", kStateOnly);
-    case Intrinsic::Prefetch:
-      frame.target().prefetch(frame, frame.inGlobalMemory(frame.follow(operand())));
-      break;
-    case Intrinsic::Assume:
-      return build.CreateAssumption(operand());
   }
   return nullptr;
 }

@@ -173,12 +173,6 @@ class GpuTarget final : public Target {
     }
   }
 
-  void prefetch(Frame& frame, Value* address) const override {
-    auto* type = llvm::FunctionType::get(frame.build.getVoidTy(), {address->getType()}, false);
-    frame.build.CreateCall(llvm::InlineAsm::get(type, "prefetch.global.L1 [$0];", "l", true), {address})
-        ->setOnlyAccessesInaccessibleMemory();
-  }
-
   Value* coordinate(Frame& frame, const ir::Expr& expr) const override {
     static constexpr std::array<std::array<intrinsic::ID, 3>, 4> kRegisters = {{
         {intrinsic::nvvm_read_ptx_sreg_tid_x, intrinsic::nvvm_read_ptx_sreg_tid_y,

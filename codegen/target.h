@@ -46,7 +46,6 @@ class Target {
                                          llvm::Value* /*last*/) const {
     return nullptr;
   }
-  virtual void prefetch(Frame& /*frame*/, llvm::Value* /*address*/) const {}
   /// Takes and returns an integer of 32 or 64 bits.
   virtual llvm::Value* shuffle(Frame& frame, llvm::Value* bits, llvm::Value* lane) const = 0;
 };

@@ -251,7 +251,6 @@ std::string intrinsicFault(const Stmt& stmt) {
     case Intrinsic::AllocateArray:
       return signature(stmt, {isInt64, isInt32}, isPointer);
     case Intrinsic::FreeArray:
-    case Intrinsic::Prefetch:
       return signature(stmt, {isPointer});
     case Intrinsic::NestArray:
       return signature(stmt, {[](const Type* type) { return type->isHeapArray(); }});
@@ -295,8 +294,6 @@ std::string intrinsicFault(const Stmt& stmt) {
       return signature(stmt, {isInt64});
     case Intrinsic::Shuffle:
       return signature(stmt, {isScalar, isInt32}, isScalar);
-    case Intrinsic::Assume:
-      return signature(stmt, {isBool});
   }
   return {};
 }

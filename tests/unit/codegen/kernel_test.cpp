@@ -142,7 +142,6 @@ TEST_F(Kernel, EveryOperationCompilesForEverySide) {
   }
   build.assign(own(real32),
                build.binary(Op::DivideInRange, own(real32), build.unary(Op::SquareRootInRange, own(real32))));
-  build.intrinsic(Intrinsic::Prefetch, {(*own(real32))[0]});
   build.intrinsic(Intrinsic::Barrier, {build.site()});
   build.intrinsic(Intrinsic::Fence);
   options.libdevicePath = "never read";
