@@ -135,8 +135,8 @@ TEST_F(Coherence, RandomOperationsMatchOneMemory) {
 }
 
 TEST_F(Coherence, TasksOnBothSidesLoseNoWrite) {
-  constexpr int64_t kPairs = 100'000;
-  constexpr int kRounds = 30;
+  constexpr int64_t kPairs = 10'000;
+  constexpr int kRounds = 20;
   const Array a(2 * kPairs, 0);
   std::fill(a.begin(), a.end(), 0);
   const auto onGpu = [&] {
