@@ -1,5 +1,7 @@
 #include "gpu_lower/schedule/privatize_atomics.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <limits>
 
 #include "gpu_lower/kernel/mapping.h"
@@ -53,49 +55,105 @@ bool synchronizes(const Draft& draft) {
   });
 }
 
-}  // namespace
+Op arithmeticOf(Intrinsic operation) {
+  switch (operation) {
+    case Intrinsic::AtomicMinimum:
+      return Op::Minimum;
+    case Intrinsic::AtomicMaximum:
+      return Op::Maximum;
+    case Intrinsic::AtomicAnd:
+      return Op::And;
+    case Intrinsic::AtomicOr:
+      return Op::Or;
+    case Intrinsic::AtomicXor:
+      return Op::Xor;
+    default:
+      return Op::Add;
+  }
+}
 
-size_t privatizeAtomics(Draft& draft) {
-  if (synchronizes(draft)) return 0;
-  Block flush;
-  Emitter setup(draft.program(), draft.parallel.span, &draft.parallel.blocks[kSetup]);
-  Emitter teardown(draft.program(), draft.parallel.span, &flush);
-  Value bytes = setup.int64(0);
-  size_t count = 0;
-  for (const Buffer& buffer : draft.offload.footprint.buffers) {
-    const std::vector<Stmt*> updates = findUpdates(draft, buffer);
-    if (updates.empty()) continue;
+class Privatizer {
+ public:
+  explicit Privatizer(Draft& draft)
+      : draft_(draft),
+        setup_(draft.program(), draft.parallel.span, &draft.parallel.blocks[kSetup]),
+        teardown_(draft.program(), draft.parallel.span, &flush_),
+        bytes_(setup_.int64(0)) {}
+
+  size_t run() {
+    const auto count = llvm::count_if(draft_.offload.footprint.buffers,
+                                      [&](const Buffer& buffer) { return privatize(buffer); });
+    teardown_.block = &draft_.parallel.blocks[kTeardown];
+    if (!bytes_->isConstant(0)) {
+      setup_.barrier();
+      teardown_.barrier();
+      draft_.version.sharedBytes = bytes_;
+      draft_.require((bytes_ <= kSharedBytes) & (countIterations(draft_.launch(), draft_.parallel) >=
+                                                 (bytes_ * 8).max(kFewestIterations)));
+    }
+    teardown_.append(flush_);
+    return static_cast<size_t>(count);
+  }
+
+ private:
+  bool privatize(const Buffer& buffer) {
+    const std::vector<Stmt*> updates = findUpdates(draft_, buffer);
+    if (updates.empty()) return false;
+    const Stmt& first = *updates.front();
+    const Expr* identity = identityOf(setup_, first.intrinsic, first.operands[1]->type);
+    if (identity == nullptr) return false;
+    const bool isOneElement = draft_.launch().isInvariant(draft_.resolve(first.operands[0]).offset) &&
+                              llvm::all_of(updates, [&](const Stmt* update) {
+                                return equal(update->operands[0], first.operands[0]);
+                              });
+    isOneElement ? inThread(updates, identity) : inBlock(buffer, updates, identity);
+    return true;
+  }
+
+  void inThread(const std::vector<Stmt*>& updates, const Expr* identity) {
     const Intrinsic operation = updates.front()->intrinsic;
-    const Type* type = updates.front()->operands[1]->type;
-    const Expr* identity = identityOf(setup, operation, type);
-    if (identity == nullptr) continue;
+    const Value own = setup_.var(identity);
+    apply(operation, updates.front()->operands[0], own, identity);
+    for (Stmt* update : updates) {
+      update->kind = StmtKind::Assign;
+      update->operands = {own, setup_.binary(arithmeticOf(operation), own, update->operands[1])};
+    }
+  }
 
-    ++count;
-    const Value size = draft.launch().pin(setup(buffer.end) - buffer.begin);
-    const Value copy = setup.region(Op::DynamicShared, type, bytes);
-    bytes = draft.launch().pin(bytes + (((size * (type->bits / 8)) + 7) & -8));
-    setup.stride(setup.thread(), size.narrow(), setup.blockSize(),
-                 [&](Value position) { setup.assign(copy[position], identity); });
+  void inBlock(const Buffer& buffer, const std::vector<Stmt*>& updates, const Expr* identity) {
+    const Type* type = identity->type;
+    const Value size = draft_.launch().pin(setup_(buffer.end) - buffer.begin);
+    // Shared memory updates all but 32-bit integers by retrying, which is slow when many threads meet.
+    if (type->bits != 32 || type->is(TypeKind::Real)) draft_.require(size >= kWarpSize);
+    const Value copy = setup_.region(Op::DynamicShared, type, bytes_);
+    bytes_ = draft_.launch().pin(bytes_ + (((size * (type->bits / 8)) + 7) & -8));
+    setup_.stride(setup_.thread(), size.narrow(), setup_.blockSize(),
+                  [&](Value position) { setup_.assign(copy[position], identity); });
     for (Stmt* update : updates)
-      update->operands[0] = copy[setup(draft.resolve(update->operands[0]).offset) - buffer.begin];
-    teardown.stride(teardown.thread(), size.narrow(), teardown.blockSize(), [&](Value position) {
-      const Value value = teardown.let(copy[position]);
-      const Type* bits = teardown.types.integer(type->bits);
-      teardown.branch(!value.reinterpret(bits).equals(teardown(identity).reinterpret(bits)), [&] {
-        teardown.intrinsic(operation, {bufferElement(teardown, buffer, position + buffer.begin), value});
-      });
+      update->operands[0] = copy[setup_(draft_.resolve(update->operands[0]).offset) - buffer.begin];
+    teardown_.stride(teardown_.thread(), size.narrow(), teardown_.blockSize(), [&](Value position) {
+      apply(updates.front()->intrinsic, bufferElement(teardown_, buffer, position + buffer.begin),
+            teardown_.let(copy[position]), identity);
     });
   }
-  if (count == 0) return 0;
 
-  setup.barrier();
-  teardown.block = &draft.parallel.blocks[kTeardown];
-  teardown.barrier();
-  teardown.append(flush);
-  draft.version.sharedBytes = bytes;
-  draft.require((bytes <= kSharedBytes) &
-                (countIterations(draft.launch(), draft.parallel) >= (bytes * 8).max(kFewestIterations)));
-  return count;
-}
+  /// Leaves alone an element that nothing updated.
+  void apply(Intrinsic operation, const Expr* place, Value value, const Expr* identity) {
+    const Type* bits = teardown_.types.integer(identity->type->bits);
+    teardown_.branch(!value.reinterpret(bits).equals(teardown_(identity).reinterpret(bits)),
+                     [&] { teardown_.intrinsic(operation, {place, value}); });
+  }
+
+  Draft& draft_;
+  Block flush_;
+  Emitter setup_;
+  Emitter teardown_;
+  /// Of the copies in shared memory.
+  Value bytes_;
+};
+
+}  // namespace
+
+size_t privatizeAtomics(Draft& draft) { return synchronizes(draft) ? 0 : Privatizer(draft).run(); }
 
 }  // namespace toyc::lower

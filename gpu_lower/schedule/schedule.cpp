@@ -8,6 +8,7 @@
 #include "gpu_lower/kernel/task.h"
 #include "gpu_lower/scalar/usage.h"
 #include "gpu_lower/schedule/addresses.h"
+#include "gpu_lower/schedule/collapse.h"
 #include "gpu_lower/schedule/divide.h"
 #include "gpu_lower/schedule/hoist_checks.h"
 #include "gpu_lower/schedule/interior.h"
@@ -66,6 +67,7 @@ Scheduler::Scheduler(PassRunner& runner)
       fields_(runner.choice("load-fields-early")),
       interior_(runner.choice("assume-interior")),
       unrolling_(runner.choice("unroll-short-loops")),
+      collapsing_(runner.choice("collapse-loops")),
       alternation_(runner.choice("alternate-direction")) {}
 
 std::vector<Version> Scheduler::schedule(const Offload& offload, Stmt& parallel, bool isRepeated) {
@@ -114,6 +116,8 @@ void Scheduler::tune(const Offload& offload, Stmt& parallel, bool isRepeated, Ve
 
 void Scheduler::addVersions(Draft& draft, bool isRepeated, Versions& versions) {
   attempt(division_, draft, divideByMultiplying, "division by a launch's constant became multiplication");
+  const bool collapses =
+      attempt(collapsing_, draft, collapseNestedLoops, "a nested parallel loop is spread over threads too");
   Draft nested = draft.fork();
   flatten(draft);
   if (draft.offload.keepsMapping()) {
@@ -139,11 +143,12 @@ void Scheduler::addVersions(Draft& draft, bool isRepeated, Versions& versions) {
                                   "square roots and quotients in an inner loop run without branches");
   Draft privatized = draft.fork();
   const bool privatizes = attempt(privatization_, privatized, privatizeAtomics,
-                                  "atomics go to each block's own copy in shared memory");
+                                  "atomics go to private copies, which are applied at the end");
   const bool jams = canTile && !speculates && !hasRows && addJammed(privatized, versions);
   if (privatizes && !jams) addUntiled(privatized, versions);
   // Without an inner loop, a launch too small for the versions so far takes no longer than starting it.
-  if (anyStmt(draft.body(), isLoop) || !(jams || privatizes || hasRows)) addUntiled(draft, versions);
+  if (collapses || anyStmt(draft.body(), isLoop) || !(jams || privatizes || hasRows))
+    addUntiled(draft, versions);
 }
 
 void Scheduler::flatten(Draft& draft) {

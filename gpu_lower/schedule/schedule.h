@@ -43,6 +43,7 @@ class Scheduler {
   Pass& fields_;
   Pass& interior_;
   Pass& unrolling_;
+  Pass& collapsing_;
   Pass& alternation_;
   /// A global: whether the next large launch runs its blocks backwards.
   ir::Variable* direction_ = nullptr;

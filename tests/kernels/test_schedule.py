@@ -92,7 +92,7 @@ class ScheduleTest(unittest.TestCase):
     def test_atomics_are_privatized_only_if_nothing_observes_them(self):
         self.check(
             "privatize-atomics",
-            "each block's own copy",
+            "private copies",
             "foreach key in Keys do gpuAtomicAdd(Bins[key], 1);",
             [
                 "foreach key in Keys do key = gpuAtomicAdd(Bins[key], 1);",
@@ -118,6 +118,17 @@ class ScheduleTest(unittest.TestCase):
             "neighbouring columns",
             "forall j in 0..#n do Y[j] = + reduce A[.., j];",
             ["forall i in 0..#n do Y[i] = + reduce A[i, ..];"],
+        )
+
+    def test_a_nested_loop_is_collapsed_only_if_it_is_rectangular_and_alone(self):
+        self.check(
+            "collapse-loops",
+            "spread over threads too",
+            "forall i in 0..#n { const x = X[i]; forall j in 0..#m do A[i, j] = x; }",
+            [
+                "forall i in 0..#n do forall j in 0..i do A[i, j] = 1;",
+                "forall i in 0..#n { const x = A[i, 0]; forall j in 0..#m do A[i, j] += x; }",
+            ],
         )
 
     def test_speculation_needs_a_loop_that_can_be_run_again(self):
