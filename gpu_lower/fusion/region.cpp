@@ -10,13 +10,26 @@ namespace {
 
 using namespace ir;
 
-/// Whether a place is a chain of fields that exists whenever its variable is in scope.
-bool isMemberPath(const Expr* place) {
-  if (place->op == Op::Field) return isMemberPath((*place)[0]);
-  if (place->op != Op::ObjectField) return place->op == Op::Variable;
-  const Type* receiver = (*place)[0]->type;
-  return (*place)[0]->op == Op::Variable && !receiver->isNilable &&
-         receiver->management == Management::Borrowed;
+/// The variable that a chain of fields starts from, or null if `place` is no such chain.
+const Expr* startOfMemberPath(const Expr* place) {
+  if (place->op == Op::Field) return startOfMemberPath((*place)[0]);
+  if (place->op == Op::ObjectField) place = (*place)[0];
+  return place->op == Op::Variable ? place : nullptr;
+}
+
+/// Reads a chain of fields ahead of the check that its object exists.
+const Expr* readSafely(Builder& build, const Expr* path) {
+  if (rootVariable(path) != nullptr) return path;
+  const Expr* object = startOfMemberPath(path);
+  return build.conditional(build.binary(Op::NotEqual, object, build.zero(object->type)), path,
+                           build.zero(path->type));
+}
+
+bool needsConstant(const Expr* expr) {
+  const Type* type = expr->type;
+  if (type->isHeapArray()) return expr->op != Op::Variable || !isTimeless(expr);
+  return !isTimeless(expr) && (type->isNumber() || type->is(TypeKind::Bool) || type->is(TypeKind::Range) ||
+                               type->is(TypeKind::Domain));
 }
 
 bool removeUnusedAllocations(Block& block) {
@@ -53,21 +66,31 @@ Region::Region(Program& program, Stmt& frame, const OuterConstants& outer)
   update();
 }
 
-/// Gives each descriptor, and each number that the region cannot change, a constant to go by.
+/// Gives a constant to each descriptor, number, range and object that the region cannot change. Returns
+/// whether it found any more.
 bool Region::captureInvariants() {
   const Changes changes({&frame_});
-  std::vector<std::pair<const Expr*, const Expr*>> captures;
+  const auto namesObject = [&](const Stmt* stmt) {
+    return stmt->kind == StmtKind::Declare && stmt->variable->isConstant && !stmt->variable->isReference &&
+           stmt->variable->type->is(TypeKind::Class) && !stmt->operands.empty() &&
+           isSpeculable(stmt->operands[0]) && changes.preserves(stmt->operands[0]);
+  };
+  llvm::copy_if(body(), std::back_inserter(prelude), namesObject);
+  bool changed = std::erase_if(body(), namesObject) != 0;
+
   Builder capture(build.program, &prelude);
   capture.span = build.span;
   rewrite(build.program, body(), [&](const Expr* expr) {
-    const bool isWanted =
-        expr->type->isHeapArray() || expr->type->isNumber() || expr->type->is(TypeKind::Bool);
-    if (!isWanted || !isMemberPath(expr) || isTimeless(expr) || !changes.preserves(expr)) return expr;
-    const auto known = llvm::find_if(captures, [&](const auto& entry) { return equal(entry.first, expr); });
-    if (known != captures.end()) return known->second;
-    return captures.emplace_back(expr, capture.snapshot(expr)).second;
+    if (!needsConstant(expr) || startOfMemberPath(expr) == nullptr || !changes.preserves(expr)) return expr;
+    changed = true;
+    const auto known = llvm::find_if(captures_, [&](const auto& entry) { return equal(entry.first, expr); });
+    if (known != captures_.end()) return known->second;
+    const Expr* copy = capture.local(expr->type, readSafely(capture, expr));
+    copy->variable->isConstant = true;
+    if (expr->op == Op::Variable) copy->variable->name = expr->variable->name;
+    return captures_.emplace_back(expr, copy).second;
   });
-  return !captures.empty();
+  return changed;
 }
 
 void Region::update() {

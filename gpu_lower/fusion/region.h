@@ -99,6 +99,8 @@ class Region {
   const OuterConstants& outer_;
   std::optional<AffineAnalysis> analysis_;
   std::vector<Step> steps_;
+  /// The places that the prelude reads, with their constants.
+  std::vector<std::pair<const ir::Expr*, const ir::Expr*>> captures_;
 };
 
 /// Makes a Copy an ordinary loop. It still adds nothing to the count of launches.

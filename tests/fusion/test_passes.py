@@ -129,6 +129,10 @@ class FuseLoops(PassTest):
         optimized, _ = self.compare(vectors("var k = 2.0; A *= k; k += 1; A += k; k *= 2; writeln(k);"))
         self.assertEqual(optimized.behaviour[1].split()[0], "6.0")
 
+    def test_not_the_members_of_nil(self):
+        procs = "class Pair { var X, Y: [0..#n] real; } var pair: owned Pair?;"
+        self.declines(vectors("A += 1; B += 1; pair!.X += A; pair!.Y += B;", procs), fails=True)
+
     def test_the_first_loop_fails_first(self):
         self.declines(vectors("forall i in 0..#n do A[i + 1] = 1;\nforall i in 0..#n do B[i - 1] = 2;"), fails=True)
 
@@ -253,6 +257,21 @@ class TimeTiles(PassTest):
     def test_one_dimension_and_a_wide_reach(self):
         body = "forall i in inner do B[i] = A[i - 2] ^ A[i + 1]; forall i in inner do A[i] = B[i + 2] + B[i] / 2;"
         self.tiles(grids(body, n=3000, ranges="1..n", rim=2, element="int"), 2)
+
+    def test_members(self):
+        for kind in ("record", "class"):
+            source = f"""config const n = 500;
+                {kind} Rod {{
+                  var A, B: [0..n + 1] real;
+                  proc sweep(ref X, Y) {{ forall i in 1..n do X[i] = (Y[i - 1] + Y[i + 1]) / 2; }}
+                }}
+                proc main() {{
+                  var rod = new Rod();
+                  fill(rod.A, 1);
+                  on here.gpus[0] do for 1..9 {{ rod.sweep(rod.B, rod.A); rod.sweep(rod.A, rod.B); }}
+                  show(rod.A); show(rod.B);
+                }}"""
+            self.tiles(source, 2)
 
     def test_three_dimensions(self):
         sweep = "forall (i, j, k) in inner do X[i, j, k] = (Y[i - 1, j, k] + Y[i, j + 1, k] + Y[i, j, k - 1]) / 3;"
