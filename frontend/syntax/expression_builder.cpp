@@ -95,6 +95,11 @@ Expr* ExpressionBuilder::reduce(Span span, Span op, const Expr* operand, bool is
   return node;
 }
 
+Expr* ExpressionBuilder::distributed(Span span, const Expr* domain, const Expr* distribution) {
+  return suffixed(span, tree_.make(span, &Identifier::name, "_dmapped"),
+                  {Suffix::Kind::Call, span, {{{}, domain}, {{}, distribution}}});
+}
+
 Expr* ExpressionBuilder::decorated(Span span, Span keyword, const Expr* type) {
   auto* node = tree_.make(span, &Decorated::keyword, tree_.text(keyword));
   node->type = type;

@@ -42,6 +42,8 @@ class ExpressionBuilder {
   ast::Expr* binary(Span span, const ast::Expr* left, Span op, const ast::Expr* right);
   ast::Expr* range(Span span, const ast::Expr* low, const ast::Expr* high, bool excludesHigh);
   ast::Expr* reduce(Span span, Span op, const ast::Expr* operand, bool isScan);
+  /// `domain dmapped distribution`, as a call to the library.
+  ast::Expr* distributed(Span span, const ast::Expr* domain, const ast::Expr* distribution);
   ast::Expr* decorated(Span span, Span keyword, const ast::Expr* type);
   ast::Expr* allocate(Span span, Span management, const ast::Expr* type, Span question, Arguments arguments);
   ast::Expr* tryExpression(Span span, Span keyword, const ast::Expr* operand);

@@ -57,7 +57,7 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 %token PROC_TYPE  // `proc` after a colon: a following block is not its body
 %token ALIGN "align" AS "as" ATOMIC "atomic" BEGIN_TASK "begin" BREAK "break" BY "by" CATCH "catch"
        CLASS "class" COBEGIN "cobegin" COFORALL "coforall" CONST "const" CONTINUE "continue" DEFER "defer"
-       DELETE "delete" DO "do" ELSE "else" ENUM "enum" EXCEPT "except" FOR "for" FORALL "forall"
+       DELETE "delete" DMAPPED "dmapped" DO "do" ELSE "else" ENUM "enum" EXCEPT "except" FOR "for" FORALL "forall"
        FOREACH "foreach" IF "if" IMPORT "import" IN "in" INIT_THIS "init this" INOUT "inout" ITER "iter"
        LABEL "label" LIFETIME "lifetime" LOCAL "local" MODULE "module" NEW "new" NIL "nil" ON "on" ONLY "only"
        OPERATOR "operator" OTHERWISE "otherwise" OUT "out" PARAM "param" PROC "proc" RECORD "record"
@@ -89,6 +89,7 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 %left "*" DIVISION
 %precedence NOT
 %precedence REDUCTION
+%left "dmapped"
 %right "**"
 %left ":"
 %precedence DECORATOR
@@ -441,6 +442,7 @@ expr
   | expr "**" expr                                          { $$ = expr.binary(@$, $1, @2, $3); }
   | reduction "reduce" expr %prec REDUCTION                 { $$ = expr.reduce(@$, @1, $3, false); }
   | reduction "scan" expr %prec REDUCTION                   { $$ = expr.reduce(@$, @1, $3, true); }
+  | expr "dmapped" expr                                     { $$ = expr.distributed(@$, $1, $3); }
   | "!" expr %prec NOT                                      { $$ = expr.unary(@$, tree.text(@1), $2); }
   | "~" expr %prec NOT                                      { $$ = expr.unary(@$, tree.text(@1), $2); }
   | expr "*" expr                                           { $$ = expr.binary(@$, $1, @2, $3); }

@@ -67,6 +67,7 @@ string    [bc]?(\"{indouble}\"|'{insingle}'|{long})
 "continue"                        return CONTINUE;
 "defer"                           return DEFER;
 "delete"                          return DELETE;
+"dmapped"                         return DMAPPED;
 "do"                              return DO;
 "else"                            return ELSE;
 "enum"                            return ENUM;

@@ -25,14 +25,13 @@ struct UnsupportedFeature {
 
 constexpr std::array<UnsupportedFeature, 12> kUnsupportedFeatures = {{
     {"=>", "associative array literals are", "use a 'map' from the module Map"},
-    {"dmapped", "distributed domains ('dmapped') are",
-     "declare an array inside an 'on' block for each locale"},
     {"extern", "extern blocks of C code are",
      "declare each function with 'extern proc', and 'require' its C file"},
     {"forwarding", "'forwarding' declarations are", "write a method that calls the field's method"},
     {"implements", "interfaces are", "use a generic proc, or a class with overridden methods"},
     {"include", "'include module' statements are", "put the module in a file of its own, and 'use' it"},
     {"interface", "interfaces are", "use a generic proc, or a class with overridden methods"},
+    {"lambda", "'lambda' expressions are", "write an anonymous proc: 'proc(x: int) { return x; }'"},
     {"let", "'let' expressions are", "declare a constant with 'const'"},
     {"manage", "'manage' statements are", "use 'defer' to release the resource"},
     {"serial", "'serial' statements are", "use a 'for' loop"},
@@ -212,7 +211,12 @@ Diagnostic explainError(const TokenStream& tokens, const Tree& tree, const Parse
   const Token& found = tokens.current();
   if (Diagnostic fault = faultyToken(found, tree.text(found.span)); fault.code != nullptr) return fault;
   std::optional<Diagnostic> feature = unsupportedFeature(found, tree);
-  if (!feature && !tokens.currentStartsLine()) feature = unsupportedFeature(tokens.previous(), tree);
+  const std::span<const Token> line = tokens.lineSoFar();
+  if (!feature && !line.empty()) feature = unsupportedFeature(line.back(), tree);
+  // `lambda(x) {` looks like a call until its body starts.
+  for (size_t index = 1; !feature && found.kind == LEFT_BRACE && index < line.size(); ++index) {
+    if (line[index].kind == LEFT_PAREN) feature = unsupportedFeature(line[index - 1], tree);
+  }
   return feature ? *feature : unexpectedToken(tokens, tree, Expectations(context));
 }
 

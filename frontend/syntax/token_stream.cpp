@@ -46,6 +46,12 @@ bool TokenStream::startsLine(size_t index) const {
          std::string_view::npos;
 }
 
+std::span<const Token> TokenStream::lineSoFar() const {
+  size_t first = current_;
+  while (first > 1 && !startsLine(first)) --first;
+  return std::span(tokens_).subspan(first, current_ - first);
+}
+
 const Token* TokenStream::openBracket() const {
   size_t closed = 0;
   for (size_t index = current_; index-- > 0;) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "frontend/syntax/tokens.h"
@@ -18,6 +19,8 @@ class TokenStream {
   const Token& current() const { return tokens_[current_]; }
   const Token& previous() const { return tokens_[current_ - 1]; }
   bool currentStartsLine() const { return startsLine(current_); }
+  /// The tokens before the current one on its line.
+  std::span<const Token> lineSoFar() const;
   /// The innermost `(`, `[` or `{` that is open at the current token, or null.
   const Token* openBracket() const;
   /// The first brace that the indentation shows to lack its partner, or null: a `{` whose `}` starts a line

@@ -40,6 +40,7 @@ TEST(Parse, FollowsChapelsPrecedence) {
       {"+ reduce A ** 2 / n", "(/ (reduce + (** A 2)) n)"},
       {"!a == b || c && d", "(|| (== (! a) b) (&& c d))"},
       {"0..#n + 1 by 2 align 1", "(align (by (# (.. 0 _) (+ n 1)) 2) 1)"},
+      {"{1..n} dmapped new blockDist(D)", "(call _dmapped (domain (.. 1 n)) (new blockDist D))"},
       {"a..<b - 1", "(..< a (- b 1))"},
       {"new C(1).f()!.x", "(. (postfix! (call (. (new C 1) f))) x)"},
       {"if a then b else c + 1", "(if a b (+ c 1))"},
