@@ -104,15 +104,34 @@ class Walker {
         enclosing_(site) {}
 
   void walk(const ir::Block& block) {
-    for (Stmt* stmt : block) {
-      if (!state_) return;
-      walk(*stmt);
+    const auto cleanups = findExitCleanups(block);
+    for (auto next = block.begin(); next != block.end() && state_; ++next) {
+      if (next == cleanups) next = std::prev(block.end());
+      walk(**next);
     }
   }
 
   const Expr* result() const { return result_; }
 
  private:
+  bool leavesKernel(const Stmt& stmt) const {
+    if (side_ != Side::Gpu || instance_.loop == nullptr) return false;
+    return stmt.kind == StmtKind::Return ||
+           (stmt.kind == StmtKind::Break &&
+            (stmt.label == instance_.loop->label || !exits_.contains(stmt.label)));
+  }
+
+  /// A jump out of the loop is preceded by the release of the variables outside it, which is no reason of its
+  /// own. Returns the first such statement, or the block's end.
+  ir::Block::const_iterator findExitCleanups(const ir::Block& block) const {
+    if (block.empty() || !leavesKernel(*block.back())) return block.end();
+    return std::find_if(block.rbegin(), block.rend(),
+                        [&](const Stmt* stmt) {
+                          return stmt->span != block.back()->span || stmt->is(ir::Intrinsic::CpuOnly);
+                        })
+        .base();
+  }
+
   const Expr* evaluateVariable(const Variable* variable) {
     const auto flag = state_->find(variable);
     return flag != state_->end() ? build_.boolean(flag->second) : frame_.constants.lookup(variable);
@@ -299,10 +318,7 @@ class Walker {
   }
 
   void walkJump(Stmt& jump) {
-    const Stmt* loop = instance_.loop;
-    const bool leavesLoop = loop != nullptr && (jump.kind == StmtKind::Return || jump.label == loop->label ||
-                                                !exits_.contains(jump.label));
-    if (leavesLoop && side_ == Side::Gpu) {
+    if (leavesKernel(jump)) {
       // Any jump that the user did not write carries an error out of the loop.
       const std::string_view text = jump.span.valid() ? frame_.registry.sources.text(jump.span) : "";
       const bool isWritten =
