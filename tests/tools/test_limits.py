@@ -26,6 +26,9 @@ REFUSED = {
     "growing type": ("compile-limit", "record R { type t; }\nproc f(type t) { f(R(t)); }\nf(int);"),
     "branching instances": ("compile-limit",
                             "proc f(param n) { if n < 2**40 { f(2 * n); f(2 * n + 1); } }\nf(1);"),
+    "recursive field default": ("compile-limit", "class C { var next: owned C? = new C(); }\nvar c = new C();"),
+    "recursive formal default": ("compile-limit", "proc f(x = f()) do return 1;\nwriteln(f());"),
+    "recursive where": ("compile-limit", "proc f(x) where f(x) do return true;\nwriteln(f(1));"),
     "tuple size": ("compile-limit", "var t: 1_000_000_000 * int;"),
     "doubling tuple": ("compile-limit", "const t0 = 1;\n" + chain(60, "const t{this} = (t{last}, t{last});")),
     "doubling string": ("compile-limit", 'param s0 = "ab";\n' + chain(60, "param s{this} = s{last} + s{last};")
