@@ -19,6 +19,9 @@ def run(*command, cwd=None, env=None, **options):
                           **streams | options)
 
 
+needs_toolkit = unittest.skipUnless("libdevice: /" in run(TOYC, "--version").stdout, "needs the CUDA Toolkit")
+
+
 def toyc_on(text, *arguments, name="example.toy", **options):
     """Runs toyc on a source that has this text, in a folder of its own."""
     with tempfile.TemporaryDirectory() as folder:
