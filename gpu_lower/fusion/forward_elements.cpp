@@ -13,14 +13,13 @@ class Forwarder {
  public:
   Forwarder(Region& region, const Step& loop) : region_(region), loop_(loop), build_(region.build.program) {}
 
-  bool run() {
+  void run() {
     Block& body = loop_.stmt->blocks[kBody];
     Block result = build_.collect([&] {
       for (Stmt* stmt : body) visit(*stmt);
     });
     llvm::erase_if(result, [&](const Stmt* stmt) { return llvm::is_contained(deadStores_, stmt); });
     body = std::move(result);
-    return changed_;
   }
 
  private:
@@ -44,7 +43,6 @@ class Forwarder {
       stmt.operands[1] = build_.snapshot(stmt.operands[1]);
       if (const Known* earlier = find(element); earlier != nullptr && earlier->store != nullptr) {
         deadStores_.push_back(earlier->store);
-        changed_ = true;
       }
       forgetWrites(stmt);
       known_.push_back({element, stmt.operands[1], &stmt});
@@ -73,7 +71,6 @@ class Forwarder {
       copy.operands[index] = forward(copy[index], isCertain && (index == 0 || expr->op != Op::Conditional));
     if (copy.operands != expr->operands) expr = build_.fold(std::move(copy));
     if (const Known* known = isTracked(expr) ? find(expr) : nullptr) {
-      changed_ = true;
       return known->value;
     }
     noteRead(expr);
@@ -134,18 +131,15 @@ class Forwarder {
   Builder build_;
   std::vector<Known> known_;
   std::vector<const Stmt*> deadStores_;
-  bool changed_ = false;
 };
 
 }  // namespace
 
 void forwardElements(Region& region) {
-  bool changed = false;
   for (const Step& step : region.steps()) {
-    if (step.isSimpleLoop() && step.stmt->loop->origin != LoopOrigin::Copy)
-      changed |= Forwarder(region, step).run();
+    if (step.isSimpleLoop() && step.stmt->loop->origin != LoopOrigin::Copy) Forwarder(region, step).run();
   }
-  if (changed) region.update();
+  region.update();
 }
 
 }  // namespace toyc::lower

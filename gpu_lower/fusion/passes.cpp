@@ -92,6 +92,9 @@ class Optimizer {
         for (Stmt* stmt : original) enter(*stmt);
       } else {
         ++regions_;
+        forEachStmt(original, [&](Stmt& stmt) {
+          choices_.acrossCalls.fired += stmt.kind == StmtKind::Call && launches(stmt) ? 1 : 0;
+        });
         block.erase(std::remove_if(next, block.end(),
                                    [&](const Stmt* stmt) { return llvm::is_contained(frees, stmt); }),
                     block.end());
@@ -101,6 +104,8 @@ class Optimizer {
     }
     block = std::move(result);
   }
+
+  bool launches(Stmt& stmt) { return finder_.measure(stmt).value_or(RunFinder::Extent{}).loops != 0; }
 
   void enter(Stmt& stmt) {
     define(stmt);
@@ -154,10 +159,8 @@ class Optimizer {
     const auto compose = [&](Region& same) { return (iterations = composeSteps(same)) != nullptr; };
     const bool spansIterations = isTiled || apply(choices_.composeSteps, compose, region) != 0 ||
                                  apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0;
-    const auto launches = [&](Stmt* stmt) {
-      return finder_.measure(*stmt).value_or(RunFinder::Extent{}).loops != 0;
-    };
-    if (!spansIterations && (changes == 0 || llvm::count_if(loop.blocks[0], launches) < 2)) return {};
+    const auto launchers = llvm::count_if(loop.blocks[0], [&](Stmt* stmt) { return launches(*stmt); });
+    if (!spansIterations && (changes == 0 || launchers < 2)) return {};
     choices_.deadInitialization.fired += removed;
     return commit(versions, region, iterations);
   }

@@ -229,11 +229,11 @@ class Chain {
     const SpareBuffer spare(region_, carried_);
     const Expr* launches = build_.multiply(pairs, build_.constant(2));
 
-    Block body = build_.collect([&] {
+    const Block body = build_.collect([&] {
       const auto [source, target] = spare.roles(build_, build_.use(region_.frame().variable));
       appendSteps(steps, source, target)->loop->sourceLoops = sourceLoops * steps;
     });
-    replaceLoops(region_, launches, std::move(body));
+    replaceLoops(region_, launches, body);
     return build_.multiply(launches, build_.constant(steps));
   }
 

@@ -172,6 +172,13 @@ class Recompute(PassTest):
         body = "const T = A * 2; forall i in 0..#n do B[i] = T[i] + (if i > 0 then T[i - 1] else 0.0);"
         self.fires("recompute", vectors(body), 1, "recomputes the elements of 'T'")
 
+    def test_a_check_behind_a_test_of_the_data(self):
+        body = """for 1..2 {
+                    const T = [i in 0..#n] if A[i] != A[(i + 5) % n] then B[i] else 1.0;
+                    forall i in 0..#n do B[i] = T[min(i + 1, n - 1)];
+                  }"""
+        self.declines(vectors(body))
+
     def test_not_from_an_input_that_changes(self):
         self.declines(vectors("const T = A * 2; forall i in 0..#n do A[i] = T[n - 1 - i];"))
 

@@ -221,10 +221,10 @@ class Tiler {
 
 bool assumeWorthwhile(Region& region, const Stencil& stencil, const TileShape& large) {
   if (!region.assumeAtMost(2, Polynomial::atom(region.frame().operands[0]))) return false;
+  region.assumptions.areGuesses |= large.streams || !region.frame().operands[0]->isConstant();
   if (!large.streams) return true;
   Polynomial cells = 1;
   for (const Polynomial& size : stencil.fullSweep().box.size) cells = cells * size;
-  region.assumptions.areGuesses = true;
   return region.assumeAtMost(kStreamedGridCells, cells);
 }
 
