@@ -170,7 +170,8 @@ class ScheduleTest(unittest.TestCase):
 
     def test_a_simple_loop_that_runs_once_has_one_kernel(self):
         def kernels(*flags, repeated):
-            return toyc("foreach i in 0..#n do Y[i] += X[i];", "--emit=ptx", *flags, repeated=repeated).count(".entry")
+            loop = "foreach i in 0..#n do Y[i] += X[i];"
+            return toyc(loop, "--dump-after=make-kernels", *flags, repeated=repeated).count("FunctionAddress")
 
         plain = kernels("--disable-pass=tune-kernels", repeated=False)
         self.assertEqual(kernels(repeated=False), plain)
