@@ -228,7 +228,7 @@ std::optional<Value> tryOperator(Context& context, Name op, const Values& operan
 }
 
 Value prepareArgument(Context& context, const Value& actual, Intent intent, const Type* type) {
-  Value value = asData(context, actual);
+  Value value = actual.is(ValueKind::Procs) ? convert(context, actual, type) : asData(context, actual);
   if (takesPlace(intent)) {
     // The result of a call may be changed: nothing else can see it.
     const bool isFresh =

@@ -89,8 +89,10 @@ Call requireConcrete(Context& context, const Proc& proc) {
   if (!call || declaration.procKind != ast::ProcKind::Proc ||
       (declaration.returnIntent != Intent::Default && declaration.returnIntent != Intent::Const)) {
     fail(context, code::kUnsupportedUse, {},
-         "using a generic proc, an iterator or a proc with a return intent as a value is not supported",
-         "wrap it in an anonymous proc whose formals have types, or use a record with a 'this' method");
+         "this proc has no one type: a generic proc, an iterator or a proc with a return intent is not "
+         "supported as a value here",
+         "give a generic proc to a variable or formal that has a proc type, or wrap the call in an anonymous "
+         "proc");
   }
   return *call;
 }
@@ -162,29 +164,52 @@ Value procValue(Context& context, const Value& procs) {
   if (nearest.size() > 1)
     fail(context, code::kAmbiguousName, {},
          concat("there are several procs called '", procs.name, "', so the name is not a value"),
-         "wrap the call in an anonymous proc");
+         "give it to a variable or formal that has a proc type, which chooses one");
   Proc& proc = *nearest[0];
   if (proc.scope->frame != nullptr && !proc.declaration->isExtern)
     return makeClosure(context, *proc.declaration, proc.scope);
-  const Type*& exact = context.procValues[&proc];
-  if (exact == nullptr) {
-    Call call = requireConcrete(context, proc);
-    const Type* type =
-        procType(context, *proc.declaration, call,
-                 instantiate(context, requireOverload(context, {{&proc}}, call)).function->result);
-    ir::Class* declaration = makeProcClass(context, std::string(procs.name), proc.declaration->nameSpan);
-    const Type* self = context.types.reference(declaration, ir::Management::Borrowed, false);
-    const Signature& signature = context.signatures.at(type->declaration);
-    ir::Function* forward = helper(context, "call", self, signature.result, [&] {
-      const Values values = declareSignature(context, signature, self);
-      for (size_t i = 0; i < values.size(); ++i) call.arguments[i].value = values[i];
-      returnValue(context, callProcs(context, {{&proc}}, call));
-      completeErrorReturns(context);
-    });
-    adopt(context, declaration, type, forward);
-    exact = self;
-  }
-  return reference(context, exact->declaration);
+  const Call call = requireConcrete(context, proc);
+  return forwardTo(
+      context, proc,
+      procType(context, *proc.declaration, call,
+               instantiate(context, requireOverload(context, {{&proc}}, call)).function->result));
+}
+
+bool isOpenProc(Context& context, const Value& value) {
+  if (!value.is(ValueKind::Procs) || !value.items.empty()) return false;
+  const Procs nearest = visibleProcs(context, value.scope, value.name)[0];
+  std::optional<Call> call;
+  if (nearest.size() == 1) compiles(context, [&] { call = declaredCall(context, *nearest[0]); });
+  return !call;
+}
+
+Proc* procFor(Context& context, const Value& procs, const Type* type) {
+  if (!isProc(type)) return nullptr;
+  Call call{.name = procs.name, .mayPromote = false};
+  for (const auto& [intent, formal] : context.signatures.at(type->declaration).formals)
+    call.arguments.push_back({{}, standIn(context, formal)});
+  const std::optional<Candidate> candidate =
+      chooseOverload(context, visibleProcs(context, procs.scope, procs.name), call);
+  return candidate ? candidate->proc : nullptr;
+}
+
+Value forwardTo(Context& context, Proc& proc, const Type* type) {
+  const ir::Class*& declaration = context.procValues[{&proc, type->declaration}];
+  if (declaration != nullptr) return reference(context, declaration);
+  ir::Class* made = makeProcClass(context, std::string(proc.declaration->name), proc.declaration->nameSpan);
+  made->parent = type->declaration;
+  declaration = made;
+  const Type* self = context.types.reference(made, ir::Management::Borrowed, false);
+  const Signature& signature = context.signatures.at(type->declaration);
+  ir::Function* forward = helper(context, "call", self, signature.result, [&] {
+    Call call{.name = proc.declaration->name, .mayPromote = false};
+    for (const Value& value : declareSignature(context, signature, self))
+      call.arguments.push_back({{}, value});
+    returnValue(context, callProcs(context, {{&proc}}, call));
+    completeErrorReturns(context);
+  });
+  adopt(context, made, type, forward);
+  return reference(context, made);
 }
 
 Value callProcValue(Context& context, const Value& callee, const Values& arguments) {

@@ -94,7 +94,8 @@ void requireStack(Context& context) {
   if (here + kUsableStackBytes > context.stackStart) return;
   fail(context, code::kCompileLimit, {},
        "too many procs, iterators or declarations each wait for the next to be analyzed",
-       "declare the return types of some of these procs");
+       "look for a default value, formal type, 'where' clause or field that refers to itself; in a long "
+       "chain of calls, declare some return types");
 }
 
 void inFrame(Context& context, ir::Function* function, ir::Block* block, Scope* scope, ir::Emit work) {

@@ -184,7 +184,8 @@ struct Context {
   std::unordered_map<const Type*, bool> plainTypes;
   std::map<std::string, const Type*> procTypes;
   std::unordered_map<const ir::Class*, Signature> signatures;
-  std::unordered_map<const Proc*, const Type*> procValues;
+  /// The class that stands for a proc, as a value of a proc type.
+  std::map<std::pair<const Proc*, const ir::Class*>, const ir::Class*> procValues;
   /// Functions that sema makes, by purpose and type.
   std::map<std::pair<std::string, const Type*>, ir::Function*> helpers;
   ClassTable classTable;

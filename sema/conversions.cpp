@@ -219,6 +219,8 @@ Value asCondition(Context& context, const Value& value) {
 }
 
 std::optional<int> conversionCost(Context& context, const Value& value, const Type* type) {
+  if (isOpenProc(context, value))
+    return procFor(context, value, type) != nullptr ? std::optional(1) : std::nullopt;
   if (!value.is(ValueKind::Data)) {
     const Type* actual = dataType(context, value);
     return actual != nullptr ? conversionCost(context, standIn(context, actual), type) : std::nullopt;
@@ -257,6 +259,8 @@ std::optional<int> conversionCost(Context& context, const Value& value, const Ty
 }
 
 Value convert(Context& context, const Value& value, const Type* type) {
+  if (Proc* chosen = isOpenProc(context, value) ? procFor(context, value, type) : nullptr)
+    return convert(context, forwardTo(context, *chosen, type), type);
   const Value data = asData(context, value);
   if (data.type == type) return data;
   if (!conversionCost(context, data, type)) {

@@ -248,6 +248,7 @@ Value analyzeByKind(Context& context, const ast::Expr& expr) {
 
 Value analyze(Context& context, const ast::Expr& expr) {
   const SaveAndRestore at(context.build().span, expr.span);
+  requireStack(context);
   Value value = analyzeByKind(context, expr);
   value.span = expr.span;
   return value;

@@ -95,9 +95,14 @@ void analyzeBody(Context& context, Instance& instance) {
          "give it one, or declare it 'extern'");
   const bool mayLaunch = context.facts.contains(declaration.body->span, SyntaxFacts::Fact::GpuCode) ||
                          declaration.name == "main";
-  frame.inlineArrayBytes = mayLaunch ? 0 : kInlineArrayBytes;
+
   frame.isDataParallel = !instance.function->isLibrary &&
                          context.facts.contains(declaration.body->span, SyntaxFacts::Fact::ParallelLoop);
+  // A leaf of a kernel may need large arrays, but a recursive proc would fill the stack with them.
+  const bool staysSmall = frame.isDataParallel || instance.function->isLibrary || instance.proc->isMethod() ||
+                          context.facts.mentions(declaration.body->span, declaration.name) != 0;
+  frame.inlineArrayBytes = staysSmall ? kInlineArrayBytes : kLoopArrayBytes;
+  if (mayLaunch) frame.inlineArrayBytes = 0;
   const Values values = declareParameters(context, *instance.proc, instance.slots);
   if (declaration.throws) declareErrorParameter(context);
   frame.scope = bindFormals(context, *instance.proc, instance.slots, values);

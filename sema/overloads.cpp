@@ -4,6 +4,7 @@
 
 #include "sema/aggregates.h"
 #include "sema/arrays.h"
+#include "sema/closures.h"
 #include "sema/conversions.h"
 #include "sema/expressions.h"
 #include "sema/ownership.h"
@@ -169,6 +170,10 @@ class Matcher {
         wanted.is(ValueKind::Type) || (isNamedClass(wanted) && wanted.pattern->aggregate->generics.empty());
     slot.generality = ((isAny ? 8 : 4) * (isExact ? 0 : 1)) + (slot.intent == Intent::Param ? 0 : 2);
     if (slot.intent == Intent::Type) return matchType(slot, actual, wanted);
+    if (wanted.is(ValueKind::Type) && isOpenProc(context_, actual)) {
+      slot.value = standIn(context_, wanted.type);
+      return procFor(context_, actual, wanted.type) != nullptr;
+    }
     if (actual.isType() || (slot.intent == Intent::Param && !actual.isParam) ||
         dataType(context_, actual) == nullptr)
       return false;
@@ -280,7 +285,9 @@ int compare(const Candidate& first, const Candidate& second, const Call& call) {
 std::string callText(Context& context, const Call& call) {
   std::string text;
   for (const Argument& argument : call.arguments) {
-    const Type* type = argument.value.isType() ? argument.value.type : dataType(context, argument.value);
+    const Type* type = argument.value.isType() || isOpenProc(context, argument.value)
+                           ? argument.value.type
+                           : dataType(context, argument.value);
     text += concat(text.empty() ? "" : ", ", argument.name, argument.name.empty() ? "" : "=",
                    argument.value.isType() ? "type " : "",
                    type != nullptr ? type->name : describe(argument.value));
