@@ -147,13 +147,17 @@ class Optimizer {
     Versions versions(program_, loop);
     Region region(program_, versions.copy(), outer_);
     if (!region.assumeAtMost(1, Polynomial::atom(region.frame().operands[0]))) return {};
-    const size_t removed =
-        choices_.deadInitialization.isEnabled ? removeDeadInitializations(region).size() : 0;
+    // Tiles need no equal extents, and gain too much to risk on a guess that only fusion needs.
     region.mayGuess = false;
     size_t changes = simplifyLoops(region);
     region.mayGuess = true;
     const bool isTiled = apply(choices_.timeTiles, tileTimeSteps, region) != 0;
-    if (!isTiled) changes += simplifyLoops(region);
+    if (!isTiled) {
+      apply(
+          choices_.deadInitialization, [](Region& same) { return removeDeadInitializations(same).size(); },
+          region);
+      changes += simplifyLoops(region);
+    }
 
     const Expr* iterations = nullptr;
     const auto compose = [&](Region& same) { return (iterations = composeSteps(same)) != nullptr; };
@@ -161,7 +165,6 @@ class Optimizer {
                                  apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0;
     const auto launchers = llvm::count_if(loop.blocks[0], [&](Stmt* stmt) { return launches(*stmt); });
     if (!spansIterations && (changes == 0 || launchers < 2)) return {};
-    choices_.deadInitialization.fired += removed;
     return commit(versions, region, iterations);
   }
 

@@ -280,6 +280,14 @@ class TimeTiles(PassTest):
                 }}"""
             self.tiles(source, 2)
 
+    def test_a_temporary_in_a_proc(self):
+        procs = """proc smooth(ref X, part) {
+                     var T: [X.domain] real;
+                     forall (i, j) in part do T[i, j] = X[i - 1, j] + X[i, j + 1];
+                     forall (i, j) in part do X[i, j] = T[i + 1, j] / 2;
+                   }"""
+        self.tiles(procs + grids("smooth(A, inner);"), 4)
+
     def test_three_dimensions(self):
         sweep = "forall (i, j, k) in inner do X[i, j, k] = (Y[i - 1, j, k] + Y[i, j + 1, k] + Y[i, j, k - 1]) / 3;"
         body = sweep.replace("X", "B").replace("Y", "A") + sweep.replace("X", "A").replace("Y", "B")
