@@ -155,6 +155,24 @@ const Expr* coversInOrder(const Affine& offset, const Buffer& buffer, const Stmt
   return covers & step.equals(host(buffer.end) - buffer.begin);
 }
 
+/// Whether the loop uses `pointer` for anything but the one element that it points to.
+bool isIndexed(const Expr* pointer, Stmt& parallel) {
+  const auto isElement = [&](const Expr* expr) {
+    if (expr->op != Op::Dereference || expr->type != pointer->type->element) return false;
+    const Expr* address = (*expr)[0];
+    return equal(address->op == Op::Convert ? (*address)[0] : address, pointer);
+  };
+  int otherMentions = 0;
+  forEachStmt({&parallel}, [&](Stmt& stmt) {
+    forEachUse(stmt, [&](const Expr*& operand, Role) {
+      forEachExpr(operand, [&](const Expr* expr) {
+        otherMentions += (equal(expr, pointer) ? 1 : 0) - (isElement(expr) ? 1 : 0);
+      });
+    });
+  });
+  return otherMentions != 0;
+}
+
 }  // namespace
 
 BufferAccess Footprint::resolve(Builder& build, const Expr* expr) const {
@@ -198,6 +216,11 @@ void resolveBuffers(Stmt& parallel, const Footprint& footprint, LaunchValues& la
 }
 
 void markEscapes(Stmt& parallel, Footprint& footprint, LaunchValues& launch) {
+  for (MemoryAccess& access : footprint.accesses) {
+    // The pointer's first element has an access of its own, and an empty range asks for nothing more.
+    if (access.kind == AccessKind::Allocation && !isIndexed(access.pointer, parallel))
+      access.kind = AccessKind::Range;
+  }
   for (Buffer& buffer : footprint.buffers) {
     const auto isAccess = [&](const Expr* expr) {
       return footprint.resolve(launch.host, expr).buffer == &buffer;

@@ -1,5 +1,8 @@
 #include "runtime/device/staged_ranges.h"
 
+#include <link.h>
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstring>
 #include <span>
@@ -7,12 +10,55 @@
 #include "runtime/memory/allocator.h"
 #include "runtime/memory/copy.h"
 #include "runtime/memory/heap.h"
+#include "runtime/services.h"
 
 namespace toy {
 namespace {
 
 /// A copy keeps its original's alignment up to this.
 constexpr size_t kAlignment = 16;
+
+/// The frames of this thread's callers.
+Span liveStack() {
+  thread_local const Address top = [] {
+    pthread_attr_t attributes;
+    void* bottom = nullptr;
+    size_t bytes = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return Address{0};
+    pthread_attr_getstack(&attributes, &bottom, &bytes);
+    pthread_attr_destroy(&attributes);
+    return addressOf(bottom) + bytes;
+  }();
+  return {addressOf(__builtin_frame_address(0)), top};
+}
+
+/// The part of the executable or a library that holds the global at `address`. Empty if none does.
+Span segmentAround(Address address) {
+  Span found{address, address};
+  const auto search = [](dl_phdr_info* object, size_t, void* result) {
+    Span& wanted = *static_cast<Span*>(result);
+    for (const auto& header : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const Address begin = object->dlpi_addr + header.p_vaddr;
+      const Span segment{begin, begin + header.p_memsz};
+      if (header.p_type != PT_LOAD || !segment.contains(wanted.begin)) continue;
+      wanted = segment;
+      return 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(search, &found);
+  return found;
+}
+
+/// Bytes that include all of the variable that `pointer`, which is outside the shared heap, points into.
+Span surroundingsOf(Address pointer, int32_t site) {
+  if (const Span stack = liveStack(); stack.contains(pointer)) return stack;
+  if (const Span segment = segmentAround(pointer); !segment.isEmpty()) return segment;
+  fail(site,
+       "this loop indexes a c_ptr to memory of unknown size, from C or from another task's stack, which "
+       "cannot be "
+       "copied to the GPU; get the memory from 'allocate' in CTypes, or copy it into an array");
+}
 
 }  // namespace
 
@@ -74,10 +120,12 @@ void StagedRanges::bringBackChanges() {
 void StagedRanges::collect() {
   const Span shared = heap().span();
   for (const abi::Access& access : std::span(launch_.accesses, launch_.accessCount)) {
-    if (access.kind != abi::AccessKind::Range) continue;
-    const Span range = rangeOf(launch_, access);
+    const bool isRange = access.kind == abi::AccessKind::Range;
+    if (!isRange && access.kind != abi::AccessKind::Allocation) continue;
     const Address pointer = pointerOf(launch_, access);
-    if (range.isEmpty() || shared.contains(pointer)) continue;
+    if (pointer == 0 || shared.contains(pointer)) continue;
+    const Span range = isRange ? rangeOf(launch_, access) : surroundingsOf(pointer, launch_.kernel->site);
+    if (range.isEmpty()) continue;
     auto found = std::find_if(redirections_.begin(), redirections_.end(),
                               [&](const Redirection& other) { return other.parameter == access.parameter; });
     if (found == redirections_.end())
