@@ -1,6 +1,7 @@
 // The native half of core/Strings.toy and core/Bytes.toy.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <cwctype>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "runtime/abi.h"
+#include "runtime/memory/heap.h"
 #include "runtime/services.h"
 
 namespace toy {
@@ -29,6 +31,14 @@ int64_t countCodepoints(std::string_view text) {
 }
 
 char* bytesOf(String* string) { return reinterpret_cast<char*>(string + 1); }
+
+/// Whether nothing else refers to `string`, and its allocation has room for `size` bytes and a terminator.
+bool canGrowInPlace(String* string, size_t size) {
+  if (string == nullptr || std::atomic_ref(string->references).load(std::memory_order_acquire) != 1)
+    return false;
+  const Address address = addressOf(string);
+  return heap().find(address)->allocationAround(address).contains(addressOf(bytesOf(string)) + size);
+}
 
 void appendCodepoint(std::string& text, uint32_t codepoint) {
   if (codepoint < 0x80) {
@@ -68,6 +78,22 @@ String* toy_string_concatenate(const String* first, const String* second) {
   String* result = abi::toy_new_string(nullptr, static_cast<int64_t>(a.size() + b.size()));
   if (result != nullptr) std::copy(b.begin(), b.end(), std::copy(a.begin(), a.end(), bytesOf(result)));
   return result;
+}
+
+/// Leaves room to spare when it has to move the string, so that a series of appends takes linear time.
+void toy_string_append(String** target, const String* suffix) {
+  String* const old = *target;
+  const std::string_view start = view(old);
+  const std::string_view added = view(suffix);
+  if (added.empty()) return;
+  const size_t size = start.size() + added.size();
+  if (!canGrowInPlace(old, size)) {
+    *target = abi::toy_new_string(nullptr, static_cast<int64_t>(size + (start.size() / 2)));
+    std::copy(start.begin(), start.end(), bytesOf(*target));
+  }
+  *std::copy(added.begin(), added.end(), bytesOf(*target) + start.size()) = '\0';
+  (*target)->size = static_cast<int64_t>(size);
+  if (*target != old) abi::toy_release_string(old);
 }
 
 String* toy_string_repeat(const String* string, int64_t count) {
