@@ -46,7 +46,8 @@ def draw(speedups: Speedups) -> str:
 
     parts = [f'<rect width="{WIDTH}" height="{bottom + 30}" fill="white"/>']
     parts.append(text(LEFT, 20, "Speed-up over plain CUDA (logarithmic; further right is faster)"))
-    for place, (_, label, colour) in enumerate(SERIES):
+    present = [series for series in SERIES if any(series[0] in row for row in speedups.values())]
+    for place, (_, label, colour) in enumerate(present):
         parts.append(f'<circle cx="{LEFT + 5 + 120 * place}" cy="38" r="5" fill="{colour}"/>')
         parts.append(text(LEFT + 15 + 120 * place, 42, label))
     for power in range(low, high + 1):

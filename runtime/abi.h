@@ -119,7 +119,7 @@ enum class AccessKind : int32_t {
   /// is outside the shared heap (a stack or global variable), the runtime stages a copy, redirects the
   /// pointer and, for a write, waits and brings back the bytes that changed.
   Range,
-  /// The whole allocation that the portable pointer at `parameter` points into.
+  /// The whole allocation, stack or data segment that the portable pointer at `parameter` points into.
   Allocation,
   /// Every nested array whose group is `id`.
   Group,

@@ -81,7 +81,12 @@ Value castReference(Context& context, const Value& value, const Type* type) {
       goesUp ? build.binary(Op::NotEqual, source, build.zero(from)) : isInstance(context, source, type);
   if (!type->isNilable && (from->isNilable || !goesUp)) {
     emitIf(context, build.unary(Op::Not, holds), [&] {
-      throwError(context, callCore(context, "_badCast", {Value::param(build.string(type->name))}));
+      const Value name = Value::param(build.string(type->name));
+      if (context.frame->handler.slot == nullptr) {
+        callCore(context, "_uncaughtBadCast", {name});
+      } else {
+        throwError(context, callCore(context, "_badCast", {name}));
+      }
     });
   }
   if (!isOwning(type)) {
