@@ -192,8 +192,9 @@ struct Context {
   /// Domain variables that arrays follow when they are assigned.
   std::set<const ir::Variable*> watchedDomains;
   std::set<Name> usedSettings;
-  /// The code of the library's globals that are used.
+  /// The code of the library's globals that are used, and their releases.
   ir::Block libraryStart;
+  std::vector<Cleanup> libraryEnd;
   /// Work that can wait until the main program has been analyzed, and checks that must wait for that work.
   std::deque<std::function<void()>> postponed;
   std::deque<std::function<void()>> finalChecks;

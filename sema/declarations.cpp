@@ -198,8 +198,9 @@ void resolve(Context& context, Global& global) {
     global.tracked = std::move(context.frame->tracked);
   });
   global.progress = Progress::Done;
-  if (global.scope->module->isLibrary)
-    context.libraryStart.insert(context.libraryStart.end(), global.code.begin(), global.code.end());
+  if (!global.scope->module->isLibrary) return;
+  context.libraryStart.insert(context.libraryStart.end(), global.code.begin(), global.code.end());
+  context.libraryEnd.insert(context.libraryEnd.end(), global.cleanups.begin(), global.cleanups.end());
 }
 
 }  // namespace toyc::sema

@@ -130,10 +130,16 @@ void analyzeProgram(Context& context) {
   const ir::Expr* status = callMain(context, modules);
   build.span = {};
   callRuntime(context, "toy_end_group", context.types.voidType(), {tasks}, "gpu-task");
-  attempt(context, [&] { emitCleanups(context, 0); });
+  // Releases, and the work that waited, may use more of the library's globals, which end last.
+  do {
+    build.span = {};
+    attempt(context, [&] { emitCleanups(context, 0); });
+    context.frame->cleanups.clear();
+    finishWork(context);
+    context.frame->cleanups = std::exchange(context.libraryEnd, {});
+  } while (!context.frame->cleanups.empty());
+  build.span = {};
   build.append(ir::StmtKind::Return, {status});
-  context.frame->cleanups.clear();
-  finishWork(context);
   if (context.input.checksUncalled) checkUnused(context);
   drain(context, context.finalChecks);
   if (!context.diagnostics.hasErrors()) checkSettings(context);

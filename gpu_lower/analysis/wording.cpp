@@ -174,12 +174,6 @@ std::string_view nounFor(ir::LoopOrigin origin) {
   return "loop";
 }
 
-std::vector<std::string> namesOf(const DispatchTarget& target) {
-  std::vector<std::string> names;
-  for (const ReceiverClass& receiver : target.classes) names.push_back(quoted(receiver.declaration->name));
-  return names;
-}
-
 std::string statementOf(const Reason& reason) { return phrase(reason, &Phrasing::statement); }
 
 std::string helpFor(const Reason& reason) { return phrase(reason, &Phrasing::help); }

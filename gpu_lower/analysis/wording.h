@@ -19,8 +19,6 @@ bool isNameable(const ir::Function* function);
 std::string describe(const ir::Function* function);
 /// `loop`, `reduction`, `promoted expression`...
 std::string_view nounFor(ir::LoopOrigin origin);
-/// The names of the classes or procs that lead to a target, quoted.
-std::vector<std::string> namesOf(const DispatchTarget& target);
 
 /// What the reason's site does that its side cannot.
 std::string statementOf(const Reason& reason);

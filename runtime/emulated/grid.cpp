@@ -13,6 +13,10 @@
 #include <thread>
 #include <vector>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
 #include "runtime/kernel_support/platform.h"
 #include "runtime/memory/mapping.h"
 #include "runtime/process/signals.h"
@@ -40,6 +44,20 @@ void setCoordinates(int32_t (&coordinates)[3], int64_t number, const int32_t (&s
 }
 
 int64_t product(const int32_t (&sizes)[3]) { return int64_t{sizes[0]} * sizes[1] * sizes[2]; }
+
+struct Stack {
+  const void* bottom = nullptr;
+  size_t size = 0;
+};
+
+// AddressSanitizer must be told of each change of stack.
+#ifdef __SANITIZE_ADDRESS__
+void announceSwitch(Stack to) { __sanitizer_start_switch_fiber(nullptr, to.bottom, to.size); }
+void confirmSwitch(Stack& from) { __sanitizer_finish_switch_fiber(nullptr, &from.bottom, &from.size); }
+#else
+void announceSwitch(Stack /*to*/) {}
+void confirmSwitch(Stack& /*from*/) {}
+#endif
 
 enum class Status : uint8_t { Ready, AtWarpBarrier, AtBarrier, Ended };
 
@@ -86,7 +104,9 @@ class BlockRunner {
 
   void suspend(Status status) {
     fibers_[current_].status = status;
+    announceSwitch(schedulerStack_);
     scheduler_ = jump_fcontext(scheduler_, nullptr).fctx;
+    confirmSwitch(schedulerStack_);
   }
 
   [[noreturn]] void endThread() {
@@ -125,14 +145,17 @@ class BlockRunner {
 
   void resume(Fiber& fiber) {
     if (fiber.status != Status::Ready) return;
-    if (fiber.context == nullptr)
-      fiber.context =
-          make_fcontext(stacks_->data() + (((current_ % stackCount_) + 1) * stackBytes_), stackBytes_, start);
+    auto* const bottom = stacks_->data() + ((current_ % stackCount_) * stackBytes_);
+    if (fiber.context == nullptr) fiber.context = make_fcontext(bottom + stackBytes_, stackBytes_, start);
+    Stack stack{bottom, stackBytes_};
+    announceSwitch(stack);
     fiber.context = jump_fcontext(fiber.context, this).fctx;
+    confirmSwitch(stack);
   }
 
   [[noreturn]] static void start(transfer_t from) {
     BlockRunner& runner = *static_cast<BlockRunner*>(from.data);
+    confirmSwitch(runner.schedulerStack_);
     runner.scheduler_ = from.fctx;
     runner.runThread();
     runner.endThread();
@@ -155,6 +178,7 @@ class BlockRunner {
   bool usesFibers_ = false;
   jmp_buf nextThread_{};
   fcontext_t scheduler_ = nullptr;
+  Stack schedulerStack_;
   std::optional<Mapping> stacks_;
   size_t stackBytes_ = 0;
   size_t stackCount_ = 0;
