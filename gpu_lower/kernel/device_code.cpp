@@ -18,6 +18,8 @@ using namespace ir;
 constexpr size_t kInlineBudget = 3000;
 constexpr size_t kSmallInlineBudget = 6000;
 constexpr size_t kSmallCallee = 30;
+/// How many it may add to all the functions that stay calls, each of which could use up a budget of its own.
+constexpr size_t kSharedInlineBudget = 12000;
 
 void foldOnGpu(Program& program, const Block& block) {
   const Expr* yes = Builder(program).boolean(true);
@@ -96,11 +98,13 @@ void DeviceCode::adapt(Block& block) {
   size_t added = 0;
   inlineCalls(program_, block, [&](const Stmt& call) {
     if (isCpuOnly(call) || effects_.of(call.function).has(kRecurses)) return false;
+    if (!isLoop && addedToFunctions_ > kSharedInlineBudget) return false;
     const size_t size = countStatements(call.function->body);
     if (added + size > (size <= kSmallCallee ? kSmallInlineBudget : kInlineBudget)) return false;
     added += size;
     return true;
   });
+  if (!isLoop) addedToFunctions_ += added;
   foldOnGpu(program_, block);
   haltAtCpuOnlyCode(program_, block);
   isLoop ? simplifyLoop(program_, *block[0]) : simplify(program_, block);

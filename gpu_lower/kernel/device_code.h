@@ -36,6 +36,7 @@ class DeviceCode {
   std::map<const ir::Function*, ir::Function*> copies_;
   std::map<const ir::Function*, Callee> callees_;
   std::vector<ir::Function*> incomplete_;
+  size_t addedToFunctions_ = 0;
 };
 
 /// A copy of a Parallel statement, with variables of its own.
