@@ -40,6 +40,8 @@ TEST_F(Simplify, SeesThroughLocalsAndAggregates) {
 
 TEST_F(Simplify, KeepsTheCopyOfAVariableThatChanges) {
   const Expr* variable = build.local(integer, n);
+  // Without this branch, the copy is known to be `n`.
+  build.branch(less(n, number(0)), [&] { build.assign(variable, number(0)); });
   const Expr* before = build.snapshot(variable);
   build.assign(variable, build.add(variable, number(1)));
   print(variable);
