@@ -169,6 +169,9 @@ class ScheduleTest(unittest.TestCase):
         )
 
     def test_a_simple_loop_that_runs_once_has_one_kernel(self):
+        if "libdevice: /" not in subprocess.check_output([os.environ["TOYC"], "--version"], text=True):
+            self.skipTest("needs the CUDA Toolkit")
+
         def kernels(*flags, repeated):
             loop = "foreach i in 0..#n do Y[i] += X[i];"
             return toyc(loop, "--dump-after=make-kernels", *flags, repeated=repeated).count("FunctionAddress")

@@ -4,7 +4,7 @@ import re
 import shutil
 import unittest
 
-from support import TOYC, FolderTest
+from support import TOYC, FolderTest, needs_toolkit
 
 PROGRAM = """\
 config const limit = 3;
@@ -57,6 +57,7 @@ class Debugging(FolderTest):
         values = re.findall(r"^\$\d+ = (.*)", output, re.MULTILINE)
         self.assertEqual(values, ["2", "20", "10", "3", "{x = 1.5, y = -2}", "true"])
 
+    @needs_toolkit
     def test_ptx_names_the_proc_and_the_lines(self):
         ptx = self.succeed(TOYC, "-g", "--emit=ptx", "my café.toy")
         self.assertIn(".entry main_line19", ptx)

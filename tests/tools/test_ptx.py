@@ -1,14 +1,12 @@
 """What kernels that use objects and proc values compile to."""
 
-import unittest
 
-from support import ROOT, TOYC, FolderTest, in_parallel, run
+from support import ROOT, TOYC, FolderTest, in_parallel, needs_toolkit, run
 
 CASES = ROOT / "tests/programs/acceptance"
-HAS_TOOLKIT = run(TOYC, "--emit=ptx", CASES / "procs/argument.toy").returncode == 0
 
 
-@unittest.skipUnless(HAS_TOOLKIT, "needs the CUDA Toolkit")
+@needs_toolkit
 class Ptx(FolderTest):
     def test_objects_and_proc_values_need_no_indirect_call(self):
         sources = sorted([*CASES.glob("objects/*.toy"), *CASES.glob("procs/*.toy")])
