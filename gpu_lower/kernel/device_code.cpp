@@ -85,7 +85,8 @@ Stmt* DeviceCode::copyLoop(Stmt& parallel) {
   Block block = {cloneLoop(program_, parallel)};
   Builder build(program_);
   for (Reduction& reduction : block[0]->loop->reductions)
-    reduction.target = build.dereference(build.make(Op::Result, build.types.pointer(reduction.target->type, true)));
+    reduction.target =
+        build.dereference(build.make(Op::Result, build.types.pointer(reduction.target->type, true)));
   adapt(block);
   completeFunctions();
   passGlobals(block);

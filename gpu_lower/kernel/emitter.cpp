@@ -45,7 +45,8 @@ Value Emitter::sharedArray(const Type* element, int64_t count) {
 }
 
 Value Emitter::shuffle(const Expr* value, const Expr* source) {
-  if (!value->type->isAggregate()) return (*this)(intrinsic(Intrinsic::Shuffle, {value, source}, value->type));
+  if (!value->type->isAggregate())
+    return (*this)(intrinsic(Intrinsic::Shuffle, {value, source}, value->type));
   const Value copy = var(value);
   shuffleInPlace(copy, snapshot(source));
   return copy;

@@ -36,14 +36,16 @@ class Struct {
   static const Expr* zeros(Emitter& host, size_t bytes) {
     const Type* word = host.types.integer();
     const auto count = static_cast<int64_t>((bytes + 7) / 8);
-    return host.var(host.zero(host.types.array(word, host.types.domain(1, word), Storage::Fixed, {{0, count}})));
+    return host.var(
+        host.zero(host.types.array(word, host.types.domain(1, word), Storage::Fixed, {{0, count}})));
   }
 
   Emitter& host_;
   const Expr* variable_;
 };
 
-const Expr* describeAccesses(Emitter& host, const std::vector<MemoryAccess>& accesses, const Outlined& outlined) {
+const Expr* describeAccesses(Emitter& host, const std::vector<MemoryAccess>& accesses,
+                             const Outlined& outlined) {
   if (accesses.empty()) return nullptr;
   Struct list(host, accesses.size() * sizeof(Access));
   for (size_t index = 0; index < accesses.size(); ++index) {
@@ -60,12 +62,11 @@ const Expr* describeAccesses(Emitter& host, const std::vector<MemoryAccess>& acc
 }
 
 void describeVersion(Emitter& host, const Version& version, Function* function, Struct& launch) {
-  const Expr* kernel = host.fold({.op = Op::FunctionAddress,
-                                  .type = launch.address()->type,
-                                  .span = host.span,
-                                  .function = function});
+  const Expr* kernel = host.fold(
+      {.op = Op::FunctionAddress, .type = launch.address()->type, .span = host.span, .function = function});
   const Value threads = host(version.threads).narrow();
-  const Value sharedBytes = version.sharedBytes != nullptr ? host(version.sharedBytes).narrow() : host.int32(0);
+  const Value sharedBytes =
+      version.sharedBytes != nullptr ? host(version.sharedBytes).narrow() : host.int32(0);
   Value alongX = host(version.blocks[0]).min(kInt32Max);
   Value alongY = host(version.blocks[1]).min(kMostBlocksAlongY);
   if (version.isPersistent) {

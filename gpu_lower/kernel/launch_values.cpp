@@ -35,8 +35,8 @@ bool LaunchValues::isInvariant(const Expr* expr) const {
          });
 }
 
-// With s = ceil(log2 d) and m = floor(2^(31 + s) / d) + 1, which fits 32 bits, the error of n * m / 2^(31 + s)
-// against n / d is under 1 / d for every n under 2^31.
+// With s = ceil(log2 d) and m = floor(2^(31 + s) / d) + 1, which fits 32 bits, the error of n * m / 2^(31 +
+// s) against n / d is under 1 / d for every n under 2^31.
 Value LaunchValues::divideSmall(Value dividend, const Expr* divisor) {
   const Type* word = host.types.integer(32, false);
   if (divisor->isConstant()) return (dividend.to(word) / host.convert(divisor, word)).narrow();

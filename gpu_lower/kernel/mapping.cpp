@@ -30,12 +30,15 @@ class Mapper {
     const Value threads = launch_.pin(total.divideUp(each));
     version_.threads = size;
     version_.blocks = {threads.divideUp(size), build_.int64(1)};
-    version_.maxThreads = size->isConstant() ? static_cast<unsigned>(std::clamp<int64_t>(size->integer, 1, kMostThreads))
-                          : isNarrow_        ? kDefaultThreads
-                                             : kMostThreads;
-    if (isNarrow_) version_.conditions.push_back((total <= kNarrowCount) & (each <= kNarrowCount) & (size <= version_.maxThreads));
-    version_.isPersistent =
-        !parallel_.loop->reductions.empty() && !offload_.effects.of(parallel_.blocks[kBody]).has(kBarriers | kSharedArrays);
+    version_.maxThreads = size->isConstant()
+                              ? static_cast<unsigned>(std::clamp<int64_t>(size->integer, 1, kMostThreads))
+                          : isNarrow_ ? kDefaultThreads
+                                      : kMostThreads;
+    if (isNarrow_)
+      version_.conditions.push_back((total <= kNarrowCount) & (each <= kNarrowCount) &
+                                    (size <= version_.maxThreads));
+    version_.isPersistent = !parallel_.loop->reductions.empty() &&
+                            !offload_.effects.of(parallel_.blocks[kBody]).has(kBarriers | kSharedArrays);
 
     const Value blockStart = build_.let(build_.blockIndex().to(index_) * size.to(index_));
     const Value first = build_.let(blockStart + build_.thread());
@@ -62,8 +65,9 @@ class Mapper {
     const Value rows = countIterations(launch_, parallel_, 0, last);
     constexpr int kThreadBits = 8;
     const auto bitsFor = [&](Value count) { return count.min(kDefaultThreads).ceilLog2(); };
-    const Value widthBits = last == 0 ? build_.int64(kThreadBits)
-                                      : launch_.pin(bitsFor(width).min((build_.int64(kThreadBits) - bitsFor(rows)).max(6)));
+    const Value widthBits =
+        last == 0 ? build_.int64(kThreadBits)
+                  : launch_.pin(bitsFor(width).min((build_.int64(kThreadBits) - bitsFor(rows)).max(6)));
     const Value blockWidth = launch_.pin(build_.int64(1) << widthBits);
     const Value blockRows = launch_.pin(build_.int64(kDefaultThreads) >> widthBits);
     version_.setThreads(build_, kDefaultThreads);
@@ -94,7 +98,8 @@ class Mapper {
  private:
   /// Runs `body` for this thread's share of `count`. One step does, if the grid is sure to be large enough.
   void cover(Value first, Value count, Value step, bool isGridShort, llvm::function_ref<void(Value)> body) {
-    if (!isNarrow_ || version_.isPersistent || isGridShort) return build_.stride(first, count.to(index_), step, body);
+    if (!isNarrow_ || version_.isPersistent || isGridShort)
+      return build_.stride(first, count.to(index_), step, body);
     const Value only = build_.let(first);
     build_.branch(only < count.to(index_), [&] { body(only); });
   }

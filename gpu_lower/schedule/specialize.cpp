@@ -17,7 +17,9 @@ const Expr* findClassTest(const Draft& draft, AffineAnalysis& analysis) {
   const Expr* found = nullptr;
   const auto consider = [&](const Expr* condition) {
     const Expr* test = found == nullptr ? draft.atLaunch(analysis, condition) : nullptr;
-    const auto asksClass = [](const Expr* expr) { return expr->op == Op::ClassId || expr->op == Op::IsInstance; };
+    const auto asksClass = [](const Expr* expr) {
+      return expr->op == Op::ClassId || expr->op == Op::IsInstance;
+    };
     if (test != nullptr && anyExpr(test, asksClass)) found = test;
   };
   forEachStmt(draft.body(), [&](const Stmt& stmt) {

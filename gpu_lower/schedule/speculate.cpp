@@ -17,8 +17,8 @@ constexpr size_t kUnrolledSize = 800;
 constexpr int kMostSteps = 16;
 constexpr int kFewestSteps = 4;
 
-/// A value is moderate if its bits, less those of `2^-exponent`, have none of `mask` set. Each range is a power
-/// of two of binades wide, and together they keep every intermediate result normal.
+/// A value is moderate if its bits, less those of `2^-exponent`, have none of `mask` set. Each range is a
+/// power of two of binades wide, and together they keep every intermediate result normal.
 struct Moderate {
   uint32_t exponent;
   uint32_t mask;
@@ -29,7 +29,8 @@ enum Operation : uint8_t { kRadicand, kDividend, kDivisor };
 bool isSingle(const Type* type) { return type->is(TypeKind::Real) && type->bits == 32; }
 bool isDivision(const Expr* expr) { return expr->op == Op::Divide && isSingle(expr->type); }
 bool isSquareRoot(const Stmt& stmt) {
-  return stmt.kind == StmtKind::Call && stmt.function->gpuSymbol == "llvm.sqrt.f32" && stmt.variable != nullptr;
+  return stmt.kind == StmtKind::Call && stmt.function->gpuSymbol == "llvm.sqrt.f32" &&
+         stmt.variable != nullptr;
 }
 
 /// Rewrites copies of a loop's body.
@@ -55,7 +56,8 @@ class Speculation {
 
   Value wereModerate() {
     Value extreme = build_(build_.zero(word_));
-    for (size_t range = 0; range < kRanges.size(); ++range) extreme = extreme | (seen_[range] & kRanges[range].mask);
+    for (size_t range = 0; range < kRanges.size(); ++range)
+      extreme = extreme | (seen_[range] & kRanges[range].mask);
     return extreme.equals(0);
   }
 
@@ -73,7 +75,8 @@ class Speculation {
     if (!anyExpr(expr, isDivision)) return expr;
     Expr copy = *expr;
     const size_t evaluated = expr->op == Op::Conditional ? 1 : copy.operands.size();
-    for (size_t index = 0; index < evaluated; ++index) copy.operands[index] = replaceDivisions(copy.operands[index]);
+    for (size_t index = 0; index < evaluated; ++index)
+      copy.operands[index] = replaceDivisions(copy.operands[index]);
     if (isDivision(expr)) {
       copy.op = Op::DivideInRange;
       copy.operands = {note(copy[0], kDividend), note(copy[1], kDivisor)};
@@ -128,11 +131,12 @@ size_t speculateOnRanges(Draft& draft) {
     if (stmt.kind != StmtKind::For || stmt.variable->type->bits != 64) return 0;
     const Block& body = stmt.blocks[0];
     int steps = kMostSteps;
-    while (steps >= kFewestSteps && estimateSize(body) * static_cast<size_t>(steps) > kUnrolledSize) steps /= 2;
+    while (steps >= kFewestSteps && estimateSize(body) * static_cast<size_t>(steps) > kUnrolledSize)
+      steps /= 2;
     const bool gains = (anyStmt(body, isSquareRoot) || anyExpr(body, isDivision)) && steps >= kFewestSteps &&
                        (!stmt.operands[0]->isConstant() || stmt.operands[0]->integer >= 2 * steps);
-    const bool isLegal = gains && onlyComputes(body) && !mayFail(body) && !breaksOut(body) && !anyStmt(body, isLoop) &&
-                         draft.toleratesAnyData(analysis, body);
+    const bool isLegal = gains && onlyComputes(body) && !mayFail(body) && !breaksOut(body) &&
+                         !anyStmt(body, isLoop) && draft.toleratesAnyData(analysis, body);
     return isLegal ? steps : 0;
   };
   size_t count = 0;
