@@ -50,7 +50,7 @@ def diamonds(count: int) -> str:
 
 SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "lines in many procs": (many_procs, 2000),
-    "lines in one proc": (one_proc, 2000),
+    "lines in one proc": (one_proc, 500),
     "kernels": (kernels, 50),
     "procs in a chain": (deep, 100),
     "procs called by one kernel": (wide, 100),
