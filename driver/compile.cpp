@@ -128,7 +128,7 @@ class Pipeline {
     timings_.endStep("codegen", details);
 
     if (executable.empty()) return emit(output->text);
-    link(output->objects, compilation_.program().requirements, executable, installation_, invocation_);
+    link(output->objects, compilation_.program(), executable, installation_, invocation_);
     timings_.endStep("link");
   }
 

@@ -1,0 +1,3 @@
+#pragma once
+
+static inline int tripled(int x) { return 3 * x; }
