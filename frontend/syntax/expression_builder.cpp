@@ -193,6 +193,11 @@ ProcDecl* ExpressionBuilder::signature(Span span, std::vector<Formal> formals, c
   return proc;
 }
 
+Expr* ExpressionBuilder::applied(Span name, Span parentheses, std::vector<Argument> arguments) {
+  return suffixed({name.file, name.begin, parentheses.end}, identifier(name),
+                  {Suffix::Kind::Call, parentheses, std::move(arguments)});
+}
+
 Expr* ExpressionBuilder::procType(Span span, ProcDecl* signature) {
   // In `proc(int): int`, what looks like a formal's name is its type.
   for (Formal& formal : signature->formals) {

@@ -38,6 +38,8 @@ class ExpressionBuilder {
   static ast::Expr* parenthesized(ast::Expr* inner);
 
   ast::Expr* suffixed(Span span, ast::Expr* operand, Suffix suffix);
+  /// `name(arguments)`, as the type of a formal with no name: `proc(real(32))`.
+  ast::Expr* applied(Span name, Span parentheses, std::vector<ast::Argument> arguments);
   ast::Expr* unary(Span span, ast::Name op, const ast::Expr* operand);
   ast::Expr* binary(Span span, const ast::Expr* left, Span op, const ast::Expr* right);
   ast::Expr* range(Span span, const ast::Expr* low, const ast::Expr* high, bool excludesHigh);

@@ -370,6 +370,7 @@ formal_list
 formal
   : formal_intent pattern opt_type opt_initializer          { $$ = {@$, $1, $2, $3, $4}; }
   | formal_intent pattern opt_type "..." opt_expr           { $$ = {@$, $1, $2, $3, nullptr, true, $5}; }
+  | formal_intent NAME "(" arguments ")"                    { $$ = {@$, $1, {@$, "_"}, expr.applied(@2, join(@3, @5), $4)}; }
 
 opt_throws
   : %empty %prec SHORTEST                                   { $$ = false; }
