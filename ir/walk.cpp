@@ -162,6 +162,11 @@ std::vector<Variable*> freeVariables(const Block& block) {
   return free;
 }
 
+bool isAtomic(const Stmt& stmt) {
+  return stmt.kind == StmtKind::Intrinsic && stmt.intrinsic >= Intrinsic::AtomicAdd &&
+         stmt.intrinsic <= Intrinsic::AtomicStore;
+}
+
 bool fallsThrough(const Block& block) { return Reachability().passes(block); }
 
 bool equal(const Expr* left, const Expr* right) {

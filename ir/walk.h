@@ -26,6 +26,8 @@ void forEachExpr(const Block& block, llvm::function_ref<void(const Expr*)> visit
 Variable* rootVariable(const Expr* place);
 /// The variables that a block uses but does not declare, globals included, in order of first use.
 std::vector<Variable*> freeVariables(const Block& block);
+/// Whether this is one of the `Intrinsic::Atomic*` operations.
+bool isAtomic(const Stmt& stmt);
 /// Whether control can reach the end of the block.
 bool fallsThrough(const Block& block);
 /// Whether two trees are the same but for their spans.

@@ -14,8 +14,6 @@
 namespace toyc::sema {
 namespace {
 
-bool isArithmetic(const Type* type) { return type->isNumber() || type->is(TypeKind::Bool); }
-
 Value keepParam(const Value& source, const ir::Expr* result) {
   return source.isParam ? Value::param(result) : Value::data(result);
 }

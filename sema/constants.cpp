@@ -41,10 +41,8 @@ class Writes {
 
   void scan(ir::Stmt& stmt) {
     ir::forEachDeclared(stmt, [](ir::Variable*& variable) { variable->isConstant = true; });
-    const bool isAtomic = stmt.kind == ir::StmtKind::Intrinsic &&
-                          stmt.intrinsic >= ir::Intrinsic::AtomicAdd &&
-                          stmt.intrinsic <= ir::Intrinsic::AtomicStore;
-    if (stmt.kind == ir::StmtKind::Assign || isAtomic || stmt.is(ir::Intrinsic::NestArray))
+
+    if (stmt.kind == ir::StmtKind::Assign || ir::isAtomic(stmt) || stmt.is(ir::Intrinsic::NestArray))
       write(stmt.operands[0]);
     if (stmt.kind == ir::StmtKind::Declare && stmt.operands.empty()) written_.push_back(stmt.variable);
     if (stmt.kind == ir::StmtKind::Declare && stmt.variable->isReference)

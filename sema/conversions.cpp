@@ -303,7 +303,7 @@ const Type* commonType(Context& context, const Value& left, const Value& right) 
   const Type* a = left.type;
   const Type* b = right.type;
   if (a == b) return a;
-  const auto isArithmetic = [](const Type* type) { return type->isNumber() || type->is(TypeKind::Bool); };
+
   if (isArithmetic(a) && isArithmetic(b)) return arithmeticType(context, left, right);
   if (const Type* reference = commonReference(context, a, b)) return reference;
   if (a->is(TypeKind::Array) && match(context, Value::of(a), b) != nullptr)

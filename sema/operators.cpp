@@ -18,9 +18,7 @@ namespace {
 constexpr int64_t kMaxExpandedPower = 4;
 constexpr size_t kMaxParamStringBytes = size_t{1} << 20U;
 
-bool isArithmetic(const Value& value) {
-  return value.is(TypeKind::Int) || value.is(TypeKind::Real) || value.is(TypeKind::Bool);
-}
+bool isArithmetic(const Value& value) { return value.is(ValueKind::Data) && sema::isArithmetic(value.type); }
 
 bool isEquality(Name op) { return op == "==" || op == "!="; }
 

@@ -29,11 +29,6 @@ bool allFields(const Type* type, llvm::function_ref<bool(const Type*)> holds) {
                      [&](const ir::Field& field) { return holds(field.type); });
 }
 
-bool isWholeVariable(const Value& value) {
-  return value.owner != nullptr && value.owner->block != nullptr && value.expr->op == Op::Variable &&
-         value.expr->variable == value.owner->value.expr->variable;
-}
-
 bool cancelRelease(Context& context, const ir::Variable* variable) {
   auto& cleanups = context.frame->cleanups;
   const auto found = std::find_if(cleanups.rbegin(), cleanups.rend(), [&](const Cleanup& each) {
@@ -128,6 +123,11 @@ void releaseParts(Context& context, const Value& value) {
 }
 
 }  // namespace
+
+bool isWholeVariable(const Value& value) {
+  return value.owner != nullptr && value.owner->block != nullptr && value.expr->op == Op::Variable &&
+         value.expr->variable == value.owner->value.expr->variable;
+}
 
 bool isPlain(Context& context, const Type* type) {
   if (type->is(TypeKind::String) || isOwning(type)) return false;

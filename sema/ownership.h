@@ -5,6 +5,8 @@
 /// Who releases each value, and when.
 namespace toyc::sema {
 
+/// Whether this data is all of a variable that holds its own value.
+bool isWholeVariable(const Value& value);
 /// Copied by its bytes, and needs no release.
 bool isPlain(Context& context, const Type* type);
 /// The type of a variable that is initialized from `value`; `declared` is a pattern or None.

@@ -183,8 +183,7 @@ std::string messageOf(const Use& use) {
 Value indexType(const Use& use) {
   const Type* shape = use.type(0);
   if (shape->index == nullptr) fail(use.context, code::kInvalidType, {}, "'index' takes a domain");
-  return Value::of(shape->rank == 1 ? shape->index
-                                    : use.context.types.tuple(std::vector(shape->rank, shape->index)));
+  return Value::of(indexOf(use.context, shape));
 }
 
 using Primitive = Value (*)(const Use&);

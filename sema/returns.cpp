@@ -21,9 +21,7 @@ bool isOwnLocal(const Context& context, const Value& value) {
 
 /// The variable that `value` is, if the return can move it out rather than copy it.
 const ir::Variable* movableLocal(const Context& context, const Value& value) {
-  const bool isWhole = value.is(ValueKind::Data) && isOwnLocal(context, value) &&
-                       value.expr->op == Op::Variable &&
-                       value.expr->variable == value.owner->value.expr->variable;
+  const bool isWhole = value.is(ValueKind::Data) && isOwnLocal(context, value) && isWholeVariable(value);
   return isWhole && !value.expr->variable->isReference ? value.expr->variable : nullptr;
 }
 

@@ -7,6 +7,7 @@
 #include "sema/conversions.h"
 #include "sema/expressions.h"
 #include "sema/ownership.h"
+#include "sema/types.h"
 
 namespace toyc::sema {
 namespace {
@@ -278,8 +279,7 @@ Value promote(Context& context, const Values& operands, std::function<Value(cons
 const Type* elementTypeOf(Context& context, const Value& value) {
   if (value.is(ValueKind::Sequence)) return elementTypeOf(context, *value.sequence);
   if (value.is(TypeKind::Array)) return value.type->element;
-  return value.type->rank == 1 ? value.type->index
-                               : context.types.tuple(std::vector(value.type->rank, value.type->index));
+  return indexOf(context, value.type);
 }
 
 const Type* elementTypeOf(Context& context, Sequence& sequence) {

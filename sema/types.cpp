@@ -297,6 +297,12 @@ std::optional<Value> enumConstant(Context& context, const Type* type, Name name)
   return Value::param(context.build().constant(found - enumerators.begin(), type));
 }
 
+bool isArithmetic(const Type* type) { return type->isNumber() || type->is(TypeKind::Bool); }
+
+const Type* indexOf(Context& context, const Type* shape) {
+  return shape->rank == 1 ? shape->index : context.types.tuple(std::vector(shape->rank, shape->index));
+}
+
 bool isProc(const Type* type) { return type->is(TypeKind::Class) && type->declaration->isProc; }
 
 bool isOwning(const Type* type) {

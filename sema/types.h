@@ -42,6 +42,10 @@ bool isSame(const Value& left, const Value& right);
 std::string keyOf(const Values& values);
 
 std::optional<Value> enumConstant(Context& context, const Type* type, Name name);
+/// A number or a bool.
+bool isArithmetic(const Type* type);
+/// What a loop over a range or domain of this type yields: an index, or a tuple of them.
+const Type* indexOf(Context& context, const Type* shape);
 bool isProc(const Type* type);
 /// A reference that keeps its object alive.
 bool isOwning(const Type* type);

@@ -101,11 +101,6 @@ void forEachUse(Stmt& stmt, llvm::function_ref<void(const Expr*&, Role)> visit) 
   forEachOperand(stmt, [&](const Expr*& operand) { visit(operand, roleOf(stmt, operand)); });
 }
 
-bool isAtomic(const Stmt& stmt) {
-  return stmt.kind == StmtKind::Intrinsic && stmt.intrinsic >= Intrinsic::AtomicAdd &&
-         stmt.intrinsic <= Intrinsic::AtomicStore;
-}
-
 bool isPart(const Expr* expr) {
   return expr->op == Op::Field || expr->op == Op::Component ||
          (expr->op == Op::Element && (*expr)[0]->type->isFixedArray());
