@@ -89,6 +89,14 @@ void askForExactResults(llvm::Module& module) {
   }
 }
 
+/// For each call of an internal function, NVPTX looks at every other call of it.
+void exportBusyFunctions(llvm::Module& module) {
+  constexpr unsigned kManyCalls = 1000;
+  for (llvm::Function& function : module) {
+    if (function.hasNUsesOrMore(kManyCalls)) function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  }
+}
+
 }  // namespace
 
 Backend::Backend(Side side, const Options& options)
@@ -162,6 +170,7 @@ llvm::Error Backend::optimize() {
 }
 
 llvm::Expected<std::string> Backend::emit() {
+  if (side_ == Side::Gpu) exportBusyFunctions(*module_);
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;

@@ -59,7 +59,8 @@ Address dereference(Frame& frame, const Expr& expr) {
   Value* pointer = emitScalar(frame, expr[0]);
   if (!expr[0]->type->isNative) pointer = frame.follow(pointer);
   if ((expr.integer & ir::kGlobalMemory) != 0) pointer = frame.inGlobalMemory(pointer);
-  Address address = frame.at(pointer, expr.type, Address::kUntyped);
+  Address address = frame.at(pointer, expr.type,
+                             (expr.integer & ir::kOwnType) != 0 ? Address::kAnywhere : Address::kUntyped);
   address.hints = expr.integer;
   if ((expr.integer & ir::kAlignedToSize) != 0)
     address.alignment = llvm::Align(frame.unit.shape(expr.type).size);

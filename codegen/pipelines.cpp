@@ -1,11 +1,10 @@
 #include "codegen/pipelines.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Dominators.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
+
+#include "codegen/limit_inlining.h"
 
 namespace toyc::codegen {
 namespace {
@@ -16,7 +15,8 @@ namespace {
 
 constexpr std::string_view kInlining =
     "function(simplifycfg,sroa,early-cse),ipsccp,globalopt,"
-    "cgscc(inline,function-attrs,function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)),"
+    "cgscc(function(limit-inlining),inline,function-attrs,function(sroa,early-cse,instcombine<no-verify-"
+    "fixpoint>,simplifycfg)),"
     "deadargelim,globalopt,globaldce,";
 
 constexpr std::string_view kScalarAndLoops =
@@ -48,33 +48,19 @@ std::string pipelineFor(Side side, const Options& options) {
                           kScalarAndLoops, kVectorization, kUnrolling, ")");
 }
 
-/// LLVM's time grows with the square of a function's size, and its inliner does not look at the caller's. In
-/// a function that has hundreds of calls outside its loops, those beyond the first few hundred stay calls.
-void limitInlining(llvm::Function& function) {
-  constexpr unsigned kMaxInlinedCalls = 300;
-  if (function.getInstructionCount() <= kMaxInlinedCalls) return;
-  const llvm::LoopInfo loops{llvm::DominatorTree(function)};
-  unsigned count = 0;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-    if (callee == nullptr || callee->isDeclaration() || loops.getLoopFor(call->getParent()) != nullptr)
-      continue;
-    if (++count > kMaxInlinedCalls) call->setIsNoInline();
-  }
-}
-
 }  // namespace
 
 void runPipeline(llvm::Module& module, llvm::TargetMachine& machine, Side side, const Options& options) {
-  if (side == Side::Host) {
-    for (llvm::Function& function : module) limitInlining(function);
-  }
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
   llvm::PassBuilder builder(&machine);
+  builder.registerPipelineParsingCallback([](llvm::StringRef name, llvm::FunctionPassManager& passes, auto) {
+    if (name != "limit-inlining") return false;
+    passes.addPass(LimitInlining());
+    return true;
+  });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);

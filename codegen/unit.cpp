@@ -82,7 +82,7 @@ llvm::Function* Unit::declareProc(const ir::Function& source) {
     llvm::AttrBuilder known(context());
     if (isPrivate) known.addAttribute(llvm::Attribute::NoAlias).addDereferenceableAttr(shape(type).size);
     // A descriptor is never a past-the-end element or the target of a null C pointer, so its loads may move.
-    if (type->isHeapArray()) known.addDereferenceableAttr(shape(type).size);
+    if (type->isHeapArray() || source.isPart) known.addDereferenceableAttr(shape(type).size);
     types.push_back(llvm::PointerType::getUnqual(context()));
     attributes.push_back(llvm::AttributeSet::get(context(), known.addAlignmentAttr(shape(type).alignment)));
   };
@@ -99,6 +99,13 @@ llvm::Function* Unit::declareProc(const ir::Function& source) {
                                           llvm::Function::InternalLinkage, ir::nameOf(&source), module_);
   function->setAttributes(llvm::AttributeList::get(context(), {}, {}, attributes));
   if (source.isInline) function->addFnAttr(llvm::Attribute::InlineHint);
+  if (source.isPart) {
+    function->addFnAttr(llvm::Attribute::NoInline);
+    // These let a loop keep the record's fields in registers.
+    const unsigned values = function->arg_size() - source.parameters.size();
+    function->addParamAttr(values, llvm::Attribute::NoAlias);
+    function->addParamAttr(values, llvm::Attribute::Writable);
+  }
   return function;
 }
 

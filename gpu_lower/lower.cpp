@@ -8,6 +8,7 @@
 #include "gpu_lower/kernel/passes.h"
 #include "gpu_lower/pass_runner.h"
 #include "gpu_lower/scalar/passes.h"
+#include "gpu_lower/scalar/split_functions.h"
 
 namespace toyc::lower {
 namespace {
@@ -23,6 +24,10 @@ void transform(PassRunner& passes) {
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });
   runCpuPasses(passes);
+  SplitLimits limits;
+  // A debugger should find a proc's variables by name, and unoptimized code compiles in linear time.
+  if (passes.options.debugInfo) limits.host = SIZE_MAX;
+  passes.optimize("split-long-procs", [&] { return splitLongFunctions(passes.program, limits); });
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ struct Variable {
   bool isGlobal = false;
 };
 
-/// What gpu_lower has proved about a Dereference in a kernel.
+/// What gpu_lower has proved about a Dereference.
 enum AccessHint : uint8_t {
   /// The address is in the device's global memory.
   kGlobalMemory = 1,
@@ -53,6 +53,8 @@ enum AccessHint : uint8_t {
   kReadOnly = 2,
   /// The address is a multiple of the value's size, a power of two up to 16: one vector access moves it.
   kAlignedToSize = 4,
+  /// The address is that of a place of this very type, so alias analysis may go by the type.
+  kOwnType = 8,
 };
 
 struct Expr {
@@ -209,6 +211,9 @@ struct Function {
   Block body;
   bool isInline = false;
   bool isLibrary = false;
+  /// Cut from a long function, and never inlined. Its two parameters refer to records that hold that
+  /// function's variables. Nothing else refers to the first, nor into it.
+  bool isPart = false;
 
   /// For a function with no body: its symbol on each side, or empty where it does not exist. Either may be an
   /// LLVM intrinsic. The C calling convention applies, with a pointer for each reference parameter.

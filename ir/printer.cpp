@@ -95,7 +95,8 @@ std::string fieldName(const std::vector<Field>& fields, int64_t index) {
 
 std::string hints(int64_t flags) {
   return std::string((flags & kGlobalMemory) != 0 ? "{global}" : "") +
-         ((flags & kReadOnly) != 0 ? "{readonly}" : "") + ((flags & kAlignedToSize) != 0 ? "{aligned}" : "");
+         ((flags & kReadOnly) != 0 ? "{readonly}" : "") + ((flags & kAlignedToSize) != 0 ? "{aligned}" : "") +
+         ((flags & kOwnType) != 0 ? "{typed}" : "");
 }
 
 std::string generic(const Expr& expr) {
