@@ -38,8 +38,9 @@ class Survey {
   }
 
   uint32_t flagsOf(const ir::Function& kernel) {
-    const lower::Effects& effects = effects_.of(&kernel);
-    const auto flag = [&](lower::Effect effect, uint32_t value) { return effects.has(effect) ? value : 0; };
+    const auto flag = [&](lower::Effect effect, uint32_t value) {
+      return effects_.has(&kernel, effect) ? value : 0;
+    };
     return flag(lower::kBarriers, toy::abi::kSynchronizes) | flag(lower::kRecurses, toy::abi::kRecurses) |
            flag(lower::kPrints, toy::abi::kPrints);
   }

@@ -1,8 +1,8 @@
 #include "gpu_lower/analysis/class_flow.h"
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallBitVector.h>
 
 #include <deque>
 
@@ -33,6 +33,8 @@ const Class* declarerOf(const Class* owner, size_t field) {
                                                                           : owner;
 }
 
+constexpr size_t kMostClassesTraced = 64;
+
 struct Node;
 
 /// A step that values take. Its span is valid only in the user's code.
@@ -43,9 +45,15 @@ struct Edge {
   bool isArgument = false;
 };
 
-/// A set of classes, each with the edge by which it first arrived.
+/// By id. Classes move through the graph many at a time, because thousands may share an array.
+using Classes = llvm::SmallBitVector;
+
+/// A set of classes, with the edges by which they first arrived.
 struct Node {
-  llvm::SmallMapVector<const Class*, const Edge*, 2> classes;
+  Classes classes;
+  /// Those that have yet to go on.
+  Classes fresh;
+  llvm::SmallVector<std::pair<const Edge*, Classes>, 1> arrivals;
   std::vector<const Edge*> edges;
   /// The dispatching calls that take their receiver from here.
   std::vector<const Stmt*> calls;
@@ -65,20 +73,18 @@ class Flow {
 
   ReceiverClasses solve() {
     reach(program_.entry);
-    while (!unvisited_.empty() || !arrivals_.empty()) {
+    while (!unvisited_.empty() || !changed_.empty()) {
       if (unvisited_.empty()) {
-        const auto [node, declaration] = arrivals_.front();
-        arrivals_.pop_front();
-        propagate(*node, declaration);
+        Node* node = changed_.front();
+        changed_.pop_front();
+        propagate(*node);
       } else {
         function_ = unvisited_.front();
         unvisited_.pop_front();
         ir::forEachStmt(function_->body, [&](Stmt& stmt) { visit(stmt); });
       }
     }
-    for (auto& [call, classes] : result_)
-      llvm::sort(classes, [](const auto& a, const auto& b) { return a.declaration->id < b.declaration->id; });
-    return std::move(result_);
+    return collect();
   }
 
  private:
@@ -94,8 +100,18 @@ class Flow {
   /// Every object that exists: for references that come from where the analysis cannot look.
   Holder* anything() { return holder(&program_); }
 
-  void arrive(Node& node, const Class* declaration, const Edge* edge) {
-    if (node.classes.insert({declaration, edge}).second) arrivals_.emplace_back(&node, declaration);
+  const Class* classOf(unsigned id) const { return program_.classes[id - 1]; }
+
+  Classes only(const Class* declaration) const {
+    return Classes(program_.classes.size() + 1).set(declaration->id);
+  }
+
+  void arrive(Node& node, Classes classes, const Edge* edge) {
+    if (classes.reset(node.classes).none()) return;
+    if (node.fresh.none()) changed_.push_back(&node);
+    node.classes |= classes;
+    node.fresh |= classes;
+    node.arrivals.emplace_back(edge, std::move(classes));
   }
 
   const Edge* makeEdge(Node* from, Node& to, Span span, bool isArgument = false) {
@@ -106,12 +122,12 @@ class Flow {
   void connect(Node& from, Node& to, Span span, bool isArgument = false) {
     if (&from == &to) return;
     const Edge* edge = from.edges.emplace_back(makeEdge(&from, to, span, isArgument));
-    for (const auto& [declaration, how] : from.classes) arrive(to, declaration, edge);
+    arrive(to, from.classes, edge);
   }
 
   void create(Holder* target, const Class* declaration, Span span) {
-    arrive(target->values, declaration, makeEdge(nullptr, target->values, span));
-    arrive(anything()->values, declaration, makeEdge(nullptr, anything()->values, span));
+    arrive(target->values, only(declaration), makeEdge(nullptr, target->values, span));
+    arrive(anything()->values, only(declaration), makeEdge(nullptr, anything()->values, span));
   }
 
   void reach(const Function* function) {
@@ -225,7 +241,7 @@ class Flow {
 
   void visitCall(const Stmt& call) {
     if (!call.dispatches) return call.function->isExtern ? mix(call) : bindCall(call, call.function);
-    result_.try_emplace(&call);
+    calls_.push_back(&call);
     Holder* receiver = holder(&call);
     receiver->values.calls.push_back(&call);
     bind(receiver, call.operands[0], false);
@@ -256,7 +272,9 @@ class Flow {
   static ReceiverClass traceBack(const Node& receiver, const Class* declaration) {
     ReceiverClass found{.declaration = declaration};
     for (const Node* node = &receiver; node != nullptr;) {
-      const Edge* edge = node->classes.lookup(declaration);
+      const Edge* edge = llvm::find_if(node->arrivals, [&](const auto& each) {
+                           return each.second.test(declaration->id);
+                         })->first;
       if (edge->span.valid()) found.origin = edge->span;
       if (edge->isArgument && !found.passed.valid()) found.passed = edge->span;
       node = edge->from;
@@ -264,16 +282,51 @@ class Flow {
     return found;
   }
 
-  void propagate(Node& node, const Class* declaration) {
-    for (const Edge* edge : node.edges) arrive(*edge->to, declaration, edge);
+  /// The classes that can receive a call: those of its receiver's static class that implement the method.
+  const Classes& receiversOf(const Stmt& call) {
+    const Class* root = call.operands[0]->type->declaration;
+    const auto [entry, isNew] = receivers_.try_emplace({call.function, root}, program_.classes.size() + 1);
+    for (uint32_t id = root->id; isNew && id <= root->lastId; ++id)
+      entry->second[id] = classOf(id)->implementation(call.function) != nullptr;
+    return entry->second;
+  }
+
+  void propagate(Node& node) {
+    const Classes fresh = std::exchange(node.fresh, {});
+    for (const Edge* edge : node.edges) arrive(*edge->to, fresh, edge);
     for (const Stmt* call : node.calls) {
-      const Function* callee = declaration->implementation(call->function);
-      if (callee == nullptr || !declaration->derivesFrom(call->operands[0]->type->declaration)) continue;
-      result_[call].push_back(traceBack(node, declaration));
-      Node& self = holder(callee->parameters[0])->values;
-      arrive(self, declaration, makeEdge(&node, self, {}));
-      if (bound_.insert({call, callee}).second) bindCall(*call, callee);
+      Classes classes = fresh & receiversOf(*call);
+      // Where only the receiver carries references, one call of a method is as good as another.
+      const auto isCarrier = [](const Expr* argument) { return carries(argument->type); };
+      if (!carries(call->function->result) && llvm::none_of(llvm::drop_begin(call->operands), isCarrier)) {
+        Classes& dispatched = dispatched_[call->function];
+        dispatched |= classes.reset(dispatched);
+      }
+      for (const unsigned id : classes.set_bits()) {
+        const Function* callee = classOf(id)->implementation(call->function);
+        Node& self = holder(callee->parameters[0])->values;
+        arrive(self, only(classOf(id)), makeEdge(&node, self, {}));
+        if (bound_.insert({call, callee}).second) bindCall(*call, callee);
+      }
     }
+  }
+
+  ReceiverClasses collect() {
+    ReceiverClasses result;
+    llvm::DenseMap<std::pair<const Function*, Classes>, ClassList> common;
+    for (const Stmt* call : calls_) {
+      const Node& receiver = holder(call)->values;
+      const Classes classes = receiver.classes & receiversOf(*call);
+      ClassList& list =
+          classes.count() > kMostClassesTraced ? common[{call->function, classes}] : result[call];
+      if (list == nullptr) {
+        std::vector<ReceiverClass> traced;
+        for (const unsigned id : classes.set_bits()) traced.push_back(traceBack(receiver, classOf(id)));
+        list = std::make_shared<const std::vector<ReceiverClass>>(std::move(traced));
+      }
+      result[call] = list;
+    }
+    return result;
   }
 
   const ir::Program& program_;
@@ -285,8 +338,10 @@ class Flow {
   llvm::DenseSet<const Function*> reached_;
   llvm::DenseSet<std::pair<const Stmt*, const Function*>> bound_;
   std::deque<const Function*> unvisited_;
-  std::deque<std::pair<Node*, const Class*>> arrivals_;
-  ReceiverClasses result_;
+  std::deque<Node*> changed_;
+  std::vector<const Stmt*> calls_;
+  llvm::DenseMap<std::pair<const Function*, const Class*>, Classes> receivers_;
+  llvm::DenseMap<const Function*, Classes> dispatched_;
 };
 
 }  // namespace

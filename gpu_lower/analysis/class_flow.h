@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 
+#include <memory>
 #include <vector>
 
 #include "ir/ir.h"
@@ -17,8 +18,10 @@ struct ReceiverClass {
   Span passed;
 };
 
-/// For each dispatching call that can run, the classes of its receiver in order of id.
-using ReceiverClasses = llvm::DenseMap<const ir::Stmt*, std::vector<ReceiverClass>>;
+/// In order of id. Calls of one method share a list if it is long, and its spans are then those of the first.
+using ClassList = std::shared_ptr<const std::vector<ReceiverClass>>;
+/// For each dispatching call that can run, the classes of its receiver.
+using ReceiverClasses = llvm::DenseMap<const ir::Stmt*, ClassList>;
 
 /// Follows every `new` and every proc value through the program, ignoring the order of statements. Variables,
 /// results and the fields of each record and class type are told apart; the elements of an array or tuple,

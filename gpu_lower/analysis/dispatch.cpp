@@ -16,9 +16,10 @@ using ir::Stmt;
 using Alternative = std::pair<ir::Function*, std::vector<ReceiverClass>>;
 
 /// The one that serves the most classes comes last, where it needs no test.
-std::vector<Alternative> groupByImplementation(const Stmt& call, const std::vector<ReceiverClass>& classes) {
+std::vector<Alternative> groupByImplementation(const Stmt& call, const ClassList& classes) {
+  if (classes == nullptr) return {};
   llvm::MapVector<ir::Function*, std::vector<ReceiverClass>> groups;
-  for (const ReceiverClass& receiver : classes)
+  for (const ReceiverClass& receiver : *classes)
     groups[receiver.declaration->implementation(call.function)].push_back(receiver);
   std::vector<Alternative> alternatives(groups.begin(), groups.end());
   const auto order = [](const Alternative& one) {
@@ -88,6 +89,15 @@ class SharedSwitches {
   SharedSwitches(ir::Program& program, DispatchTargets& targets) : program_(program), targets_(targets) {}
 
   /// Null if the call should have a switch of its own.
+  ir::Function* find(const Stmt& call, const ClassList& classes) {
+    const auto [known, isNew] = byList_.try_emplace(classes.get());
+    if (isNew) known->second = find(call, groupByImplementation(call, classes));
+    return known->second;
+  }
+
+ private:
+  static constexpr size_t kLongestOwnSwitch = 16;
+
   ir::Function* find(const Stmt& call, const std::vector<Alternative>& alternatives) {
     // Sema's own methods release or print an object: there are many such calls, and few are hot.
     const bool isImplicit = call.function->name.empty() && !call.operands[0]->type->declaration->isProc;
@@ -100,9 +110,6 @@ class SharedSwitches {
     if (function == nullptr) function = make(call, alternatives);
     return function;
   }
-
- private:
-  static constexpr size_t kLongestOwnSwitch = 16;
 
   ir::Function* make(const Stmt& sample, std::vector<Alternative> alternatives) {
     const ir::Function& method = *sample.function;
@@ -129,6 +136,7 @@ class SharedSwitches {
   ir::Program& program_;
   DispatchTargets& targets_;
   std::map<std::vector<uint32_t>, ir::Function*> functions_;
+  llvm::DenseMap<const void*, ir::Function*> byList_;
 };
 
 }  // namespace
@@ -163,10 +171,10 @@ DispatchTargets resolveDispatch(ir::Program& program, const Sources& sources) {
       for (Stmt* stmt : std::exchange(block, {})) {
         build.span = stmt->span;
         if (stmt->dispatches) {
-          const std::vector<Alternative> alternatives = groupByImplementation(*stmt, receivers.lookup(stmt));
-          ir::Function* function = shared.find(*stmt, alternatives);
+          const ClassList classes = receivers.lookup(stmt);
+          ir::Function* function = shared.find(*stmt, classes);
           if (function == nullptr) {
-            Switch(build, *stmt, targets).emit(alternatives);
+            Switch(build, *stmt, targets).emit(groupByImplementation(*stmt, classes));
             continue;
           }
           stmt->function = function;

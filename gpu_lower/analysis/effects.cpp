@@ -20,6 +20,10 @@ using ir::TypeKind;
 
 enum Mode : uint8_t { kRead = 1, kWrite = 2, kUpdate = kRead | kWrite };
 
+constexpr size_t kMostRepeatedUses = 64;
+
+unsigned modeOf(const Use& use) { return (use.reads ? kRead : 0) | (use.writes ? kWrite : 0); }
+bool isOfGlobal(const Use& use) { return use.location.root != nullptr && use.location.root->isGlobal; }
 bool isAddress(const ir::Type* type) { return type->is(TypeKind::Pointer) || type->isHeapArray(); }
 
 /// Summarizes one block.
@@ -29,6 +33,7 @@ class Summarizer {
   Summarizer(const ir::Block& block, const ir::Function* function, EffectAnalysis& analysis)
       : function_(function), analysis_(analysis), provenance_(block, analysis) {
     ir::forEachStmt(block, [&](Stmt& stmt) { visit(stmt); });
+    if (function == nullptr) includeOmitted();
   }
 
   EffectAnalysis::Summary summary;
@@ -79,10 +84,7 @@ class Summarizer {
     record(provenance_.locate(place), mode);
   }
 
-  void manage(const ir::Class* declaration) {
-    std::vector<const ir::Class*>& classes = summary.effects.managedClasses;
-    if (!llvm::is_contained(classes, declaration)) classes.push_back(declaration);
-  }
+  void manage(const ir::Class* declaration) { summary.effects.managedClasses.insert(declaration); }
 
   void visit(Stmt& stmt) {
     switch (stmt.kind) {
@@ -138,22 +140,42 @@ class Summarizer {
       access(reduction.target, kUpdate);
     }
     if (loop.scan) read(loop.scan->identity);
-    ir::forEachCallee(stmt, [&](const ir::Function* combine) { include(nullptr, analysis_.of(combine)); });
+    ir::forEachCallee(stmt, [&](const ir::Function* combine) { include(nullptr, combine); });
   }
 
   /// With no `call`, whatever the callee reaches through its parameters is known by type alone.
-  void include(const Stmt* call, const Effects& callee) {
-    note(callee.flags);
-    for (const ir::Class* declaration : callee.managedClasses) manage(declaration);
-    for (const Use& use : callee.uses) {
-      const unsigned mode = (use.reads ? kRead : 0) | (use.writes ? kWrite : 0);
+  void include(const Stmt* call, const ir::Function* function) {
+    const EffectAnalysis::Summary& callee = analysis_.summary(function);
+    note(callee.effects.flags);
+    summary.effects.managedClasses.insert_range(callee.effects.managedClasses);
+    // The summaries of a cycle must only ever grow.
+    const bool omits = function_ != nullptr && !callee.effects.has(kRecurses) &&
+                       callee.effects.uses.size() + callee.omitted.size() > kMostRepeatedUses;
+    if (omits) {
+      summary.omitted.insert(function);
+    } else {
+      summary.omitted.insert_range(callee.omitted);
+    }
+    for (const Use& use : callee.effects.uses) {
+      const unsigned mode = modeOf(use);
       const Location& location = use.location;
+      if (omits && isOfGlobal(use) && !(use.writes && holdsAddress(location.type))) continue;
       if (location.root == nullptr || location.root->isGlobal) {
         record({location}, mode);
       } else if (call != nullptr) {
         record(provenance_.translate(*call, location), mode);
       } else {
         record({{.kind = location.kind, .type = location.type}}, mode);
+      }
+    }
+  }
+
+  void includeOmitted() {
+    for (size_t next = 0; next < summary.omitted.size(); ++next) {
+      const EffectAnalysis::Summary& callee = analysis_.summary(summary.omitted[next]);
+      summary.omitted.insert_range(callee.omitted);
+      for (const Use& use : callee.effects.uses) {
+        if (isOfGlobal(use)) record({use.location}, modeOf(use));
       }
     }
   }
@@ -166,7 +188,7 @@ class Summarizer {
         read(argument);
       }
     }
-    include(&call, analysis_.of(call.function));
+    include(&call, call.function);
   }
 
   /// Returns how the intrinsic uses its first operand, if that is a place; otherwise 0.
@@ -269,7 +291,8 @@ Effects effectsOfExtern(const ir::Function& function) {
 /// Grows whenever a summary does.
 size_t weight(const EffectAnalysis::Summary& summary) {
   const Effects& effects = summary.effects;
-  size_t total = effects.flags + effects.managedClasses.size() + summary.returned.size();
+  size_t total =
+      effects.flags + effects.managedClasses.size() + summary.returned.size() + summary.omitted.size();
   for (const Use& use : effects.uses) total += (use.reads ? 1 : 0) + (use.writes ? 1 : 0);
   return total;
 }
@@ -285,7 +308,10 @@ class Discovery {
   llvm::DenseSet<const ir::Function*> recursive;
 
   void visit(const ir::Function* function) {
-    if (active_.contains(function)) recursive.insert(function);
+    if (active_.contains(function)) {
+      recursive.insert(function);
+      summaries_[function].effects.flags |= kRecurses;
+    }
     if (!summaries_.try_emplace(function).second) return;
     active_.insert(function);
     ir::forEachStmt(function->body, [&](const Stmt& stmt) {
@@ -311,17 +337,12 @@ const EffectAnalysis::Summary& EffectAnalysis::summary(const ir::Function* funct
     for (const ir::Function* next : discovery.order) {
       Summary fresh = next->isExtern ? Summary{.effects = effectsOfExtern(*next)}
                                      : Summarizer(next->body, next, *this).summary;
-      if (discovery.recursive.contains(next)) {
-        fresh.effects.flags |= kRecurses;
-        again |= weight(fresh) > weight(summaries_[next]);
-      }
+      again |= discovery.recursive.contains(next) && weight(fresh) > weight(summaries_[next]);
       summaries_[next] = std::move(fresh);
     }
   }
   return summaries_[function];
 }
-
-const Effects& EffectAnalysis::of(const ir::Function* function) { return summary(function).effects; }
 
 Effects EffectAnalysis::of(const ir::Block& block) {
   return Summarizer(block, nullptr, *this).summary.effects;

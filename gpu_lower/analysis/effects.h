@@ -1,5 +1,6 @@
 #pragma once
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include <cstdint>
@@ -89,7 +90,7 @@ struct Effects {
   /// `Effect` flags.
   uint32_t flags = 0;
   /// The classes of the objects that it creates, and the static classes of those that it frees.
-  std::vector<const ir::Class*> managedClasses;
+  llvm::SetVector<const ir::Class*> managedClasses;
 
   bool has(uint32_t anyOf) const { return (flags & anyOf) != 0; }
   /// By `mayOverlap`.
@@ -104,8 +105,8 @@ bool mayConflict(const Effects& first, const Effects& second);
 /// long as passes give the function no new effect.
 class EffectAnalysis {
  public:
-  /// The roots are globals and the function's parameters.
-  const Effects& of(const ir::Function* function);
+  /// Whether a call of the function has any of these `Effect` flags.
+  bool has(const ir::Function* function, uint32_t anyOf) { return summary(function).effects.has(anyOf); }
   /// These take time in proportion to the size of the block, statement or expression.
   Effects of(const ir::Block& block);
   Effects of(ir::Stmt* stmt) { return of(ir::Block{stmt}); }
@@ -113,7 +114,11 @@ class EffectAnalysis {
 
   /// What a call needs to know of its callee.
   struct Summary {
+    /// The roots are globals and the function's parameters.
     Effects effects;
+    /// Functions that it reaches and that use many globals. To keep a chain of calls from repeating those
+    /// uses at every link, `effects` has only the ones that write a pointer or a descriptor.
+    llvm::SetVector<const ir::Function*> omitted;
     /// Where a pointer or descriptor that it returns leads.
     std::vector<Location> returned;
   };

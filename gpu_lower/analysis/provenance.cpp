@@ -26,8 +26,6 @@ FieldPath prefixed(int64_t field, Path path) { return joined({static_cast<unsign
 /// Descriptors, ranges and domains are only ever written whole, and nothing can refer to a part of one.
 bool isIndivisible(const Type* type) { return !type->is(TypeKind::Record) && !type->is(TypeKind::Tuple); }
 
-bool holdsAddress(const Type* type) { return ir::holds(type, TypeKind::Pointer); }
-
 FieldPath pathToAddress(const Type* type) {
   return type->isHeapArray() ? FieldPath{ir::kArrayData} : FieldPath{};
 }
@@ -186,7 +184,7 @@ void Provenance::define(const ir::Stmt& stmt) {
     store(locate(stmt.operands[0]), stmt.operands[1]);
   } else if (stmt.kind == ir::StmtKind::Call) {
     if (stmt.variable != nullptr) calls_[stmt.variable] = &stmt;
-    for (const Use& use : analysis_.of(stmt.function).uses) {
+    for (const Use& use : analysis_.summary(stmt.function).effects.uses) {
       if (use.writes && holdsAddress(use.location.type)) store(translate(stmt, use.location), nullptr);
     }
   }

@@ -12,6 +12,7 @@ namespace toyc::lower {
 
 using Locations = llvm::SmallVector<Location, 2>;
 
+inline bool holdsAddress(const ir::Type* type) { return ir::holds(type, ir::TypeKind::Pointer); }
 const ir::Type* typeAt(const ir::Type* type, llvm::ArrayRef<unsigned> path);
 
 /// Follows the places, descriptors and pointers of one block back to the memory that they name. It ignores

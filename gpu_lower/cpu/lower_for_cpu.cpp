@@ -75,7 +75,7 @@ class CpuLowering {
   void run() {
     // Summaries are exact only while a function's loops are still in it.
     const std::vector<Function*> functions = program_.functions;
-    for (const Function* function : functions) effects_.of(function);
+    for (const Function* function : functions) effects_.summary(function);
     for (Function* function : functions) lower(*function, function->body, false);
   }
 

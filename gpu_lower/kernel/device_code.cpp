@@ -98,7 +98,7 @@ void DeviceCode::adapt(Block& block) {
   foldOnGpu(program_, block);
   size_t added = 0;
   inlineCalls(program_, block, [&](const Stmt& call) {
-    if (isCpuOnly(call) || effects_.of(call.function).has(kRecurses)) return false;
+    if (isCpuOnly(call) || effects_.has(call.function, kRecurses)) return false;
     if (!isLoop && addedToFunctions_ > kSharedInlineBudget) return false;
     const size_t size = countStatements(call.function->body);
     if (added + size > (size <= kSmallCallee ? kSmallInlineBudget : kInlineBudget)) return false;
@@ -146,19 +146,12 @@ void DeviceCode::completeFunctions() {
     Function* function = incomplete_[next];
     serializeLoops(program_, function->body);
     adapt(function->body);
-    Callee& callee = callees_[function];
-    forEachStmt(function->body, [&](Stmt& stmt) {
-      if (stmt.function != nullptr && !stmt.function->isExtern) callee.callees.push_back(stmt.function);
-    });
-    for (Variable* variable : freeVariables(function->body)) {
-      if (variable->isGlobal) callee.globals.push_back(variable);
-    }
   }
-  for (Function* function : incomplete_) callees_[function].globals = reachableGlobals(function);
+  findGlobals();
   for (Function* function : incomplete_) {
     passGlobals(function->body);
     Substitution substitution;
-    for (const Variable* global : callees_[function].globals) {
+    for (const Variable* global : globals_[function]) {
       Variable* parameter = program_.makeVariable(global->name, global->type, global->span);
       parameter->isReference = true;
       parameter->isConstant = global->isConstant;
@@ -170,16 +163,27 @@ void DeviceCode::completeFunctions() {
   incomplete_.clear();
 }
 
-std::vector<Variable*> DeviceCode::reachableGlobals(Function* function) const {
-  llvm::SetVector<Function*> reached;
-  llvm::SetVector<Variable*> globals;
-  reached.insert(function);
-  for (size_t next = 0; next < reached.size(); ++next) {
-    const Callee& callee = callees_.at(reached[next]);
-    globals.insert(callee.globals.begin(), callee.globals.end());
-    reached.insert(callee.callees.begin(), callee.callees.end());
+void DeviceCode::findGlobals() {
+  llvm::DenseMap<const Function*, llvm::SetVector<const Function*>> callers;
+  std::vector<std::pair<const Function*, Variable*>> needs;
+  const auto need = [&](const Function* function, Variable* global) {
+    if (globals_[function].insert(global)) needs.emplace_back(function, global);
+  };
+  for (const Function* function : incomplete_) {
+    for (Variable* variable : freeVariables(function->body)) {
+      if (variable->isGlobal) need(function, variable);
+    }
+    forEachStmt(function->body, [&](const Stmt& stmt) {
+      if (stmt.function == nullptr || stmt.function == function || !callers[stmt.function].insert(function))
+        return;
+      for (Variable* global : globals_[stmt.function]) need(function, global);
+    });
   }
-  return {globals.begin(), globals.end()};
+  while (!needs.empty()) {
+    const auto [function, global] = needs.back();
+    needs.pop_back();
+    for (const Function* caller : callers[function]) need(caller, global);
+  }
 }
 
 void DeviceCode::passGlobals(const Block& block) {
@@ -187,7 +191,7 @@ void DeviceCode::passGlobals(const Block& block) {
   forEachStmt(block, [&](Stmt& stmt) {
     if (stmt.function == nullptr || stmt.function->isExtern) return;
     build.span = stmt.span;
-    for (Variable* global : callees_.at(stmt.function).globals) stmt.operands.push_back(build.use(global));
+    for (Variable* global : globals_[stmt.function]) stmt.operands.push_back(build.use(global));
   });
 }
 

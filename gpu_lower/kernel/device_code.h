@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/ADT/SetVector.h>
+
 #include <map>
 #include <vector>
 
@@ -19,22 +21,17 @@ class DeviceCode {
   ir::Stmt* copyLoop(ir::Stmt& parallel);
 
  private:
-  struct Callee {
-    /// Those that its own body names, until it is complete; then those that it takes.
-    std::vector<ir::Variable*> globals;
-    std::vector<ir::Function*> callees;
-  };
-
   void adapt(ir::Block& block);
   ir::Function* copyOf(ir::Function* function);
   void completeFunctions();
-  std::vector<ir::Variable*> reachableGlobals(ir::Function* function) const;
+  void findGlobals();
   void passGlobals(const ir::Block& block);
 
   ir::Program& program_;
   EffectAnalysis& effects_;
   std::map<const ir::Function*, ir::Function*> copies_;
-  std::map<const ir::Function*, Callee> callees_;
+  /// Those that each copy takes: what it and its callees name.
+  std::map<const ir::Function*, llvm::SetVector<ir::Variable*>> globals_;
   std::vector<ir::Function*> incomplete_;
   size_t addedToFunctions_ = 0;
 };

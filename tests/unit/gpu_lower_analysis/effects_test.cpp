@@ -82,7 +82,25 @@ TEST_F(EffectsTest, RecursionThatSwapsItsArgumentsWritesBoth) {
   clear(build, first);
   build.call(function, {n, second, first});
   EXPECT_THAT(written(), ElementsAre(elementsOf(first), elementsOf(second)));
-  EXPECT_TRUE(analysis.of(function).has(kRecurses));
+  EXPECT_TRUE(analysis.has(function, kRecurses));
+}
+
+TEST_F(EffectsTest, FindsEveryGlobalOfALongChainOfCalls) {
+  std::vector<Location> globals;
+  ir::Function* callee = nullptr;
+  for (int link = 0; link < 300; ++link) {
+    ir::Variable* global = program.makeVariable("g", integer);
+    global->isGlobal = true;
+    ir::Function* caller = program.makeFunction("link", program.types.voidType());
+    ir::Builder inner(program, &caller->body);
+    inner.assign(inner.use(global), number(link));
+    if (callee != nullptr) inner.call(callee, {});
+    if (link == 250) inner.call(function, {number(0), inner.local(integers), inner.local(integers)});
+    globals.push_back(whole(inner.use(global)));
+    callee = caller;
+  }
+  build.call(callee, {});
+  EXPECT_THAT(written(), testing::UnorderedElementsAreArray(globals));
 }
 
 TEST_F(EffectsTest, AnInnerArrayIsKnownByItsTypeAlone) {
