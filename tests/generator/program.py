@@ -12,8 +12,8 @@ from statements import statements
 KINDS: dict[Callable[[Section], None], int] = {
     statements: 10, schedules.stencil: 3, schedules.borders: 2, schedules.time_steps: 2, schedules.pipeline: 3,
     schedules.product: 2, schedules.rows_and_columns: 2, schedules.shared_inner_loop: 2, schedules.histogram: 1,
-    schedules.reductions: 1, features.ranges: 1, features.records: 1, features.classes: 2, features.procs: 1,
-    features.tasks: 1, features.output: 1}
+    schedules.nested_loops: 1, schedules.reductions: 1, features.ranges: 1, features.records: 1, features.classes: 2,
+    features.procs: 1, features.tasks: 1, features.output: 1}
 
 # A digest is computed serially, on the CPU, and takes in 60 bits of a real's fraction.
 PRELUDE = """\

@@ -174,6 +174,28 @@ def rows_and_columns(s: Section) -> None:
         s.show("M", "T", "X", "Y")
 
 
+def nested_loops(s: Section) -> None:
+    """Parallel loops inside each other, which are rectangular and independent or only nearly so."""
+    of, rank = s.choice([*REALS, "int", "int(32)"]), s.choice([2, 2, 3])
+    indices = "ijk"[:rank]
+    extents = [s.extent([120, 24][rank - 2], 0, [900, 90][rank - 2]) for _ in indices]
+    own = ", ".join(indices)
+    first = f"(if M.size > 0 then M[i{', 0' * (rank - 1)}] else 0: {of})"
+    row = s.choice(["X[i]", "X[i]", f"i: {of}", "X[ni - 1 - i]", first])
+    value = s.expression(of, [Value("x", of), Value(f"M[{own}]", of), Value(indices[-1])])
+    bounds = {index: s.choice([f"0..#n{index}"] * 6 + [f"1..<n{index}", f"0..#n{index} by 2", f"0..min(i, n{index} - 1)"])
+              for index in indices[1:]}
+    inner = "".join(f"{s.choice(['forall', 'foreach'])} {index} in {bound} do " for index, bound in bounds.items())
+    with s.on_device():
+        s.emit(*(f"const n{index} = {s.hidden(extent)};" for index, extent in zip(indices, extents, strict=True)),
+               f"var M: [{', '.join(f'0..#n{index}' for index in indices)}] {of}, X, Y: [0..#ni] {of};")
+        s.fill("M", of, rank)
+        s.fill("X", of)
+        s.emit(f"{s.loop()} i in 0..#ni {{ const x = {row}; {s.choice(['', '', '', 'Y[i] += x; '])}"
+               f"{inner}M[{own}] = {value};{s.choice(['', '', '', ' Y[i] -= x;'])} }}")
+        s.show("M", "Y")
+
+
 def shared_inner_loop(s: Section) -> None:
     """Convolutions and all-pairs sums: every thread runs the same inner loop."""
     of, holder = s.choice([*REALS, "int"]), s.name("Filter")
