@@ -217,9 +217,7 @@ std::optional<Value> tryOperator(Context& context, Name op, const Values& operan
            std::none_of(operands.begin(), operands.end(), [&](const Value& operand) {
              const Composite* composite =
                  operand.type != nullptr ? compositeOf(context, operand.type) : nullptr;
-             while (composite != nullptr && composite->aggregate != proc->owner)
-               composite = composite->parent;
-             return composite != nullptr;
+             return composite != nullptr && composite->derivesFrom(proc->owner);
            });
   });
   const Call call{.name = op, .arguments = unnamed(operands), .mayPromote = false};

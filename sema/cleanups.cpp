@@ -3,9 +3,24 @@
 #include <algorithm>
 
 #include "sema/ownership.h"
+#include "sema/release_groups.h"
 #include "sema/types.h"
 
 namespace toyc::sema {
+namespace {
+
+constexpr int64_t kFewCleanups = 16;
+constexpr int64_t kMaxCleanupCopies = 500000;
+constexpr size_t kNoRelease = SIZE_MAX;
+
+size_t findRelease(const Frame& frame, const ir::Variable* variable) {
+  for (size_t index = frame.cleanups.size(); index-- > 0;) {
+    if (frame.cleanups[index].variable == variable && frame.cleanups[index].emit) return index;
+  }
+  return kNoRelease;
+}
+
+}  // namespace
 
 Value temporary(Context& context, const ir::Expr* value) {
   if (isPlain(context, value->type) || ir::isLiteral(value)) return Value::data(value);
@@ -20,7 +35,7 @@ Value temporary(Context& context, const ir::Expr* value) {
 void releaseLater(Context& context, const ir::Expr* variable) {
   if (!isPlain(context, variable->type))
     context.frame->cleanups.push_back(
-        {variable->variable, [&context, variable] { release(context, variable); }});
+        {variable->variable, [&context, variable] { release(context, variable); }, true});
 }
 
 void addCleanup(Context& context, std::function<void()> emit) {
@@ -31,10 +46,35 @@ void emitCleanups(Context& context, size_t remaining, const ir::Variable* kept) 
   Frame& frame = *context.frame;
   const SaveAndRestore noHandler(frame.handler, Handler());
   const SaveAndRestore noAttributes(frame.attributes, static_cast<LoopAttributes*>(nullptr));
+  const size_t keptIndex = kept != nullptr ? findRelease(frame, kept) : kNoRelease;
+  int64_t copies = 0;
   for (size_t i = frame.cleanups.size(); i-- > remaining;) {
     const Cleanup cleanup = frame.cleanups[i];
-    if (cleanup.emit && (kept == nullptr || cleanup.variable != kept)) scoped(context, cleanup.emit);
+    if (cleanup.group && cleanup.group->first >= remaining) {
+      emitGroup(context, *cleanup.group, keptIndex);
+      i = cleanup.group->first;
+    } else if (cleanup.emit && i != keptIndex) {
+      scoped(context, cleanup.emit);
+      ++copies;
+    }
   }
+  if (copies > kFewCleanups) frame.cleanupCopies += copies;
+  if (frame.cleanupCopies > kMaxCleanupCopies) {
+    fail(context, code::kCompileLimit, {},
+         concat("the ways out of this proc need more than ", kMaxCleanupCopies, " copies of its cleanups"),
+         "each 'return', 'break' and throwing call repeats every 'defer' that it leaves: split the proc");
+  }
+}
+
+bool cancelRelease(Context& context, const ir::Variable* variable) {
+  std::vector<Cleanup>& cleanups = context.frame->cleanups;
+  const size_t index = findRelease(*context.frame, variable);
+  if (index == kNoRelease) return false;
+  cleanups[index].emit = nullptr;
+  for (size_t newer = index + 1; newer < cleanups.size(); ++newer) {
+    if (cleanups[newer].group && cleanups[newer].group->first <= index) cleanups[newer].group = nullptr;
+  }
+  return true;
 }
 
 void scoped(Context& context, ir::Emit body) {

@@ -11,11 +11,13 @@ namespace {
 /// Leaves room for the deepest statement that the parser accepts.
 constexpr uintptr_t kUsableStackBytes = kStackBytes / 4 * 3;
 constexpr size_t kMaxInstantiationNotes = 4;
+constexpr size_t kMaxErrors = 100;
 
 }  // namespace
 
 void report(Context& context, Diagnostic diagnostic) {
-  if (context.silence > 0) return;
+  const bool isLimit = diagnostic.code == &code::kCompileLimit;
+  if (context.silence > 0 && !isLimit) return;
   const Instance* instance = context.frame != nullptr ? context.frame->instance : nullptr;
   const Span original = diagnostic.span;
   const Instance* entered = nullptr;
@@ -40,7 +42,12 @@ void report(Context& context, Diagnostic diagnostic) {
         {instance->callSpan,
          concat("'", instance->function->name, "' is called here with ", instance->function->instantiation)});
   }
+  const bool isLast =
+      diagnostic.code->severity == Severity::Error && context.diagnostics.errorCount() + 1 >= kMaxErrors;
+  if (isLast)
+    diagnostic.notes.push_back({diagnostic.span, concat("toyc stops here, after ", kMaxErrors, " errors")});
   context.diagnostics.report(std::move(diagnostic));
+  if (isLimit || isLast) throw Stop();
 }
 
 void fail(Context& context, Diagnostic diagnostic) {

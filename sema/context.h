@@ -21,6 +21,8 @@ using llvm::SaveAndRestore;
 
 /// Thrown once an error has been reported, to abandon the current statement.
 struct Abandon {};
+/// Thrown once an error has been reported, to end the whole analysis.
+struct Stop {};
 
 /// Somewhere that control can jump to, and how many cleanups are still pending there.
 struct Exit {
@@ -101,6 +103,8 @@ struct Frame : Control {
   ir::Builder build;
   ir::Function* function = nullptr;
   std::vector<Cleanup> cleanups;
+  /// How many have been copied to exits that run a long list of them.
+  int64_t cleanupCopies = 0;
   /// Control cannot reach this point.
   bool hasLeft = false;
   /// Arrays with constant bounds are stored inline up to this many bytes.
@@ -230,7 +234,8 @@ std::string concat(const Pieces&... pieces) {
   return text;
 }
 
-/// Reports at the user's code, with the calls that led there.
+/// Reports at the user's code, with the calls that led there. A limit, or one error too many, ends the
+/// analysis.
 void report(Context& context, Diagnostic diagnostic);
 [[noreturn]] void fail(Context& context, Diagnostic diagnostic);
 [[noreturn]] void fail(Context& context, const DiagnosticCode& code, Span span, std::string message,

@@ -32,7 +32,7 @@ Proc* makeProc(Context& context, Scope* scope, const ast::ProcDecl& declaration,
 
 void declareProc(Context& context, Scope* scope, const ast::ProcDecl& declaration) {
   Proc* proc = makeProc(context, scope, declaration, nullptr);
-  scope->hasLaterUses = true;
+  scope->laterUses.push_back(declaration.span);
   if (declaration.procKind == ast::ProcKind::Operator) return;
   if (proc->isMethod()) {
     context.methods[declaration.name].push_back(proc);
@@ -51,6 +51,7 @@ void declareAggregate(Context& context, Scope* scope, const ast::Aggregate& decl
   aggregate.declaration = &declaration;
   aggregate.scope = makeScope(context, scope);
   aggregate.scope->frame = scope->frame;
+  scope->laterUses.push_back(declaration.span);
   std::vector<const ast::Stmt*> nested;
   for (const ast::Stmt* member : declaration.members) {
     if (const auto* method = member->as<ast::ProcDecl>()) {

@@ -1,5 +1,7 @@
 // Finds what a name means.
 
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
@@ -14,7 +16,7 @@ namespace toyc::sema {
 namespace {
 
 using Symbols = std::vector<Symbol*>;
-using Visited = std::vector<const Scope*>;
+using Visited = llvm::SmallPtrSet<const Scope*, 8>;
 
 void searchImports(Context& context, Scope* scope, Name name, bool publicOnly, Visited& visited,
                    Symbols& found);
@@ -22,8 +24,7 @@ void searchImports(Context& context, Scope* scope, Name name, bool publicOnly, V
 /// Adds what a module shows to others under this name.
 void searchModule(Context& context, Module* module, Name name, Visited& visited, Symbols& found) {
   Scope* scope = module->scope;
-  if (std::find(visited.begin(), visited.end(), scope) != visited.end()) return;
-  visited.push_back(scope);
+  if (!visited.insert(scope).second) return;
   const auto entry = scope->symbols.find(name);
   const bool isHere = entry != scope->symbols.end() && !entry->second->isPrivate;
   if (isHere) found.push_back(entry->second);
@@ -321,9 +322,9 @@ std::vector<Procs> visibleProcs(Context& context, Scope* scope, Name name) {
   const auto addLevel = [&](const Symbols& symbols) {
     Procs procs;
     for (const Symbol* symbol : symbols) {
-      for (Proc* proc : symbol->procs) {
-        if (std::find(procs.begin(), procs.end(), proc) == procs.end()) procs.push_back(proc);
-      }
+      const llvm::SmallPtrSet<Proc*, 8> known(llvm::from_range, procs);
+      llvm::copy_if(symbol->procs, std::back_inserter(procs),
+                    [&](Proc* proc) { return !known.contains(proc); });
     }
     if (!procs.empty()) levels.push_back(std::move(procs));
   };

@@ -7,6 +7,7 @@
 #include "sema/closures.h"
 #include "sema/conversions.h"
 #include "sema/expressions.h"
+#include "sema/names.h"
 #include "sema/ownership.h"
 #include "sema/sequences.h"
 #include "sema/types.h"
@@ -29,6 +30,34 @@ const Value& receiverOf(Context& context, Proc& method) {
 }
 
 bool isNamedClass(const Value& type) { return isClassPattern(type) && type.pattern->aggregate != nullptr; }
+
+const Aggregate* firstAggregateOf(Context& context, Proc& proc) {
+  if (proc.firstAggregate) return *proc.firstAggregate;
+  const auto& formals = proc.declaration->formals;
+  const ast::Expr* type = formals.empty() || proc.isMethod() ? nullptr : formals[0].type;
+  const auto* identifier = type != nullptr ? type->as<ast::Identifier>() : nullptr;
+  const Symbol* symbol = identifier != nullptr ? findSymbol(context, proc.scope, identifier->name) : nullptr;
+  const Aggregate* named = symbol != nullptr ? symbol->aggregate : nullptr;
+  return proc.firstAggregate.emplace(
+      named != nullptr && !hasAttribute(*named->declaration, "converts") ? named : nullptr);
+}
+
+/// Rules out, at little cost, the procs that are for other records and classes than the first argument's. A
+/// name may have an overload for every type in the program.
+Procs plausibleProcs(Context& context, Procs procs, const Call& call) {
+  constexpr size_t kFewProcs = 8;
+  const auto isNamed = [](const Argument& argument) { return !argument.name.empty(); };
+  if (procs.size() <= kFewProcs || call.arguments.empty() || std::ranges::any_of(call.arguments, isNamed))
+    return procs;
+  const Value& first = call.arguments[0].value;
+  const Composite* own = first.is(ValueKind::Data) ? compositeOf(context, first.type) : nullptr;
+  if (own == nullptr || isPromotable(first)) return procs;
+  std::erase_if(procs, [&](Proc* proc) {
+    const Aggregate* wanted = firstAggregateOf(context, *proc);
+    return wanted != nullptr && !own->derivesFrom(wanted);
+  });
+  return procs;
+}
 
 /// Matches one call against one proc.
 class Matcher {
@@ -333,7 +362,7 @@ std::optional<Candidate> chooseOverload(Context& context, const std::vector<Proc
   for (const Procs& level : levels) {
     std::vector<Candidate> direct;
     const bool promotesAlready = !promoting.empty();
-    for (Proc* proc : level) {
+    for (Proc* proc : reasons != nullptr ? level : plausibleProcs(context, level, call)) {
       Matcher matcher(context, *proc, call);
       if (const std::string reason = matcher.run(); !reason.empty()) {
         if (reasons != nullptr)
@@ -350,9 +379,10 @@ std::optional<Candidate> chooseOverload(Context& context, const std::vector<Proc
 }
 
 Candidate requireOverload(Context& context, const std::vector<Procs>& levels, const Call& call) {
-  std::vector<Note> reasons;
-  if (std::optional<Candidate> candidate = chooseOverload(context, levels, call, &reasons))
+  if (std::optional<Candidate> candidate = chooseOverload(context, levels, call))
     return std::move(*candidate);
+  std::vector<Note> reasons;
+  chooseOverload(context, levels, call, &reasons);
   if (reasons.size() > kMaxListedCandidates) {
     const size_t more = reasons.size() - kMaxListedCandidates;
     reasons.resize(kMaxListedCandidates);

@@ -29,25 +29,18 @@ bool allFields(const Type* type, llvm::function_ref<bool(const Type*)> holds) {
                      [&](const ir::Field& field) { return holds(field.type); });
 }
 
-bool cancelRelease(Context& context, const ir::Variable* variable) {
-  auto& cleanups = context.frame->cleanups;
-  const auto found = std::find_if(cleanups.rbegin(), cleanups.rend(), [&](const Cleanup& each) {
-    return each.variable == variable && each.emit;
-  });
-  if (found == cleanups.rend()) return false;
-  found->emit = nullptr;
-  return true;
-}
-
 /// Chapel moves a record out of a local variable that is never mentioned again.
 bool isLastMention(Context& context, const Value& value) {
   if (!value.is(TypeKind::Record) || !isWholeVariable(value)) return false;
   const Symbol& symbol = *value.owner;
   const Span statement = context.frame->statement;
-  if (symbol.block != context.build().block || symbol.isAliased || symbol.scope->hasLaterUses ||
-      symbol.scope->frame != context.frame || statement.file != symbol.scope->span.file)
+  if (symbol.block != context.build().block || symbol.isAliased || symbol.scope->frame != context.frame ||
+      statement.file != symbol.scope->span.file)
     return false;
-  return context.facts.mentions({statement.file, statement.begin, symbol.scope->span.end}, symbol.name) == 1;
+  return context.facts.mentions({statement.file, statement.begin, symbol.scope->span.end}, symbol.name) ==
+             1 &&
+         std::ranges::none_of(symbol.scope->laterUses,
+                              [&](Span span) { return context.facts.mentions(span, symbol.name) != 0; });
 }
 
 const ir::Expr* transferObject(Context& context, const Value& value) {

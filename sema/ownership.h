@@ -31,6 +31,8 @@ void finalize(Context& context, Composite& composite, const Value& self);
 /// Holds a taken value until the end of the current scope or statement.
 Value temporary(Context& context, const ir::Expr* value);
 void releaseLater(Context& context, const ir::Expr* variable);
+/// For a variable whose value has been taken. Returns whether it had a release to come.
+bool cancelRelease(Context& context, const ir::Variable* variable);
 void addCleanup(Context& context, std::function<void()> emit);
 /// Emits the cleanups above the first `remaining`, for a jump, except that of `kept`.
 void emitCleanups(Context& context, size_t remaining, const ir::Variable* kept = nullptr);

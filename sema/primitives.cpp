@@ -1,5 +1,7 @@
 // What the standard library is built on: see docs/library-internals.md.
 
+#include <llvm/ADT/ArrayRef.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -62,28 +64,37 @@ Value kindOf(const Use& use) {
                                                                : kNames[static_cast<size_t>(type->kind)]);
 }
 
-/// The names of an enum's constants or of the fields that users can see, which are the last ones.
-std::vector<Name> fieldNames(const Use& use) {
-  const Type* type = use.type(0);
-  std::vector<Name> names;
-  if (type->is(TypeKind::Enum)) {
-    for (const ast::Enumerator& each : use.context.enumerations.at(type).declaration->enumerators)
-      names.push_back(each.name);
-  } else if (Composite* composite = compositeOf(use.context, type)) {
-    completeFields(use.context, *composite);
-    for (const FieldDeclaration* field : composite->declarations) {
-      if (field != nullptr) names.push_back(field->name);
-    }
-  }
-  return names;
+/// The declarations of the fields that users can see, which are the last ones.
+llvm::ArrayRef<const FieldDeclaration*> visibleFields(const Use& use) {
+  Composite* composite = compositeOf(use.context, use.type(0));
+  if (composite == nullptr) return {};
+  completeFields(use.context, *composite);
+  return llvm::ArrayRef(composite->declarations).drop_while([](const auto* field) {
+    return field == nullptr;
+  });
+}
+
+const std::vector<ast::Enumerator>& enumerators(const Use& use) {
+  return use.context.enumerations.at(use.type(0)).declaration->enumerators;
+}
+
+/// An enum's constants count as its fields.
+size_t fieldCount(const Use& use) {
+  return use.type(0)->is(TypeKind::Enum) ? enumerators(use).size() : visibleFields(use).size();
 }
 
 size_t fieldNumber(const Use& use) {
   const auto index = static_cast<size_t>(use.number(1));
-  if (index >= fieldNames(use).size())
+  if (index >= fieldCount(use))
     fail(use.context, code::kInvalidIndex, {},
          concat("'", use.type(0), "' has no field number ", use.number(1)));
   return index;
+}
+
+Value fieldName(const Use& use) {
+  const size_t index = fieldNumber(use);
+  return use.string(use.type(0)->is(TypeKind::Enum) ? enumerators(use)[index].name
+                                                    : visibleFields(use)[index]->name);
 }
 
 Value field(const Use& use) {
@@ -204,8 +215,8 @@ const std::unordered_map<Name, Primitive>& primitives() {
          return use.truth(
              conversionCost(use.context, standIn(use.context, use.type(0)), use.type(1)).has_value());
        }},
-      {"__fieldCount", [](const Use& use) { return use.count(std::ssize(fieldNames(use))); }},
-      {"__fieldName", [](const Use& use) { return use.string(fieldNames(use)[fieldNumber(use)]); }},
+      {"__fieldCount", [](const Use& use) { return use.count(static_cast<int64_t>(fieldCount(use))); }},
+      {"__fieldName", fieldName},
       {"__field", field},
       {"__make", make},
       {"__range",

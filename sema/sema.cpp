@@ -145,10 +145,9 @@ void analyzeProgram(Context& context) {
   if (!context.diagnostics.hasErrors()) checkSettings(context);
 }
 
-}  // namespace
-
-void analyze(const Input& input, const Sources& sources, Diagnostics& diagnostics, ir::Program& program) {
-  Context context(input, sources, diagnostics, program);
+void buildProgram(Context& context) {
+  ir::Program& program = context.program;
+  const Diagnostics& diagnostics = context.diagnostics;
   context.core = makeScope(context, nullptr);
   program.entry = program.makeFunction({}, program.types.integer(32));
   inFrame(context, program.entry, &program.entry->body, context.core, [&] { analyzeProgram(context); });
@@ -161,6 +160,17 @@ void analyze(const Input& input, const Sources& sources, Diagnostics& diagnostic
   if (diagnostics.hasErrors()) return;
   inferConstants(program);
   makeGlobals(program, globals);
+}
+
+}  // namespace
+
+void analyze(const Input& input, const Sources& sources, Diagnostics& diagnostics, ir::Program& program) {
+  Context context(input, sources, diagnostics, program);
+  try {
+    buildProgram(context);
+  } catch (const Stop&) {
+    assert(diagnostics.hasErrors());
+  }
 }
 
 }  // namespace toyc::sema

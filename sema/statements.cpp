@@ -10,6 +10,7 @@
 #include "sema/names.h"
 #include "sema/objects.h"
 #include "sema/ownership.h"
+#include "sema/release_groups.h"
 #include "sema/sequences.h"
 #include "sema/types.h"
 
@@ -88,7 +89,7 @@ void defer(Context& context, const ast::Defer& statement) {
   Control control{
       .scope = context.frame->scope, .instance = context.frame->instance, .enclosure = "a 'defer'"};
   for (Scope* scope = control.scope; scope != nullptr && scope->frame == context.frame; scope = scope->parent)
-    scope->hasLaterUses = true;
+    scope->laterUses.push_back(statement.span);
   const auto emit = [&context, &statement, control] {
     const SaveAndRestore<Control> inside(*context.frame, control);
     const SaveAndRestore reachable(context.frame->hasLeft, false);
@@ -224,10 +225,12 @@ void analyzeBlock(Context& context, const ast::Block& block,
   scope->span = block.span;
   const SaveAndRestore inside(context.frame->scope, scope);
   declareAhead(context, scope, block.statements);
+  const size_t outerCleanups = context.frame->cleanups.size();
   scoped(context, [&] {
     for (size_t i = 0; i < block.statements.size() && !context.frame->hasLeft; ++i) {
       analyzeStatement(context, *block.statements[i]);
       if (after) after(*block.statements[i]);
+      groupReleases(context, outerCleanups);
     }
   });
 }

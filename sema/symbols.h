@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <unordered_map>
 
 #include "sema/value.h"
@@ -11,6 +12,7 @@ namespace toyc::sema {
 struct Closure;
 struct Frame;
 struct Instance;
+struct ReleaseGroup;
 
 enum class Progress : uint8_t { NotStarted, Started, Done, Failed };
 
@@ -22,6 +24,8 @@ struct Proc {
   std::map<std::string, Instance*> instances;
   /// The type or pattern of `this`, once known.
   Value receiver;
+  /// The record or class that the first formal's type names, or null; once known.
+  std::optional<const Aggregate*> firstAggregate;
 
   bool isMethod() const {
     return declaration->procKind != ast::ProcKind::Operator &&
@@ -34,9 +38,13 @@ using Procs = std::vector<Proc*>;
 /// Code to run when control leaves a scope.
 struct Cleanup {
   /// The variable that it releases, if that is all it does.
-  const ir::Variable* variable = nullptr;
+  ir::Variable* variable = nullptr;
   /// Empty once the value has been taken.
   std::function<void()> emit;
+  /// It does the same on every path: `release` of the variable.
+  bool isRelease = false;
+  /// Does nothing of its own, but offers a shorter way to run those before it.
+  std::shared_ptr<const ReleaseGroup> group;
 };
 
 /// A module-level declaration. It is analyzed at its first use, and its code runs in its place.
@@ -108,8 +116,8 @@ struct Scope {
   Scope* caller = nullptr;
   /// Has `this`, whose members are visible too.
   bool hasReceiver = false;
-  /// Declares a proc or a `defer`, which may use its variables at any time.
-  bool hasLaterUses = false;
+  /// Its procs, types and `defer`s, which may use its variables at any time.
+  std::vector<Span> laterUses;
   /// Set on the scope of a parallel loop or task, whose outer variables are read-only.
   std::optional<Span> parallelHeader;
   const std::vector<ast::TaskIntent>* intents = nullptr;
@@ -173,6 +181,11 @@ struct Composite {
   std::vector<std::pair<size_t, size_t>> dependents;
   /// In a class, the array fields whose domains may be assigned.
   std::vector<size_t> watched;
+
+  /// Whether it, or a superclass, is an instance of this declaration.
+  bool derivesFrom(const Aggregate* other) const {
+    return aggregate == other || (parent != nullptr && parent->derivesFrom(other));
+  }
 };
 
 struct Enumeration {

@@ -34,6 +34,9 @@ REFUSED = {
     "doubling string": ("compile-limit", 'param s0 = "ab";\n' + chain(60, "param s{this} = s{last} + s{last};")
                         + "writeln(s60);"),
     "unrolling": ("compile-limit", "for param i in 1..1_000_000_000 do writeln(i);"),
+    "recursion with a local type": ("compile-limit", "proc f(type t) { enum e { a } f(e); f(e); }\nf(int);"),
+    "defers and exits": ("compile-limit", "config const n = 0;\nproc main() {\n"
+                         + chain(20_000, "defer n; if n == {this} then return;") + "}"),
     "nested unrolling": ("compile-limit", "var s = 0;\n" + "for param i in 1..100 do " * 5 + "s += 1;"),
 }
 
@@ -60,6 +63,12 @@ class Limits(unittest.TestCase):
                 done = toyc_on(program, "check", "--diagnostics-format=json", preexec_fn=limit_memory)
                 self.assertEqual(done.returncode, 1, done.stderr[:500])
                 self.assertEqual(json.loads(done.stderr)[0]["code"], code)
+
+    def test_checking_stops_after_a_hundred_errors(self):
+        done = toyc_on(chain(20_000, "var value{this} = valu{this};"), "check", "--diagnostics-format=json")
+        errors = json.loads(done.stderr)
+        self.assertEqual([error["location"]["startLine"] for error in errors], list(range(1, 101)))
+        self.assertIn("stops here", errors[-1]["notes"][-1]["message"])
 
     def test_accepted(self):
         for name, (output, program) in ACCEPTED.items():
