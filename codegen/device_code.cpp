@@ -2,9 +2,9 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
-#include <llvm/Support/MathExtras.h>
 
 #include "gpu_lower/analysis/effects.h"
+#include "gpu_lower/analysis/shared_memory.h"
 #include "ir/walk.h"
 #include "runtime/abi.h"
 
@@ -62,7 +62,7 @@ class Survey {
     ir::forEachStmt(function.body, [&](const ir::Stmt& stmt) {
       if (!stmt.is(ir::Intrinsic::SharedArray) || stmt.variable == nullptr) return;
       code_.sharedOffsets[&stmt] = offset;
-      offset += sharedBytesOf(stmt);
+      offset += lower::sharedBytesOf(stmt);
     });
     return offset;
   }
@@ -80,11 +80,6 @@ class Survey {
 
 DeviceCode surveyDeviceCode(const ir::Program& program, const Sources& sources) {
   return Survey(sources).run(program);
-}
-
-int64_t sharedBytesOf(const ir::Stmt& array) {
-  const int64_t bytes = array.operands[1]->integer * ir::layoutOf(array.variable->type->element).size;
-  return static_cast<int64_t>(llvm::alignTo(std::max<int64_t>(bytes, 1), kSharedAlignment));
 }
 
 }  // namespace toyc::codegen

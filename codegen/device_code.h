@@ -10,9 +10,6 @@
 
 namespace toyc::codegen {
 
-/// Enough for any vector access.
-inline constexpr int64_t kSharedAlignment = 16;
-
 struct Kernel {
   /// After its proc and line. Unique, and a valid name in PTX.
   std::string name;
@@ -34,8 +31,5 @@ struct DeviceCode {
 };
 
 DeviceCode surveyDeviceCode(const ir::Program& program, const Sources& sources);
-
-/// The size of a SharedArray statement's memory.
-int64_t sharedBytesOf(const ir::Stmt& array);
 
 }  // namespace toyc::codegen

@@ -5,6 +5,7 @@
 
 #include "codegen/statements.h"
 #include "codegen/unit.h"
+#include "gpu_lower/analysis/shared_memory.h"
 #include "runtime/abi.h"
 
 namespace toyc::codegen {
@@ -12,9 +13,6 @@ namespace {
 
 using llvm::Constant;
 namespace abi = toy::abi;
-
-/// What every GPU allows of shared memory whose size is fixed at compile time.
-constexpr int64_t kMostSharedBytes = 48 << 10;
 
 constexpr const char* kPtxSymbol = "toy.ptx";
 constexpr const char* kDependentPtxSymbol = "toy.dependent_ptx";
@@ -178,10 +176,12 @@ llvm::Error fillModule(Shared& shared, Side side, llvm::Module& module) {
     unit.function(shared.program.entry);
   } else {
     for (const auto& [function, kernel] : shared.device.kernels) {
-      if (kernel.sharedBytes > kMostSharedBytes) {
-        unit.fail(function->span, "a loop's shared arrays take " + std::to_string(kernel.sharedBytes) +
+      // The user's arrays alone are known to fit, but a reduction or a tile may have added its own.
+      if (kernel.sharedBytes > lower::kMostSharedBytes) {
+        unit.fail(function->span, "with what the compiler needs for it, a loop's shared arrays take " +
+                                      std::to_string(kernel.sharedBytes) +
                                       " bytes, but a block of GPU threads can share at most " +
-                                      std::to_string(kMostSharedBytes));
+                                      std::to_string(lower::kMostSharedBytes));
       }
       unit.function(function);
     }

@@ -9,6 +9,7 @@
 #include "codegen/expressions.h"
 #include "codegen/frame.h"
 #include "codegen/runtime_calls.h"
+#include "gpu_lower/analysis/shared_memory.h"
 #include "runtime/abi.h"
 
 namespace toyc::codegen {
@@ -193,13 +194,13 @@ class GpuTarget final : public Target {
     llvm::GlobalVariable* memory = array != nullptr ? nullptr : module.getNamedGlobal(name);
     if (memory == nullptr) {
       auto* type =
-          llvm::ArrayType::get(frame.build.getInt8Ty(), array != nullptr ? sharedBytesOf(*array) : 0);
+          llvm::ArrayType::get(frame.build.getInt8Ty(), array != nullptr ? lower::sharedBytesOf(*array) : 0);
       memory = new llvm::GlobalVariable(
           module, type, false,
           array != nullptr ? llvm::GlobalValue::InternalLinkage : llvm::GlobalValue::ExternalLinkage,
           array != nullptr ? llvm::UndefValue::get(type) : nullptr, name, nullptr,
           llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
-      memory->setAlignment(llvm::Align(kSharedAlignment));
+      memory->setAlignment(llvm::Align(lower::kSharedAlignment));
     }
     return frame.build.CreateAddrSpaceCast(memory, frame.build.getPtrTy());
   }

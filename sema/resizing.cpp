@@ -51,8 +51,8 @@ void watchDomain(Context& context, const Value& domain, const ir::Expr* array, b
 }
 
 void unwatchDomain(Context& context, const ir::Expr* array) {
-  callRuntime(context, "toy_unwatch_domain", context.types.voidType(), {untypedAddress(context, array)},
-              "gpu-array-allocation");
+  // No reason of its own: freeing the array comes next, and is what a kernel is refused for.
+  callRuntime(context, "toy_unwatch_domain", context.types.voidType(), {untypedAddress(context, array)}, {});
 }
 
 void assignDomain(Context& context, const Value& domain, const Value& value) {

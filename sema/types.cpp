@@ -279,7 +279,8 @@ Value requireType(Context& context, const Value& type) {
                 "'"));
   }
   fail(context, code::kInvalidType, type.span,
-       concat("one particular type is needed here, but this is ", describe(result)));
+       concat("one particular type is needed here, but this is ", describe(result)),
+       "give all of its type and param arguments, and say who manages each class among them");
 }
 
 Value typeArgument(Context& context, const Value& type) {

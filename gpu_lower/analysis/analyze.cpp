@@ -7,6 +7,7 @@
 #include "gpu_lower/analysis/launch_choice.h"
 #include "gpu_lower/analysis/races.h"
 #include "gpu_lower/analysis/report.h"
+#include "gpu_lower/analysis/shared_memory.h"
 
 namespace toyc::lower {
 namespace {
@@ -28,6 +29,7 @@ std::vector<LoopVerdict> decideEligibility(PassRunner& passes, const DispatchTar
 
   reportIneligibleLoops(program, sources, placements, diagnostics);
   reportGpuOnlyCalls(instances.front(), targets, diagnostics);
+  reportLargeSharedArrays(placements, effects, diagnostics);
   for (const Placement& placement : placements) {
     if (isWrittenByUser(*placement.loop, sources))
       reportRaces(program, sources, *placement.loop, effects, diagnostics);
