@@ -5,6 +5,7 @@ project(toyc VERSION 0.1.0 LANGUAGES CXX
 option(TOYC_WERROR "Treat compiler warnings as errors" OFF)
 option(TOYC_TESTS "Build the tests" ON)
 option(TOYC_FUZZ "Build the fuzzer, with sanitizers (needs Clang)" OFF)
+set(TOYC_RUNTIME_SANITIZER "" CACHE STRING "Sanitizers for the runtime and the programs that link it, as in address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -26,6 +26,7 @@ set_source_files_properties(${generated}/parser.cpp ${generated}/scanner.cpp PRO
 
 set_source_files_properties(driver/installation.cpp PROPERTIES COMPILE_DEFINITIONS
   "TOYC_VERSION=\"${PROJECT_VERSION}\";TOYC_HAVE_CUDA=${TOYC_HAVE_CUDA};TOYC_CUDA_ROOT=\"${cuda_root}\"")
+set_source_files_properties(driver/link.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_RUNTIME_FLAG=\"${TOYC_RUNTIME_FLAG}\"")
 
 add_executable(toyc driver/main.cpp)
 set_target_properties(toyc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -15,6 +15,9 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
+/// Names the sanitizers that the runtime was built with, if any.
+constexpr std::string_view kRuntimeFlag = TOYC_RUNTIME_FLAG;  // NOLINT(readability-redundant-string-init)
+
 /// The default linker would take longer than the rest of a small compilation.
 void chooseLinker(Arguments& arguments) {
   for (const std::string linker : {"mold", "lld", "gold"}) {
@@ -105,6 +108,7 @@ void link(std::span<const std::string> objects, const ir::Program& program, cons
   Arguments arguments = {"g++", invocation.lowering.debugInfo ? "-g" : "-O2", "-Wl,--gc-sections",
                          "-Wl,--as-needed"};
   chooseLinker(arguments);
+  if (!kRuntimeFlag.empty()) arguments.emplace_back(kRuntimeFlag);
   std::deque<TemporaryPath> objectFiles;
   for (const std::string& bytes : objects) {
     arguments.push_back(objectFiles.emplace_back(".o").path());

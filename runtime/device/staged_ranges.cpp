@@ -60,6 +60,15 @@ Span surroundingsOf(Address pointer, int32_t site) {
        "copied to the GPU; get the memory from 'allocate' in CTypes, or copy it into an array");
 }
 
+/// Not by `memcpy`, which AddressSanitizer watches: a stack or a segment holds its red zones too.
+std::vector<std::byte> contentsOf(Span span) {
+  std::vector<std::byte> bytes(span.size());
+  std::byte* target = bytes.data();
+  size_t count = bytes.size();
+  asm volatile("rep movsb" : "+D"(target), "+S"(span.begin), "+c"(count) : : "memory");
+  return bytes;
+}
+
 }  // namespace
 
 Address pointerOf(const abi::Launch& launch, const abi::Access& access) {
@@ -90,7 +99,7 @@ StagedRanges::StagedRanges(const abi::Launch& launch, int32_t locale) : launch_(
     const size_t bytes = copy.original.size();
     copy.allocation = allocateArray(bytes + kAlignment, locale, launch.kernel->site);
     copy.address = addressOf(copy.allocation) + (copy.original.begin % kAlignment);
-    copy.before.assign(pointerTo(copy.original.begin), pointerTo(copy.original.end));
+    copy.before = contentsOf(copy.original);
     copyBytes(copy.address, addressOf(copy.before.data()), bytes, {Cause::Kernel, 0, launch.kernel->site});
     for (const Redirection& redirection : redirections_) {
       if (copy.original.contains(redirection.range.begin))

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/device/gpu.h"
+#include "runtime/memory/audit.h"
 #include "runtime/memory/backing.h"
 #include "runtime/memory/copy.h"
 #include "runtime/memory/heap.h"
@@ -81,9 +82,15 @@ Address allocateRegion(Family family, int32_t home, size_t bytes) {
   return gpu == nullptr || ensureBacking(*gpu, *region, region->used()) ? region->start : 0;
 }
 
+Address audited(Address address, size_t bytes) {
+  if (isAuditing && address != 0) auditAllocation(address, bytes);
+  return address;
+}
+
 Address allocate(Family family, int32_t home, size_t bytes) {
-  if (bytes > kLargestSlotBytes) return allocateRegion(family, home, bytes);
-  return allocateSlot({family, home, slotBytesFor(bytes)});
+  return audited(bytes > kLargestSlotBytes ? allocateRegion(family, home, bytes)
+                                           : allocateSlot({family, home, slotBytesFor(bytes)}),
+                 bytes);
 }
 
 void* allocateArray(Family family, size_t bytes, int32_t home, int32_t site) {
@@ -118,6 +125,7 @@ void* allocateLiterals(size_t bytes) {
 void deallocate(const void* memory) {
   Region* region = heap().find(addressOf(memory));
   if (region == nullptr) return;
+  if (isAuditing) auditRelease(*region, addressOf(memory));
   if (region->pool != nullptr) return freeSlot(*region->pool, addressOf(memory));
   const std::lock_guard lock(heap().mutex());
   heap().moveToFamily(*region, {Contents::Spare});
@@ -163,7 +171,8 @@ bool abi::toy_device_has_room(int64_t bytes) {
 
 uint64_t abi::toy_new_object(int32_t classId, int32_t site) {
   const size_t bytes = objectSlotBytes(classId);
-  const Address slot = allocateSlot({{Contents::Objects, classId}, currentTask.locale, bytes});
+  const Address slot =
+      audited(allocateSlot({{Contents::Objects, classId}, currentTask.locale, bytes}), bytes);
   if (slot == 0) {
     fail(site, describeShortage(kHostLocale, std::string("a new '") + program().classes[classId].name + "'",
                                 std::to_string(bytes)));

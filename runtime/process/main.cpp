@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "runtime/memory/audit.h"
 #include "runtime/process/command_line.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/program.h"
@@ -34,11 +35,13 @@ int abi::toy_main(int argc, char** argv, const Program* program) {
     return 0;
   }
   handleFaultsOnThisThread();
+  startAudit();
   startProfile();
   loadProgram(*program);
   const int32_t status = program->entry();
   waitForAllTasks();
   finish();
+  if (isAuditing) reportLeaks();
   return status;
 }
 

@@ -10,6 +10,7 @@
 
 #include "runtime/device/kernel_log.h"
 #include "runtime/emulated/grid.h"
+#include "runtime/memory/audit.h"
 #include "runtime/memory/host_access.h"
 #include "runtime/memory/mapping.h"
 #include "runtime/process/failure.h"
@@ -55,6 +56,8 @@ void handleFault(int number, siginfo_t* info, void* context) {
     const intptr_t aboveStackPointer = reinterpret_cast<intptr_t>(info->si_addr) - registers[REG_RSP];
     if (aboveStackPointer >= -kRedZoneBytes && aboveStackPointer < kLargestFrameBytes)
       abortProgram("stack overflow: the recursion is too deep ('ulimit -s' sets the stack's size)");
+    if (isAuditing)
+      abortProgram("heap check: the program followed a bad pointer, perhaps one in freed memory");
   }
   // Returning repeats the fault, this time for whoever had the signal before.
   sigaction(number, &previousAction, nullptr);

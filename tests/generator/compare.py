@@ -35,9 +35,10 @@ class Comparer:
         self.uses_gpu = device != "cpu"
         self.environment = os.environ | {"TOY_DEVICE": device if self.uses_gpu else "emulated"}
 
-    def _run(self, folder: str, *command: str) -> tuple[int, str]:
+    def _run(self, folder: str, *command: str, checks_heap: bool = False) -> tuple[int, str]:
+        environment = self.environment | {"TOY_CHECK_HEAP": str(int(checks_heap))}
         try:
-            done = subprocess.run(command, cwd=folder, env=self.environment, stdin=subprocess.DEVNULL, text=True,
+            done = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, text=True,
                                   errors="replace", capture_output=True, timeout=TIME_LIMIT, check=False)
         except subprocess.TimeoutExpired:
             return -1, "timed out"
@@ -54,14 +55,15 @@ class Comparer:
             compiled, output = self._compile(folder, for_cpu(text), "--disable-pass=all")
             if not compiled:
                 return Outcome("does not compile for the CPU", output)
-            expected = self._run(folder, "./program")
+            expected = self._run(folder, "./program", checks_heap=True)
             if expected[0] != 0 and not (expected[0] == 1 and "before\n" in expected[1]):
                 return Outcome("fails on the CPU", expected[1])
             compiled, output = self._compile(folder, text if self.uses_gpu else for_cpu(text), "--time-passes", *flags)
             if not compiled:
                 return Outcome("does not compile", output)
             fired = Counter({name: int(count) for name, count in re.findall(r"^(\S+) +[\d.]+ +(\d+)$", output, re.M)})
-            actual = self._run(folder, "./program")
+            # The check writes to what is freed, which could hide a fault in moving data; so only some have it.
+            actual = self._run(folder, "./program", checks_heap=len(text) % 4 == 0)
         if actual == expected:
             return Outcome(fired=fired)
         detail = f"expected, with status {expected[0]}:\n{expected[1]}\nactual, with status {actual[0]}:\n{actual[1]}"

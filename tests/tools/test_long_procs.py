@@ -23,7 +23,8 @@ MIX = "s = (s * 31 + #) % 10007;"
 
 class LongProcs(unittest.TestCase):
     def check(self, program, expected, splits=True):
-        done = toyc_on("config const zero = 0;\n" + program, "run", "--time-passes")
+        done = toyc_on("config const zero = 0;\n" + program, "run", "--time-passes", env={"TOY_CHECK_HEAP": "1"})
+        self.assertEqual(done.returncode, 0, done.stderr[-2000:])
         self.assertEqual(done.stdout, "".join(f"{line}\n" for line in expected), done.stderr[-2000:])
         if splits:
             self.assertGreater(int(re.search(r"^split-long-procs +\S+ +(\d+)", done.stderr, re.M)[1]), 1)
