@@ -217,8 +217,8 @@ Value callProcValue(Context& context, const Value& callee, const Values& argumen
   const Signature& signature = context.signatures.at(callee.type->declaration);
   if (arguments.size() != signature.formals.size()) {
     fail(context, code::kNoMatchingCall, {},
-         concat("a '", callee.type, "' takes ", std::ssize(signature.formals),
-                signature.formals.size() == 1 ? " argument" : " arguments", ", not ", std::ssize(arguments)));
+         concat("a '", callee.type, "' takes ", counted(signature.formals.size(), "argument"), ", not ",
+                std::ssize(arguments)));
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (isPromotable(arguments[i]) && !conversionCost(context, arguments[i], signature.formals[i].second)) {

@@ -47,13 +47,12 @@ FieldValues assignToFields(Context& context, Aggregate& aggregate, const Argumen
         return byName ? field->name == argument.name : !known.contains(field);
       });
       if (found == formals.end()) {
-        fail(context,
-             {&code::kNoMatchingCall,
-              argument.value.span,
-              byName ? concat("'", name, "' has no field '", argument.name, "'")
-                     : concat("'", name, "' has ", std::ssize(formals),
-                              formals.size() == 1 ? " field" : " fields", ", but more arguments are given"),
-              {{aggregate.declaration->nameSpan, concat("'", name, "' is declared here")}}});
+        fail(context, {&code::kNoMatchingCall,
+                       argument.value.span,
+                       byName ? concat("'", name, "' has no field '", argument.name, "'")
+                              : concat("'", name, "' has ", counted(formals.size(), "field"),
+                                       ", but more arguments are given"),
+                       {{aggregate.declaration->nameSpan, concat("'", name, "' is declared here")}}});
       }
       known[*found] = argument.value;
     }

@@ -149,6 +149,8 @@ std::string describe(const Value& value) {
     case ValueKind::Type:
       return concat("the type '", value.type, "'");
     case ValueKind::Pattern:
+      if (value.pattern->kind == Pattern::Kind::Array)
+        return "an array type that lacks its domain or element type";
       return value.pattern->aggregate != nullptr
                  ? concat("the generic type '", value.pattern->aggregate->declaration->name, "'")
                  : "a generic type";

@@ -234,6 +234,11 @@ std::string concat(const Pieces&... pieces) {
   return text;
 }
 
+/// "1 element", "2 elements".
+inline std::string counted(size_t count, Name noun) {
+  return concat(static_cast<int64_t>(count), " ", noun, count == 1 ? "" : "s");
+}
+
 /// Reports at the user's code, with the calls that led there. A limit, or one error too many, ends the
 /// analysis.
 void report(Context& context, Diagnostic diagnostic);

@@ -27,8 +27,8 @@ Value elementAt(Context& context, const Value& array, const Values& indices, Nam
   const Type* type = array.type;
   if (indices.size() != type->rank) {
     fail(context, code::kInvalidIndex, {},
-         concat("this array has ", type->rank, type->rank == 1 ? " dimension" : " dimensions",
-                ", but is given ", std::ssize(indices), indices.size() == 1 ? " index" : " indices"));
+         concat("this array has ", counted(type->rank, "dimension"), ", but is given ", std::ssize(indices),
+                indices.size() == 1 ? " index" : " indices"));
   }
   const Value stable = stabilize(context, array);
   const ir::Expr* isValid = build.boolean(true);

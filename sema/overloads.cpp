@@ -112,8 +112,7 @@ class Matcher {
       } while (formals[i].isVariadic && !named[i] && positional.size() > later);
     }
     if (positional.empty()) return {};
-    return concat("it takes ", std::ssize(formals), formals.size() == 1 ? " argument" : " arguments",
-                  ", not ", std::ssize(call_.arguments));
+    return concat("it takes ", counted(formals.size(), "argument"), ", not ", std::ssize(call_.arguments));
   }
 
   std::string matchTypes() {

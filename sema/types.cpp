@@ -42,7 +42,8 @@ Values arrange(Context& context, const Arguments& arguments, const std::vector<N
     if (index == names.size()) {
       fail(context, code::kInvalidType, argument.value.span,
            argument.name.empty() ? "this type does not take this many arguments"
-                                 : concat("this type has no argument '", argument.name, "'"));
+                                 : concat("this type has no argument '", argument.name, "'"),
+           "to make a value, use 'new'");
     }
     if (!argument.value.isType() && !argument.value.isParam) {
       fail(context, code::kInvalidType, argument.value.span,

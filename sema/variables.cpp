@@ -36,8 +36,8 @@ Values partsFor(Context& context, const ast::Pattern& pattern, const Value& valu
   Values parts = elementsOf(context, value);
   if (parts.size() != pattern.elements.size()) {
     fail(context, code::kTypeMismatch, pattern.span,
-         concat("there are ", std::ssize(pattern.elements), " names here, but the tuple has ",
-                std::ssize(parts), " elements"));
+         concat("this names ", counted(pattern.elements.size(), "element"), ", but the tuple has ",
+                std::ssize(parts)));
   }
   return parts;
 }

@@ -191,7 +191,10 @@ Diagnostic unexpectedToken(const TokenStream& tokens, const Tree& tree, const Ex
 
   const std::string wanted = expected.describe(tokens.previous());
   const bool isAfterStatement = found.kind == END || found.kind == RIGHT_BRACE || tokens.currentStartsLine();
-  if (wanted == "';'" && isAfterStatement) {
+  // Where a proc's body could come instead, it would be indented.
+  const bool lacksBody = expected.has(S_SEMICOLON) && expected.has(S_DO) && !expected.startsStatement();
+  if (isAfterStatement &&
+      (wanted == "';'" || (lacksBody && found.kind != END && !tokens.currentIsIndented()))) {
     const Span gap{found.span.file, tokens.previous().span.end, tokens.previous().span.end};
     return {&kSyntax, gap, "expected ';' at the end of this statement", {}, {}, {{gap, ";"}}};
   }

@@ -19,6 +19,8 @@ class TokenStream {
   const Token& current() const { return tokens_[current_]; }
   const Token& previous() const { return tokens_[current_ - 1]; }
   bool currentStartsLine() const { return startsLine(current_); }
+  /// Whether the current token's line is further right than that of the one before it.
+  bool currentIsIndented() const { return indentationOf(current_) > indentationOf(current_ - 1); }
   /// The tokens before the current one on its line.
   std::span<const Token> lineSoFar() const;
   /// The innermost `(`, `[` or `{` that is open at the current token, or null.

@@ -1,11 +1,6 @@
-"""An example with one token deleted, or two swapped, is accepted or gets a sensible first error.
-
-TOYC_MUTANTS sets how many of the possible mutants are tried.
-"""
+"""Every example with one token deleted, or two swapped, compiles or gets a sensible first error."""
 
 import json
-import os
-import random
 import re
 import unittest
 
@@ -31,7 +26,7 @@ def problem_with(mutation):
     line = text.count("\n", 0, begin) + 1
     where = f"{path.name}:{line}, with '{token}' {'swapped' if second else 'deleted'}"
 
-    done = toyc_on(mutant, "check", "--diagnostics-format=json", "-M", path.parent, name=path.name)
+    done = toyc_on(mutant, "--emit=llvm", "--diagnostics-format=json", "-M", path.parent, name=path.name)
     if done.returncode == 0:
         return None
     if done.returncode != 1 or not done.stderr.startswith("["):
@@ -39,6 +34,10 @@ def problem_with(mutation):
     first = next(item for item in json.loads(done.stderr) if item["severity"] == "error")
     if first["location"] is None or first["location"]["file"] != path.name:
         return f"{where}: the error is not in the user's file: {first['message']}"
+    # A missing brace shows only where the block begins or should end.
+    touches_brace = {token, text[slice(*second)] if second else ""} & {"{", "}"}
+    if first["code"] == "syntax" and not touches_brace and abs(first["location"]["startLine"] - line) > 2:
+        return f"{where}: the error is on line {first['location']['startLine']}: {first['message']}"
     return None
 
 
@@ -46,7 +45,6 @@ class Mutations(unittest.TestCase):
     maxDiff = None
 
     def test_first_error_is_sensible(self):
-        candidates = [mutation for path in sorted(ROOT.glob("examples/*.toy")) for mutation in mutations(path)]
-        chosen = random.Random(1).sample(candidates, min(len(candidates), int(os.environ.get("TOYC_MUTANTS", 500))))
-        self.assertTrue(chosen)
-        self.assertEqual([problem for problem in in_parallel(problem_with, chosen) if problem], [])
+        mutants = [mutation for path in sorted(ROOT.glob("examples/**/*.toy")) for mutation in mutations(path)]
+        self.assertTrue(mutants)
+        self.assertEqual([problem for problem in in_parallel(problem_with, mutants) if problem], [])

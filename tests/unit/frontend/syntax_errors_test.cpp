@@ -14,6 +14,13 @@ std::string repeat(std::string_view text, size_t count) {
   return result;
 }
 
+TEST(SyntaxErrors, TellsAMissingSemicolonFromAMissingBody) {
+  EXPECT_THAT(Parsed("extern proc f(): int\n\nvar x = 1;").errors(),
+              ElementsAre("1:21 syntax: expected ';' at the end of this statement"));
+  EXPECT_THAT(Parsed("proc f(): int\n  return 1;").errors(),
+              ElementsAre("2:3 syntax: expected 'do' or '{', found 'return'"));
+}
+
 TEST(SyntaxErrors, EachMistakeGivesOneError) {
   const Parsed parsed(R"(var x = 1
 var y = (1 + ;
