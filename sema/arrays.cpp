@@ -4,6 +4,7 @@
 #include "sema/calls.h"
 #include "sema/construction.h"
 #include "sema/conversions.h"
+#include "sema/errors.h"
 #include "sema/expressions.h"
 #include "sema/ownership.h"
 #include "sema/sequences.h"
@@ -76,9 +77,42 @@ bool spreads(Context& context, const Value& value, const Type* element) {
          !element->is(TypeKind::Array) && !element->is(TypeKind::Tuple);
 }
 
+void releaseFirst(Context& context, const ir::Expr* array, const ir::Expr* count) {
+  ir::Builder& build = context.build();
+  const ir::Expr* data = build.snapshot(build.arrayData(array));
+  build.repeat(count, [&](const ir::Expr* order) {
+    release(context, build.dereference(build.make(Op::PointerAdd, data->type, {data, order})));
+  });
+}
+
+/// Gives the elements of a new array their first values. A loop that an error can leave runs in order, so it
+/// knows which of them to release.
+void initializeEach(Context& context, const ir::Expr* array, Sequence sequence, ParallelPlan plan,
+                    Consumer consume) {
+  ir::Builder& build = context.build();
+  if (context.frame->handler.slot == nullptr || isPlain(context, array->type->element))
+    return forEachInParallel(context, sequence, std::move(plan), consume);
+  if (sequence.hasPositions()) {
+    sequence.at = [&context, array, at = sequence.at, counts = sequence.counts](const Exprs& positions) {
+      undoOnError(context,
+                  [=, &context] { releaseFirst(context, array, orderOf(context, positions, counts)); });
+      return at(positions);
+    };
+    return forEachInParallel(context, sequence, std::move(plan), consume);
+  }
+  const ir::Expr* count = build.local(context.types.integer(), build.constant(0));
+  const auto consumeAndCount = [&](const Value& element) {
+    consume(element);
+    build.assign(count, build.add(count, build.constant(1)));
+  };
+  guarded(
+      context, [&] { forEachInOrder(context, sequence, consumeAndCount); },
+      [&] { releaseFirst(context, array, count); });
+}
+
 /// Runs `store` for each element of the array and its share of `value`, which may be None.
 void fill(Context& context, const Value& array, const Value& value, ParallelPlan plan, bool isSerial,
-          Store store) {
+          bool isNew, Store store) {
   Sequence target = iterate(context, array);
   target.isSerial = isSerial;
   if (value.is(ValueKind::Sequence) && !value.sequence->scan.empty() &&
@@ -90,17 +124,20 @@ void fill(Context& context, const Value& array, const Value& value, ParallelPlan
       store(target.at(positions), prefix);
     });
   }
+  const auto forEach = [&](const Sequence& sequence, Consumer consume) {
+    if (isNew) return initializeEach(context, array.expr, sequence, std::move(plan), consume);
+    forEachInParallel(context, sequence, std::move(plan), consume);
+  };
   if (!spreads(context, value, array.type->element)) {
     Value each = value.is(ValueKind::None) ? value : stabilize(context, asData(context, value));
     if (each.is(ValueKind::Data) && isPlain(context, each.type))
       each.expr = context.build().snapshot(each.expr);
     each.owner = nullptr;
-    return forEachInParallel(context, target, std::move(plan),
-                             [&](const Value& element) { store(element, each); });
+    return forEach(target, [&](const Value& element) { store(element, each); });
   }
   if (value.is(ValueKind::Sequence)) plan.loop.origin = value.sequence->origin;
-  forEachInParallel(context, zip(context, {sequenceValue(target), value}), std::move(plan),
-                    [&](const Value& pair) { store(pair.items[0], pair.items[1]); });
+  forEach(zip(context, {sequenceValue(target), value}),
+          [&](const Value& pair) { store(pair.items[0], pair.items[1]); });
 }
 
 /// A plan for storing `value` in `array`: one bulk copy, where the bytes are all that matter.
@@ -212,12 +249,20 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
       context.frame->attributes != nullptr;
   const bool isSerial =
       wanted->isFixedArray() && !launches && (context.staysSerial(wanted) || !value.is(ValueKind::Sequence));
-  fill(context, array, source, planFor(context, array, source, LoopOrigin::Initialization), isSerial,
-       [&](const Value& element, const Value& each) {
-         initializePart(context, element.expr,
-                        each.is(ValueKind::None) ? defaultValue(context, elementType)
-                                                 : initialValue(context, each, elementType));
-       });
+  const auto initialize = [&](const Value& element, const Value& each) {
+    initializePart(context, element.expr,
+                   each.is(ValueKind::None) ? defaultValue(context, elementType)
+                                            : initialValue(context, each, elementType));
+  };
+  guarded(
+      context,
+      [&] {
+        fill(context, array, source, planFor(context, array, source, LoopOrigin::Initialization), isSerial,
+             true, initialize);
+      },
+      [&] {
+        if (wanted->isHeapArray()) build.intrinsic(ir::Intrinsic::FreeArray, {build.arrayData(array.expr)});
+      });
   return build.use(array.expr->variable);
 }
 
@@ -257,7 +302,7 @@ void assignArray(Context& context, Name op, const Value& array, const Value& val
   }
   fill(context, target, source,
        planFor(context, target, op == "=" ? source : Value(), LoopOrigin::Assignment),
-       context.staysSerial(target.type),
+       context.staysSerial(target.type), false,
        [&](const Value& element, const Value& each) { assignWith(context, op, element, each); });
 }
 

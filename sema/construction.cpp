@@ -6,6 +6,7 @@
 #include "sema/arrays.h"
 #include "sema/calls.h"
 #include "sema/conversions.h"
+#include "sema/errors.h"
 #include "sema/expressions.h"
 #include "sema/names.h"
 #include "sema/objects.h"
@@ -196,7 +197,12 @@ void initializeFields(Context& context, Composite& composite, const Value& self,
   }
   for (size_t i = firstOwnField(composite); i < composite.fields->size(); ++i) {
     const auto value = values.find(composite.declarations[i]);
-    initializeField(context, composite, self, i, value != values.end() ? value->second : Value());
+    guarded(
+        context,
+        [&] {
+          initializeField(context, composite, self, i, value != values.end() ? value->second : Value());
+        },
+        [&] { abandonConstruction(context, composite, self, i); });
   }
 }
 
@@ -209,10 +215,15 @@ void runPostinit(Context& context, Composite& composite, const Value& self) {
               {.name = "postinit", .receiver = viewAs(context, self, composite), .isDirect = true});
 }
 
+void complete(Context& context, Composite& composite, const Value& self) {
+  guarded(
+      context, [&] { runPostinit(context, composite, self); }, [&] { finalize(context, composite, self); });
+}
+
 Value makeRecord(Context& context, Composite& record, llvm::function_ref<void(const Value&)> initialize) {
   const Value self = Value::data(context.build().local(record.type, context.build().zero(record.type)), true);
   initialize(self);
-  runPostinit(context, record, self);
+  complete(context, record, self);
   return temporary(context, self.expr);
 }
 
@@ -261,8 +272,11 @@ Value construct(Context& context, const Value& type, const Arguments& arguments,
     return record;
   }
   const Value self = Value::data(allocateObject(context, composite->irClass));
-  initializeWith(context, *composite, self, arguments, known);
-  runPostinit(context, *composite, self);
+  const auto initialize = [&] {
+    initializeWith(context, *composite, self, arguments, known);
+    complete(context, *composite, self);
+  };
+  guarded(context, initialize, [&] { context.build().intrinsic(ir::Intrinsic::FreeObject, {self.expr}); });
   ir::Management chosen = type.is(ValueKind::Type) ? type.type->management
                                                    : type.pattern->management.value_or(ir::Management::Owned);
   if (!management.empty())
@@ -296,6 +310,11 @@ void runInitializer(Context& context, Composite& composite, const Value& self, c
   });
   initializeWith(context, composite, self, arguments,
                  givesTypes ? FieldValues() : knownFields(*composite.aggregate, composite.arguments));
+}
+
+void abandonConstruction(Context& context, Composite& composite, const Value& self, size_t end) {
+  releaseFields(context, composite, self, end);
+  if (Composite* parent = composite.parent) finalize(context, *parent, viewAs(context, self, *parent));
 }
 
 void initializeField(Context& context, Composite& composite, const Value& self, size_t index,

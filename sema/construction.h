@@ -16,6 +16,9 @@ void runInitializer(Context& context, Composite& composite, const Value& self, c
 /// Gives one field the value, or its default if that is None.
 void initializeField(Context& context, Composite& composite, const Value& self, size_t index,
                      const Value& value);
+/// For an error in an initializer: finalizes the superclass's part, and releases the fields before number
+/// `end`.
+void abandonConstruction(Context& context, Composite& composite, const Value& self, size_t end);
 
 // initializers.cpp: the body of an `init`
 

@@ -107,6 +107,8 @@ struct Frame : Control {
   int64_t cleanupCopies = 0;
   /// Control cannot reach this point.
   bool hasLeft = false;
+  /// The cleanups that are being emitted are on an error's way out.
+  bool isUnwinding = false;
   /// Arrays with constant bounds are stored inline up to this many bytes.
   int64_t inlineArrayBytes = 0;
   /// In the outermost parallel loop around this point; null outside any.

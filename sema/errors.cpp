@@ -17,6 +17,7 @@ const Type* baseError(Context& context) {
 /// Leaves for the handler, whose slot is `slot` unless there is none.
 void unwind(Context& context, const ir::Expr* slot) {
   Frame& frame = *context.frame;
+  const SaveAndRestore unwinding(frame.isUnwinding, true);
   if (frame.handler.slot == nullptr) {
     callCore(context, "_uncaught", {Value::data(frame.build.convert(slot, baseError(context)))});
   } else if (frame.handler.exit.label != 0) {
@@ -58,6 +59,23 @@ void catchFrom(Context& context, const ast::Try& statement, size_t index, const 
 }
 
 }  // namespace
+
+void undoOnError(Context& context, std::function<void()> undo) {
+  addCleanup(context, [&context, undo = std::move(undo)] {
+    const SaveAndRestore finished(context.frame->construction, static_cast<Construction*>(nullptr));
+    if (context.frame->isUnwinding) undo();
+  });
+}
+
+void guarded(Context& context, ir::Emit work, std::function<void()> undo) {
+  if (context.frame->handler.slot == nullptr) return work();
+  std::vector<Cleanup>& cleanups = context.frame->cleanups;
+  const size_t own = cleanups.size();
+  undoOnError(context, std::move(undo));
+  work();
+  cleanups[own].emit = nullptr;
+  if (cleanups.size() == own + 1) cleanups.pop_back();
+}
 
 const Type* errorType(Context& context) {
   return context.types.reference(baseError(context)->declaration, ir::Management::Owned, true);

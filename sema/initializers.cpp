@@ -5,6 +5,7 @@
 
 #include "sema/aggregates.h"
 #include "sema/construction.h"
+#include "sema/errors.h"
 #include "sema/expressions.h"
 #include "sema/statements.h"
 
@@ -38,10 +39,10 @@ bool isFirstPhase(const Composite& composite, const ast::Stmt* statement) {
 
 void initializeParent(Context& context, const Arguments& arguments) {
   Construction& construction = *context.frame->construction;
-  construction.hasParent = true;
   if (Composite* parent = construction.composite->parent)
     runInitializer(context, *parent,
                    Value::data(context.build().convert(construction.self.expr, parent->type)), arguments);
+  construction.hasParent = true;
   construction.nextField = firstOwnField(*construction.composite);
 }
 
@@ -67,7 +68,8 @@ void completeConstruction(Context& context, size_t count) {
   Construction& construction = *context.frame->construction;
   if (!construction.hasParent) initializeParent(context, {});
   while (construction.nextField < std::min(count, construction.composite->fields->size())) {
-    initializeField(context, *construction.composite, construction.self, construction.nextField++, {});
+    initializeField(context, *construction.composite, construction.self, construction.nextField, {});
+    ++construction.nextField;
   }
 }
 
@@ -110,7 +112,8 @@ bool initializesField(Context& context, const ast::Assign& statement) {
   if (construction->nextField > *index) {
     assign(context, fieldAt(context, construction->self, *index), value);
   } else {
-    initializeField(context, composite, construction->self, construction->nextField++, value);
+    initializeField(context, composite, construction->self, *index, value);
+    construction->nextField = *index + 1;
   }
   return true;
 }
@@ -129,9 +132,9 @@ bool delegatesInitialization(Context& context, const ast::Call& call) {
     initializeParent(context, arguments);
     return true;
   }
+  runInitializer(context, *construction->composite, construction->self, arguments);
   construction->hasParent = true;
   construction->nextField = construction->composite->fields->size();
-  runInitializer(context, *construction->composite, construction->self, arguments);
   return true;
 }
 
@@ -147,9 +150,16 @@ void analyzeInitializer(Context& context, const ast::Block& body, const Value& s
   const auto last = std::find_if(statements.rbegin(), statements.rend(), [&](const ast::Stmt* statement) {
     return isFirstPhase(*construction.composite, statement);
   });
-  if (last == statements.rend()) completeConstruction(context);
-  analyzeBlock(context, body, [&](const ast::Stmt& done) {
-    if (last != statements.rend() && &done == *last && !context.frame->hasLeft) completeConstruction(context);
+  const auto run = [&] {
+    if (last == statements.rend()) completeConstruction(context);
+    analyzeBlock(context, body, [&](const ast::Stmt& done) {
+      if (last != statements.rend() && &done == *last && !context.frame->hasLeft)
+        completeConstruction(context);
+    });
+  };
+  guarded(context, run, [&] {
+    if (construction.hasParent)
+      abandonConstruction(context, *construction.composite, self, construction.nextField);
   });
 }
 

@@ -53,8 +53,8 @@ void destroy(Context& context, const Value& self) {
     if (declaration->fields.size() == 1) return;
     for (size_t i = declaration->fields.size(); i-- > 1;) release(context, build.objectField(self.expr, i));
   }
-  for (Composite* part = compositeOf(context, self.type); part != nullptr; part = part->parent)
-    finalize(context, *part, Value::data(build.convert(self.expr, part->type)));
+  if (Composite* composite = compositeOf(context, self.type))
+    finalize(context, *composite, Value::data(build.convert(self.expr, composite->type)));
   build.intrinsic(Intrinsic::FreeObject, {self.expr});
 }
 

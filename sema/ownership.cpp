@@ -277,7 +277,14 @@ void finalize(Context& context, Composite& composite, const Value& self) {
   const Procs deinitializers = ownMethods(context, *composite.aggregate, "deinit");
   if (!deinitializers.empty())
     callProcs(context, {deinitializers}, {.name = "deinit", .receiver = self, .isDirect = true});
-  for (size_t i = composite.fields->size(); i-- > firstOwnField(composite);) {
+  releaseFields(context, composite, self, composite.fields->size());
+  if (composite.parent != nullptr)
+    finalize(context, *composite.parent,
+             Value::data(context.build().convert(self.expr, composite.parent->type)));
+}
+
+void releaseFields(Context& context, Composite& composite, const Value& self, size_t end) {
+  for (size_t i = end; i-- > firstOwnField(composite);) {
     const ir::Expr* field = fieldAt(context, self, i).expr;
     if (std::find(composite.watched.begin(), composite.watched.end(), i) != composite.watched.end())
       unwatchDomain(context, field);

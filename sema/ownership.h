@@ -25,8 +25,10 @@ bool hasZeroDefault(Context& context, const Type* type);
 /// Stores a taken value in a field or element that holds nothing yet.
 void initializePart(Context& context, const ir::Expr* place, const ir::Expr* value);
 void release(Context& context, const ir::Expr* place);
-/// Releases the fields that a record or class declares itself, after running its `deinit`.
+/// Runs the `deinit` of a record or class and releases its fields, then does the same for its superclass.
 void finalize(Context& context, Composite& composite, const Value& self);
+/// Releases the fields that it declares itself, of those before number `end`.
+void releaseFields(Context& context, Composite& composite, const Value& self, size_t end);
 
 /// Holds a taken value until the end of the current scope or statement.
 Value temporary(Context& context, const ir::Expr* value);

@@ -92,6 +92,7 @@ void defer(Context& context, const ast::Defer& statement) {
     scope->laterUses.push_back(statement.span);
   const auto emit = [&context, &statement, control] {
     const SaveAndRestore<Control> inside(*context.frame, control);
+    const SaveAndRestore ownExits(context.frame->isUnwinding, false);
     const SaveAndRestore reachable(context.frame->hasLeft, false);
     analyzeBlock(context, *statement.body);
   };

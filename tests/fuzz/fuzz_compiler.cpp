@@ -1,4 +1,4 @@
-// Any bytes must give diagnostics, or IR that the verifier accepts.
+// Any bytes must give diagnostics, or IR that the verifier accepts after every pass.
 
 #include <algorithm>
 #include <array>
@@ -10,6 +10,7 @@
 
 #include "frontend/diagnostic_output.h"
 #include "frontend/parse.h"
+#include "gpu_lower/lower.h"
 #include "ir/verifier.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/thread.h"
@@ -51,7 +52,10 @@ void analyze(const Library& library, const ast::File& file, const Sources& sourc
   input.checksUncalled = true;
   ir::Program program;
   sema::analyze(input, sources, diagnostics, program);
-  if (const std::string faults = diagnostics.hasErrors() ? "" : ir::verify(program); !faults.empty()) {
+  if (diagnostics.hasErrors()) return;
+  std::string faults = lower::lower(program, sources, {.reportGpu = true}, diagnostics).internalError;
+  if (faults.empty() && !diagnostics.hasErrors()) faults = ir::verify(program, ir::Stage::Lowered);
+  if (!faults.empty()) {
     std::cerr << "faulty IR: " << faults;
     std::abort();
   }
