@@ -85,21 +85,28 @@ void releaseFirst(Context& context, const ir::Expr* array, const ir::Expr* count
   });
 }
 
-/// Gives the elements of a new array their first values. A loop that an error can leave runs in order, so it
-/// knows which of them to release.
-void initializeEach(Context& context, const ir::Expr* array, Sequence sequence, ParallelPlan plan,
+bool mustUndo(Context& context, const ir::Expr* array) {
+  return context.frame->handler.slot != nullptr && !isPlain(context, array->type->element);
+}
+
+/// The source of a new array's elements, such that an error in one releases those before it. A loop that an
+/// error can leave runs in order.
+Sequence withUndo(Context& context, const ir::Expr* array, Sequence sequence) {
+  if (!mustUndo(context, array)) return sequence;
+  sequence.at = [&context, array, at = sequence.at, counts = sequence.counts](const Exprs& positions) {
+    undoOnError(context,
+                [=, &context] { releaseFirst(context, array, orderOf(context, positions, counts)); });
+    return at(positions);
+  };
+  return sequence;
+}
+
+/// Gives the elements of a new array their first values.
+void initializeEach(Context& context, const ir::Expr* array, const Sequence& sequence, ParallelPlan plan,
                     Consumer consume) {
   ir::Builder& build = context.build();
-  if (context.frame->handler.slot == nullptr || isPlain(context, array->type->element))
-    return forEachInParallel(context, sequence, std::move(plan), consume);
-  if (sequence.hasPositions()) {
-    sequence.at = [&context, array, at = sequence.at, counts = sequence.counts](const Exprs& positions) {
-      undoOnError(context,
-                  [=, &context] { releaseFirst(context, array, orderOf(context, positions, counts)); });
-      return at(positions);
-    };
-    return forEachInParallel(context, sequence, std::move(plan), consume);
-  }
+  if (sequence.hasPositions() || !mustUndo(context, array))
+    return forEachInParallel(context, withUndo(context, array, sequence), std::move(plan), consume);
   const ir::Expr* count = build.local(context.types.integer(), build.constant(0));
   const auto consumeAndCount = [&](const Value& element) {
     consume(element);
@@ -120,9 +127,9 @@ void fill(Context& context, const Value& array, const Value& value, ParallelPlan
     Sequence shape = *value.sequence;
     shape.scan = {};
     zip(context, {sequenceValue(target), sequenceValue(shape)});
-    return emitScan(context, *value.sequence, [&](const Exprs& positions, const Value& prefix) {
-      store(target.at(positions), prefix);
-    });
+    return emitScan(
+        context, isNew ? withUndo(context, array.expr, *value.sequence) : *value.sequence,
+        [&](const Exprs& positions, const Value& prefix) { store(target.at(positions), prefix); });
   }
   const auto forEach = [&](const Sequence& sequence, Consumer consume) {
     if (isNew) return initializeEach(context, array.expr, sequence, std::move(plan), consume);

@@ -138,6 +138,22 @@ std::optional<Value> asArrayType(Context& context, const ast::LoopExpr& expr, co
                    element);
 }
 
+/// As in Chapel, `[a, b][i]` parses as a loop over the domain `{a, b}`.
+void rejectIndexedLiteral(Context& context, const ast::LoopExpr& expr) {
+  const ast::LoopHeader& header = expr.header;
+  const auto* listed = header.iterand != nullptr ? header.iterand->as<ast::DomainLiteral>() : nullptr;
+  if (header.kind != LoopKind::Bracket || header.hasIndex || listed == nullptr || listed->ranges.empty() ||
+      expr.body == nullptr || !context.sources.text(expr.body->span).starts_with('['))
+    return;
+  Value first;
+  probe(context, [&] { first = analyze(context, *listed->ranges[0]); });
+  if (first.is(ValueKind::Data) && !isPromotable(first)) {
+    fail(context, code::kNotIterable, header.span,
+         "brackets before an expression begin a loop, but these hold no ranges",
+         "to index an array literal, put it in parentheses: '([a, b])[i]'");
+  }
+}
+
 }  // namespace
 
 bool isAttributeCall(Context& context, const ast::Call& call) {
@@ -270,6 +286,7 @@ void analyzeParallelLoop(Context& context, const ast::Loop& loop) {
 
 Value analyzeLoopExpression(Context& context, const ast::LoopExpr& expr) {
   const ast::LoopHeader& header = expr.header;
+  rejectIndexedLiteral(context, expr);
   const Value iterand = header.iterand != nullptr ? analyze(context, *header.iterand) : Value();
   if (const std::optional<Value> type = asArrayType(context, expr, iterand)) return *type;
   if (expr.body == nullptr || header.kind == LoopKind::ForParam || header.kind == LoopKind::Coforall)

@@ -54,6 +54,12 @@ void initialize(Context& context, Module& module) {
       frame.hasLeft = false;
     }
   }
+  const auto deinit = module.scope->symbols.find("deinit");
+  if (deinit == module.scope->symbols.end() || deinit->second->procs.empty()) return;
+  addCleanup(context, [&context, &symbol = *deinit->second] {
+    const SaveAndRestore at(context.build().span, symbol.span);
+    callProcs(context, {symbol.procs}, {.name = "deinit"});
+  });
 }
 
 /// Runs the first `main` of the modules that the command line names, and returns its status.
