@@ -54,6 +54,8 @@ Sequence collectedElements(Context& context, const Value& collector);
 
 // resizing.cpp
 
+/// The domain variable that a domain, an array or a sequence is over, if some statement assigns it; or null.
+const Symbol* resizingDomainOf(Context& context, const Value& value);
 /// Makes the array follow later assignments to `domain`, a variable.
 void watchDomain(Context& context, const Value& domain, const ir::Expr* array, bool isNested);
 void unwatchDomain(Context& context, const ir::Expr* array);

@@ -138,6 +138,10 @@ Value callNamed(Context& context, const Value& procs, Arguments arguments, bool 
     if (levels.empty() || chooseOverload(context, methods, method)) {
       levels = methods;
       call = std::move(method);
+      // While a superclass's initializer runs, the subclass's fields have no values yet.
+      const Construction* construction = context.frame->construction;
+      call.isDirect |= construction != nullptr && call.receiver.is(ValueKind::Data) &&
+                       call.receiver.expr->variable == construction->self.expr->variable;
     }
   }
   const Candidate candidate = requireOverload(context, levels, call);

@@ -2,6 +2,7 @@
 
 #include "sema/names.h"
 #include "sema/overloads.h"
+#include "sema/ownership.h"
 #include "sema/statements.h"
 #include "sema/types.h"
 
@@ -51,6 +52,28 @@ Scope* bindFormals(Context& context, const Proc& proc, const std::vector<Slot>& 
   FormalScope formals(context, proc);
   for (size_t i = 0; i < slots.size(); ++i) formals.bind(slots, i, values[i]);
   return formals.scope();
+}
+
+Value copyBackOnReturn(Context& context, const Value& argument, Intent intent, bool keepsAddress) {
+  ir::Builder& build = context.build();
+  const Type* type = argument.type;
+  const bool isSimple = isPlain(context, type) && !ir::holds(type, TypeKind::Array) &&
+                        !ir::holds(type, TypeKind::Atomic) && !ir::holds(type, TypeKind::Domain);
+  const auto makeDefault = [&] { return defaultValue(context, Value::of(type)); };
+  const bool resets = intent == Intent::Out && (hasZeroDefault(context, type) ||
+                                                (isSimple && compiles(context, [&] { makeDefault(); })));
+  if (keepsAddress || (!isSimple && !type->is(TypeKind::String))) {
+    if (resets) assign(context, argument, Value::data(makeDefault()));
+    return argument;
+  }
+  const Value own =
+      Value::data(build.local(type, resets ? makeDefault() : takeValue(context, argument)), true);
+  own.expr->variable->name = std::exchange(argument.expr->variable->name, {});
+  releaseLater(context, own.expr);
+  addCleanup(context, [&context, argument, own] {
+    if (!context.frame->isUnwinding) assign(context, argument, own);
+  });
+  return own;
 }
 
 Values valuesOf(const std::vector<Slot>& slots) {

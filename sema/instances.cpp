@@ -103,8 +103,13 @@ void analyzeBody(Context& context, Instance& instance) {
                           context.facts.mentions(declaration.body->span, declaration.name) != 0;
   frame.inlineArrayBytes = staysSmall ? kInlineArrayBytes : kLoopArrayBytes;
   if (mayLaunch) frame.inlineArrayBytes = 0;
-  const Values values = declareParameters(context, *instance.proc, instance.slots);
+  Values values = declareParameters(context, *instance.proc, instance.slots);
   if (declaration.throws) declareErrorParameter(context);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Intent intent = instance.slots[i].intent;
+    if (instance.slots[i].isPassed() && (intent == Intent::Out || intent == Intent::InOut))
+      values[i] = copyBackOnReturn(context, values[i], intent, refers(declaration.returnIntent));
+  }
   frame.scope = bindFormals(context, *instance.proc, instance.slots, values);
   frame.scope->span = declaration.span;
   if (!instance.function->instantiation.empty()) frame.scope->caller = instance.callScope;
@@ -118,8 +123,6 @@ void analyzeBody(Context& context, Instance& instance) {
     if (copies(slot.intent)) named->second->block = frame.build.block;
     if (slot.intent == Intent::Default && values[i].is(TypeKind::Array))
       named->second->written = &slot.isWritten;
-    if (slot.intent == Intent::Out && hasZeroDefault(context, values[i].type))
-      assign(context, values[i], Value::data(frame.build.zero(values[i].type)));
   }
   if (declaration.returnType != nullptr) frame.declaredResult = analyzeType(context, *declaration.returnType);
   if (instance.proc->isMethod() && (declaration.name == "init" || declaration.name == "init=")) {

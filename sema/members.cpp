@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sema/aggregates.h"
+#include "sema/arrays.h"
 #include "sema/calls.h"
 #include "sema/construction.h"
 #include "sema/conversions.h"
@@ -66,8 +67,11 @@ std::optional<Value> typeProperty(Context& context, const Value& object, Name na
 std::optional<Value> builtinField(Context& context, const Value& object, Name name) {
   ir::Builder& build = context.build();
   const Type* type = object.type;
-  if (type->is(TypeKind::Array) && (name == "domain" || name == "_domain"))
-    return Value::data(build.arrayDomain(object.expr));
+  if (type->is(TypeKind::Array) && (name == "domain" || name == "_domain")) {
+    Value domain = Value::data(build.arrayDomain(object.expr));
+    domain.follows = resizingDomainOf(context, object);
+    return domain;
+  }
   if (type->isFixedArray()) {
     if (name == "_data")
       return Value::data(

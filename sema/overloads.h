@@ -53,6 +53,10 @@ class FormalScope {
 
 /// A scope in which the formals stand for these values.
 Scope* bindFormals(Context& context, const Proc& proc, const std::vector<Slot>& slots, const Values& values);
+/// What an `out` or `inout` formal stands for in its proc: a variable of its own, which is assigned to the
+/// argument when the proc returns. One that is costly to copy, or that the result may refer to, is the
+/// argument itself.
+Value copyBackOnReturn(Context& context, const Value& argument, Intent intent, bool keepsAddress);
 /// Each slot's type, param or stand-in.
 Values valuesOf(const std::vector<Slot>& slots);
 

@@ -39,6 +39,20 @@ Exprs dependentsOf(Context& context, const ir::Expr* place) {
 
 }  // namespace
 
+const Symbol* resizingDomainOf(Context& context, const Value& value) {
+  if (value.is(ValueKind::Sequence))
+    return value.sequence->domain != nullptr ? value.sequence->follows : nullptr;
+  if (!value.is(ValueKind::Data)) return nullptr;
+  const Symbol* symbol = value.owner;
+  if (symbol == nullptr || !symbol->value.is(ValueKind::Data) || value.expr->op != Op::Variable ||
+      value.expr->variable != symbol->value.expr->variable)
+    return value.is(TypeKind::Domain) ? value.follows : nullptr;
+  if (value.is(TypeKind::Array)) return symbol->domain;
+  return value.is(TypeKind::Domain) && symbol->value.isMutable && context.facts.isAssigned(symbol->name)
+             ? symbol
+             : nullptr;
+}
+
 void watchDomain(Context& context, const Value& domain, const ir::Expr* array, bool isNested) {
   ir::Builder& build = context.build();
   context.watchedDomains.insert(ir::rootVariable(domain.expr));

@@ -57,7 +57,7 @@ Sequence overRange(Context& context, const Value& value) {
 
 Sequence overDomain(Context& context, const Value& value) {
   ir::Builder& build = context.build();
-  Sequence sequence{.domain = frozen(context, value.expr)};
+  Sequence sequence{.domain = frozen(context, value.expr), .follows = resizingDomainOf(context, value)};
   std::vector<std::function<const ir::Expr*(const ir::Expr*)>> indexers;
   for (unsigned i = 0; i < value.type->rank; ++i) {
     const ir::Expr* range = rangeOf(context, sequence.domain, i);
@@ -75,7 +75,7 @@ Sequence overDomain(Context& context, const Value& value) {
 Sequence overArray(Context& context, const Value& value) {
   ir::Builder& build = context.build();
   const Value array = stabilize(context, value);
-  Sequence sequence{.domain = build.arrayDomain(array.expr)};
+  Sequence sequence{.domain = build.arrayDomain(array.expr), .follows = resizingDomainOf(context, value)};
   for (unsigned i = 0; i < value.type->rank; ++i) sequence.counts.push_back(build.arraySize(array.expr, i));
   sequence.at = [&build, array](const Exprs& at) { return array.part(build.element(array.expr, at)); };
   return sequence;
@@ -211,7 +211,10 @@ Sequence zip(Context& context, const Values& operands) {
   const auto bounded =
       std::find_if(parts.begin(), parts.end(), [](const Sequence& part) { return !part.isUnbounded; });
   const Sequence& leader = bounded != parts.end() ? *bounded : parts[0];
-  Sequence zipped{.counts = leader.counts, .isUnbounded = leader.isUnbounded, .domain = leader.domain};
+  Sequence zipped{.counts = leader.counts,
+                  .isUnbounded = leader.isUnbounded,
+                  .domain = leader.domain,
+                  .follows = leader.follows};
   for (const Sequence& part : parts) {
     zipped.isSerial |= part.isSerial;
     if (part.isUnbounded || &part == &leader) continue;

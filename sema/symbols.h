@@ -88,6 +88,8 @@ struct Symbol {
   bool isAliased = false;
   /// Some path has moved its object away.
   bool mayBeNil = false;
+  /// For an array variable: the domain variable that resizes it, if some statement assigns that.
+  const Symbol* domain = nullptr;
   /// For an array formal with no intent: set when the proc writes to it.
   bool* written = nullptr;
 };

@@ -23,6 +23,12 @@ void SyntaxFacts::add(const ast::File& file) {
       if (dynamic_cast<const ast::Query*>(node.get()) != nullptr) note(Fact::Query);
     } else if (const auto* proc = stmt->as<ast::ProcDecl>()) {
       if (proc->isOverride) overrides_[proc->name] = true;
+    } else if (const auto* assignment = stmt->as<ast::Assign>()) {
+      for (const ast::Expr* side :
+           {assignment->target, assignment->op == "<=>" ? assignment->value : assignment->target}) {
+        if (const auto* identifier = side->as<ast::Identifier>()) assigned_.insert(identifier->name);
+      }
+      if (!stmt->attributes.empty()) note(Fact::GpuCode);
     } else if (const auto* use = stmt->as<ast::Use>()) {
       entry.uses.push_back(use);
     } else if (const auto* exit = stmt->as<ast::Return>()) {

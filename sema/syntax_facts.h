@@ -2,6 +2,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "frontend/ast.h"
 
@@ -17,6 +18,8 @@ class SyntaxFacts {
   size_t mentions(Span span, ast::Name name) const;
   /// Whether some method with this name is an override.
   bool isOverridden(ast::Name method) const { return overrides_.contains(method); }
+  /// Whether some statement assigns a variable with this name, or swaps it.
+  bool isAssigned(ast::Name variable) const { return assigned_.contains(variable); }
   std::vector<const ast::Use*> uses(Span span) const;
 
  private:
@@ -30,6 +33,7 @@ class SyntaxFacts {
 
   std::map<uint32_t, File> files_;
   std::unordered_map<ast::Name, bool> overrides_;
+  std::unordered_set<ast::Name> assigned_;
 };
 
 }  // namespace toyc::sema

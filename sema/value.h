@@ -68,6 +68,8 @@ struct Value {
   Symbol* owner = nullptr;
   /// The shortest-lived variable whose object this value borrows.
   Symbol* lender = nullptr;
+  /// For the `domain` of an array variable: that variable's `Symbol::domain`.
+  const Symbol* follows = nullptr;
   const Pattern* pattern = nullptr;
   Module* module = nullptr;
   Scope* scope = nullptr;
@@ -171,6 +173,8 @@ struct Sequence {
   bool isSerial = false;
   /// The domain of an array made from it; null for one that starts at 0.
   const ir::Expr* domain = nullptr;
+  /// The variable that `domain` comes from, if an array of these elements must be resized with it.
+  const Symbol* follows = nullptr;
   std::function<Value(const Exprs& positions)> at;
   std::function<void(Consumer)> generate;
   /// The operator, if the elements are the scan of those that `at` gives.

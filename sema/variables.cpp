@@ -261,10 +261,15 @@ void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent,
 void declareStored(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
                    const ast::Expr* initializer, const Value& type, const Symbol* previous) {
   const size_t pending = context.frame->cleanups.size();
+  const Symbol* resizing = type.items.empty() ? nullptr : resizingDomainOf(context, type.items[0]);
   const auto initialize = [&](const Value& declared) {
     const bool repeats = initializer == nullptr || initializer->kind <= ast::ExprKind::Nil;
-    if (!repeats && previous != nullptr) return previous->value;
+    if (!repeats && previous != nullptr) {
+      resizing = previous->domain;
+      return previous->value;
+    }
     const Value value = initializer != nullptr ? analyze(context, *initializer) : Value();
+    if (type.items.empty()) resizing = resizingDomainOf(context, value);
     if (initializer != nullptr && value.is(ValueKind::None)) asData(context, value);
     if (initializer == nullptr && !declared.isType())
       fail(context, code::kUninitialized, pattern.span,
@@ -293,14 +298,19 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
     declareCopies(context, pattern, statement.intent, initialize(type), type);
   }
   if (isIgnored(pattern) || !pattern.elements.empty()) return;
-  const Value& declared = context.frame->scope->symbols.at(pattern.name)->value;
+  Symbol& symbol = *context.frame->scope->symbols.at(pattern.name);
+  const Value& declared = symbol.value;
   if (declared.is(TypeKind::Array) || !ir::holds(declared.type, TypeKind::Pointer))
     releaseEarly(context, pending);
-  if (declared.type->isHeapArray() && !type.items.empty() && type.items[0].isMutable) {
-    const ir::Expr* array = declared.expr;
-    watchDomain(context, type.items[0], array, false);
-    addCleanup(context, [&context, array] { unwatchDomain(context, array); });
-  }
+  if (!declared.type->isHeapArray()) return;
+  // No iteration of a parallel loop may assign an outer domain.
+  if (context.frame->position != nullptr && resizing != nullptr && resizing->block != context.build().block)
+    resizing = nullptr;
+  symbol.domain = resizing;
+  const bool isOverVariable = !type.items.empty() && type.items[0].isMutable;
+  if (!isOverVariable && resizing == nullptr) return;
+  watchDomain(context, isOverVariable ? type.items[0] : resizing->value, declared.expr, false);
+  addCleanup(context, [&context, array = declared.expr] { unwatchDomain(context, array); });
 }
 
 void declareExtern(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
