@@ -1,7 +1,6 @@
 // Any bytes must give diagnostics, or IR that the verifier accepts after every pass.
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -12,9 +11,9 @@
 #include "frontend/parse.h"
 #include "gpu_lower/lower.h"
 #include "ir/verifier.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/thread.h"
 #include "sema/sema.h"
+#include "tests/fuzz/mutator.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t maxSize);
 
@@ -75,34 +74,13 @@ void checkProgram(const std::string& text) {
   renderSarif(diagnostics.all(), sources, "0");
 }
 
-/// Most changed bytes only make a syntax error. Exchanging whole words or lines reaches sema far more often.
-std::string mutateUnits(std::string text, std::minstd_rand& random) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"nil",      "0",       "-1",        "2.5",    "true",   "\"s\"", "int",   "string", "void",
-       "(1, 2.0)", "(1..3)",  "(1..)",     "{1..2}", "[1, 2]", "here",  "this",  "none",   "?",
-       "_",        "writeln", "writeln()", "type",   "param",  "ref",   "const", "forall"});
-  const bool byLine = random() % 3 == 0;
-  const auto isInside = [&](char byte) { return byLine ? byte != '\n' : llvm::isAlnum(byte); };
-  const auto pick = [&] {
-    const auto begin =
-        std::find_if(text.begin() + static_cast<ptrdiff_t>(random() % text.size()), text.end(), isInside);
-    return std::pair(std::find_if_not(std::make_reverse_iterator(begin), text.rend(), isInside).base(),
-                     std::find_if_not(begin, text.end(), isInside));
-  };
-  const auto [from, to] = pick();
-  const std::string unit =
-      byLine || random() % 2 == 0 ? std::string(from, to) : std::string(kWords[random() % kWords.size()]);
-  const auto [begin, end] = pick();
-  return text.replace(begin, byLine && random() % 2 == 0 ? begin : end, unit);
-}
-
 }  // namespace
 }  // namespace toyc
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t maxSize, unsigned seed) {
   std::minstd_rand random(seed);
-  if (size == 0 || random() % 4 == 0) return LLVMFuzzerMutate(data, size, maxSize);
-  const std::string text = toyc::mutateUnits({data, data + size}, random).substr(0, maxSize);
+  if (size == 0 || random() % 8 == 0) return LLVMFuzzerMutate(data, size, maxSize);
+  const std::string text = toyc::mutate({data, data + size}, random).substr(0, maxSize);
   std::copy(text.begin(), text.end(), data);
   return text.size();
 }
