@@ -218,7 +218,8 @@ void analyzeAssignment(Context& context, const ast::Assign& statement) {
   }
   const Value target = analyzePlace(context, *statement.target);
   if (target.frozenBy != nullptr) reportOuterVariable(context, target, intendedOperator(statement));
-  const Value value = analyze(context, *statement.value);
+  const Value value =
+      statement.op == "<=>" ? analyze(context, *statement.value) : analyzeRead(context, *statement.value);
   if (value.is(ValueKind::None)) asData(context, value);
   if (statement.op == "<=>") return swap(context, target, value);
   if (statement.op == "reduce=") return reduceInto(context, target, value);

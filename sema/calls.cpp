@@ -125,6 +125,20 @@ Value resultOf(Context& context, const Instance& instance, const ir::Expr* resul
   return value;
 }
 
+/// Whether no proc that the callee may mean takes an argument's place.
+bool onlyReadsArguments(Context& context, const Value& callee) {
+  if (!callee.is(ValueKind::Procs)) return callee.is(TypeKind::Array) || callee.is(TypeKind::Tuple);
+  std::vector<Procs> levels =
+      visibleProcs(context, callee.items.empty() ? callee.scope : context.frame->scope, callee.name);
+  if (!callee.items.empty()) levels.push_back(methodsOn(context, callee.items[0], callee.name));
+  const auto takesAPlace = [](const Proc* proc) {
+    return std::ranges::any_of(proc->declaration->formals,
+                               [](const ast::Formal& formal) { return takesPlace(formal.intent); });
+  };
+  return std::ranges::none_of(levels,
+                              [&](const Procs& level) { return std::ranges::any_of(level, takesAPlace); });
+}
+
 Value callNamed(Context& context, const Value& procs, Arguments arguments, bool isQualified, bool isDirect) {
   Call call{.name = procs.name, .arguments = std::move(arguments), .isDirect = isDirect};
   std::vector<Procs> levels;
@@ -177,7 +191,7 @@ Value analyzeCall(Context& context, const ast::Call& call) {
   } else {
     callee = analyze(context, *call.callee);
   }
-  Arguments arguments = analyzeArguments(context, call.arguments);
+  Arguments arguments = analyzeArguments(context, call.arguments, onlyReadsArguments(context, callee));
   if (callee.isType()) return applyType(context, callee, arguments);
   if (!callee.is(ValueKind::Procs)) {
     callee.span = call.callee->span;

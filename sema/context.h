@@ -88,6 +88,8 @@ struct Control {
   /// Inside a task, a `forall` or a `defer`, what `return` cannot leave.
   Name enclosure;
   Span statement;
+  /// The expression being analyzed, if it is known that its result is only read.
+  Span read;
 };
 
 /// A `return` whose value is converted once the proc's result type is known.

@@ -59,7 +59,7 @@ Value analyzeCondition(Context& context, const ast::Expr& expr) {
   Value condition;
   const size_t pending = context.frame->cleanups.size();
   scoped(context, [&] {
-    condition = asCondition(context, analyze(context, expr));
+    condition = asCondition(context, analyzeRead(context, expr));
     if (context.frame->cleanups.size() != pending) condition.expr = context.build().snapshot(condition.expr);
   });
   return condition;

@@ -121,7 +121,7 @@ Value analyzeConditional(Context& context, const ast::Conditional& expr, bool wa
   const auto branch = [&](const ast::Expr* chosen) {
     return wantsPlace ? analyzePlace(context, *chosen) : analyze(context, *chosen);
   };
-  const Value condition = asCondition(context, analyze(context, *expr.condition));
+  const Value condition = asCondition(context, analyzeRead(context, *expr.condition));
   if (condition.isParam) return branch(condition.expr->integer != 0 ? expr.then : expr.otherwise);
   const Arm then = analyzeArm(context, [&] { return branch(expr.then); });
   const Arm otherwise = analyzeArm(context, [&] { return branch(expr.otherwise); });
@@ -130,31 +130,32 @@ Value analyzeConditional(Context& context, const ast::Conditional& expr, bool wa
 
 Value analyzeLogical(Context& context, const ast::Binary& expr) {
   const bool isAnd = expr.op == "&&";
-  const Value first = analyze(context, *expr.left);
-  if (isPromotable(first)) return binary(context, expr.op, first, analyze(context, *expr.right));
+  const Value first = analyzeRead(context, *expr.left);
+  if (isPromotable(first)) return binary(context, expr.op, first, analyzeRead(context, *expr.right));
   const Value left = asCondition(context, first);
   if (left.isParam) {
     if ((left.expr->integer != 0) != isAnd) return left;
-    const Value right = analyze(context, *expr.right);
+    const Value right = analyzeRead(context, *expr.right);
     return isPromotable(right) ? binary(context, expr.op, left, right) : asCondition(context, right);
   }
-  const Arm right = analyzeArm(context, [&] { return asCondition(context, analyze(context, *expr.right)); });
+  const Arm right =
+      analyzeArm(context, [&] { return asCondition(context, analyzeRead(context, *expr.right)); });
   const Arm settled = {Value::data(context.build().boolean(!isAnd))};
   return choose(context, left.expr, isAnd ? right : settled, isAnd ? settled : right, false);
 }
 
 Value analyzeBinary(Context& context, const ast::Binary& expr) {
   if (expr.op == "&&" || expr.op == "||") return analyzeLogical(context, expr);
-  Value left = analyze(context, *expr.left);
+  Value left = analyzeRead(context, *expr.left);
   const size_t position = context.build().block->size();
-  const Value right = analyze(context, *expr.right);
+  const Value right = analyzeRead(context, *expr.right);
   keepOrder(context, left, position);
   return expr.op == ":" ? cast(context, left, right) : binary(context, expr.op, left, right);
 }
 
 Value analyzeRange(Context& context, const ast::Range& expr) {
   const auto bound = [&](const ast::Expr* side) {
-    return side != nullptr ? asData(context, analyze(context, *side)) : Value();
+    return side != nullptr ? asData(context, analyzeRead(context, *side)) : Value();
   };
   const Value low = bound(expr.low);
   return makeRange(context, low, bound(expr.high), expr.excludesHigh);
@@ -203,7 +204,8 @@ Value analyzeByKind(Context& context, const ast::Expr& expr) {
     case ExprKind::Query:
       return patternValue(context, {.query = expr.cast<ast::Query>().name});
     case ExprKind::Unary:
-      return unary(context, expr.cast<ast::Unary>().op, analyze(context, *expr.cast<ast::Unary>().operand));
+      return unary(context, expr.cast<ast::Unary>().op,
+                   analyzeRead(context, *expr.cast<ast::Unary>().operand));
     case ExprKind::Binary:
       return analyzeBinary(context, expr.cast<ast::Binary>());
     case ExprKind::Range:
@@ -259,7 +261,12 @@ Value analyzePlace(Context& context, const ast::Expr& expr) {
   return conditional != nullptr ? analyzeConditional(context, *conditional, true) : analyze(context, expr);
 }
 
-Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& arguments) {
+Value analyzeRead(Context& context, const ast::Expr& expr) {
+  const SaveAndRestore read(context.frame->read, expr.span);
+  return analyze(context, expr);
+}
+
+Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& arguments, bool areOnlyRead) {
   Arguments result;
   std::vector<size_t> positions;
   for (const ast::Argument& argument : arguments) {
@@ -267,7 +274,8 @@ Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& a
       for (Value& element : elementsOf(context, analyze(context, *expansion->tuple)))
         result.push_back({{}, std::move(element)});
     } else {
-      result.push_back({argument.name, analyze(context, *argument.value)});
+      result.push_back({argument.name, areOnlyRead ? analyzeRead(context, *argument.value)
+                                                   : analyze(context, *argument.value)});
     }
     positions.resize(result.size(), context.build().block->size());
   }

@@ -8,8 +8,11 @@ namespace toyc::sema {
 Value analyze(Context& context, const ast::Expr& expr);
 /// The same for something to be bound by `ref`, where a conditional chooses between places.
 Value analyzePlace(Context& context, const ast::Expr& expr);
+/// For an expression that is only read: of two procs that differ in returning a `ref`, it calls the other.
+Value analyzeRead(Context& context, const ast::Expr& expr);
 /// Expands each `(...tuple)`.
-Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& arguments);
+Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& arguments,
+                           bool areOnlyRead = false);
 
 // operators.cpp
 

@@ -171,9 +171,9 @@ void requireUsable(Context& context, Symbol& symbol, Span span) {
   }
 }
 
-Value valueOf(Context& context, Symbol& symbol, Scope* seenFrom, Span span) {
-  if (!symbol.procs.empty())
-    return {.kind = ValueKind::Procs, .span = span, .scope = seenFrom, .name = symbol.name};
+/// `seenFrom` knows the symbol as `name`, which an import may have chosen.
+Value valueOf(Context& context, Symbol& symbol, Name name, Scope* seenFrom, Span span) {
+  if (!symbol.procs.empty()) return {.kind = ValueKind::Procs, .span = span, .scope = seenFrom, .name = name};
   requireUsable(context, symbol, span);
   Value value = symbol.aggregate != nullptr ? typeNamedBy(context, *symbol.aggregate) : symbol.value;
   value.span = span;
@@ -231,7 +231,7 @@ Value findName(Context& context, Name name, Span span) {
   Scope* start = context.frame->scope;
   for (Scope* scope = start; scope != nullptr; scope = scope->parent) {
     if (Symbol* symbol = searchScope(context, scope, name)) {
-      const Value value = valueOf(context, *symbol, start, span);
+      const Value value = valueOf(context, *symbol, name, start, span);
       return value.is(ValueKind::Data) || value.is(ValueKind::Pack)
                  ? crossInto(context, start, scope, *symbol, value)
                  : value;
@@ -302,11 +302,11 @@ Value lookUpIn(Context& context, Module* module, Name name, Span span) {
   const auto own = module->scope->symbols.find(name);
   const bool exists = own != module->scope->symbols.end();
   if (found.empty() && exists && context.frame->scope->module == module) found.push_back(own->second);
-  if (!found.empty()) return valueOf(context, *found[0], module->scope, span);
+  if (!found.empty()) return valueOf(context, *found[0], name, module->scope, span);
   // What core has may be named through its module in Chapel: `Math.sqrt`, `IO.fileWriter`.
   if (const auto inCore = context.core->symbols.find(name);
       inCore != context.core->symbols.end() && context.sources.isLibrary(module->declaration->span))
-    return valueOf(context, *inCore->second, context.core, span);
+    return valueOf(context, *inCore->second, name, context.core, span);
   std::vector<Name> known;
   collectNames(module->scope, known);
   const Name owner = module->declaration->name;

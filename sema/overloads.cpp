@@ -280,7 +280,7 @@ class Matcher {
 };
 
 /// Negative if the first candidate is the better match, positive if the second is, and 0 if neither.
-int compare(const Candidate& first, const Candidate& second, const Call& call) {
+int compare(const Context& context, const Candidate& first, const Candidate& second, const Call& call) {
   bool firstWins = false;
   bool secondWins = false;
   int conversions = 0;
@@ -298,8 +298,11 @@ int compare(const Candidate& first, const Candidate& second, const Call& call) {
   }
   if (firstWins != secondWins) return firstWins ? -1 : 1;
   if (conversions != 0 || cost != 0) return conversions != 0 ? conversions : cost;
-  const bool isConstant =
-      call.receiver.is(ValueKind::Data) && !call.receiver.isMutable && !call.receiver.is(TypeKind::Class);
+  // The library's `ref` versions also serve for reading, and may do more: a map's adds the key.
+  const bool isRead =
+      context.span() == context.frame->read && !context.sources.isLibrary(first.proc->declaration->span);
+  const bool isConstant = isRead || (call.receiver.is(ValueKind::Data) && !call.receiver.isMutable &&
+                                     !call.receiver.is(TypeKind::Class));
   const auto preference = [&](const Candidate& candidate) {
     const ast::ProcDecl& declaration = *candidate.proc->declaration;
     return std::tuple(declaration.where != nullptr, (declaration.returnIntent == Intent::Ref) != isConstant,
@@ -326,7 +329,7 @@ std::string callText(Context& context, const Call& call) {
 Candidate best(Context& context, std::vector<Candidate>& candidates, const Call& call) {
   for (Candidate& candidate : candidates) {
     const auto beats = [&](const Candidate& other) {
-      return &other == &candidate || compare(candidate, other, call) < 0;
+      return &other == &candidate || compare(context, candidate, other, call) < 0;
     };
     if (std::all_of(candidates.begin(), candidates.end(), beats)) return std::move(candidate);
   }

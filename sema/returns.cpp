@@ -97,7 +97,7 @@ void returnInferred(Context& context, const Value& value) {
 /// The value of a `return`. The variables in a returned tuple end here, so the tuple takes their objects.
 Value analyzeResult(Context& context, const ast::Expr& expr) {
   const auto* tuple = expr.as<ast::Tuple>();
-  if (tuple == nullptr) return analyze(context, expr);
+  if (tuple == nullptr) return analyzeRead(context, expr);
   std::vector<ast::Argument> parts;
   for (const ast::Expr* element : tuple->elements) parts.push_back({{}, element});
   Values elements;

@@ -268,7 +268,7 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
       resizing = previous->domain;
       return previous->value;
     }
-    const Value value = initializer != nullptr ? analyze(context, *initializer) : Value();
+    const Value value = initializer != nullptr ? analyzeRead(context, *initializer) : Value();
     if (type.items.empty()) resizing = resizingDomainOf(context, value);
     if (initializer != nullptr && value.is(ValueKind::None)) asData(context, value);
     if (initializer == nullptr && !declared.isType())
