@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <sstream>
+#include <stdexcept>
 
 #include "sema/ownership.h"
 
@@ -66,6 +67,9 @@ bool attempt(Context& context, ir::Emit work) {
     work();
     return true;
   } catch (const Abandon&) {
+    // The program would otherwise compile without this part.
+    if (context.silence == 0 && !context.diagnostics.hasErrors())
+      throw std::logic_error("internal: sema gave up some code without reporting an error");
     if (context.frame->cleanups.size() > pending) context.frame->cleanups.resize(pending);
     return false;
   }

@@ -50,14 +50,20 @@ Value followPath(Context& context, Scope* scope, const ast::UseClause& clause, s
   Value value;
   for (size_t i = 0; i < length; ++i) {
     const Name name = clause.path[i];
-    if (i > 0 && value.is(ValueKind::Module) && name != "super") {
+    if (i > 0 && !value.is(ValueKind::Module)) {
+      fail(context, code::kUnknownModule, clause.span, concat("'", clause.path[i - 1], "' is not a module"),
+           value.isType()
+               ? concat("to name an enum's constants, write 'use ", clause.path[i - 1], " only ", name, ";'")
+               : "");
+    }
+    if (i > 0 && name != "super") {
       value = lookUpIn(context, value.module, name, clause.span);
     } else if (name == "this" || name == "super") {
       Module* module = value.is(ValueKind::Module) ? value.module : scope->module;
       value = {
           .kind = ValueKind::Module,
           .module = name == "this" || module->scope == context.core ? module : module->scope->parent->module};
-    } else if (i == 0) {
+    } else {
       const Symbol* symbol = findSymbol(context, scope, name);
       const bool namesEnum = symbol != nullptr && symbol->global != nullptr &&
                              symbol->global->statement->kind == ast::StmtKind::Enum;
@@ -161,7 +167,7 @@ void requireUsable(Context& context, Symbol& symbol, Span span) {
     case Symbol::State::Broken:
       throw Abandon();
     case Symbol::State::Pending:
-      symbol.state = Symbol::State::Broken;
+      if (context.silence == 0) symbol.state = Symbol::State::Broken;
       fail(context, code::kUninitialized, span,
            concat("'", symbol.name, "' is used before it is given a value"));
     case Symbol::State::Moved:

@@ -39,8 +39,7 @@ bool isLastMention(Context& context, const Value& value) {
     return false;
   return context.facts.mentions({statement.file, statement.begin, symbol.scope->span.end}, symbol.name) ==
              1 &&
-         std::ranges::none_of(symbol.scope->laterUses,
-                              [&](Span span) { return context.facts.mentions(span, symbol.name) != 0; });
+         !isUsedLater(context, *symbol.scope, symbol.name);
 }
 
 const ir::Expr* transferObject(Context& context, const Value& value) {
@@ -116,6 +115,11 @@ void releaseParts(Context& context, const Value& value) {
 }
 
 }  // namespace
+
+bool isUsedLater(const Context& context, const Scope& scope, Name variable) {
+  return std::ranges::any_of(scope.laterUses,
+                             [&](Span span) { return context.facts.mentions(span, variable) != 0; });
+}
 
 bool isWholeVariable(const Value& value) {
   return value.owner != nullptr && value.owner->block != nullptr && value.expr->op == Op::Variable &&

@@ -5,6 +5,8 @@
 /// Who releases each value, and when.
 namespace toyc::sema {
 
+/// Whether one of the scope's procs, types or `defer`s names the variable.
+bool isUsedLater(const Context& context, const Scope& scope, Name variable);
 /// Whether this data is all of a variable that holds its own value.
 bool isWholeVariable(const Value& value);
 /// Copied by its bytes, and needs no release.

@@ -8,6 +8,7 @@
 #include "sema/conversions.h"
 #include "sema/errors.h"
 #include "sema/expressions.h"
+#include "sema/names.h"
 #include "sema/ownership.h"
 #include "sema/sequences.h"
 #include "sema/statements.h"
@@ -153,8 +154,13 @@ void analyzeTask(Context& context, const ast::Task& statement) {
     return body();
   }
   runTeam(context, [&](const Team& team) {
-    for (const ast::Stmt* each : statement.body->statements)
-      spawn(context, team, header, statement.intents, {}, [&] { analyzeStatement(context, *each); });
+    for (const ast::Stmt* each : statement.body->statements) {
+      spawn(context, team, header, statement.intents, {}, [&] {
+        const SaveAndRestore own(context.frame->scope, makeScope(context, context.frame->scope));
+        declareAhead(context, context.frame->scope, {each});
+        analyzeStatement(context, *each);
+      });
+    }
   });
 }
 

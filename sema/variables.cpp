@@ -90,8 +90,10 @@ bool assignsFirst(const Context& context, llvm::ArrayRef<const ast::Stmt*> state
          context.facts.mentions(last->span, "halt") + context.facts.mentions(last->span, "exit") != 0);
     return mentions(block->span) != 0 ? assignsFirst(context, block->statements, variable) : leaves;
   };
-  const auto first = std::find_if(statements.begin(), statements.end(),
-                                  [&](const ast::Stmt* statement) { return mentions(statement->span) != 0; });
+  const auto first =
+      std::partition_point(statements.begin(), statements.end(), [&](const ast::Stmt* statement) {
+        return mentions({statement->span.file, statements.front()->span.begin, statement->span.end}) == 0;
+      });
   if (first == statements.end()) return false;
   if (const auto* assignment = (*first)->as<ast::Assign>())
     return assignment->op == "=" && assignment->target->kind == ast::ExprKind::Identifier &&
@@ -118,18 +120,25 @@ bool assignsFirst(const Context& context, llvm::ArrayRef<const ast::Stmt*> state
 bool declaresPending(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
                      const Value& type) {
   Frame& frame = *context.frame;
+  const auto isUnobservable = [&](const Type* own) {
+    return hasZeroDefault(context, own) &&
+           (isPlain(context, own) || own->is(TypeKind::String) || own->is(TypeKind::Class));
+  };
   const bool hasPlainDefault =
       type.is(ValueKind::Type) &&
-      (type.type->is(TypeKind::Array) || (statement.intent == Intent::Var &&
-                                          hasZeroDefault(context, type.type) && isPlain(context, type.type)));
+      (type.type->is(TypeKind::Array) || (statement.intent == Intent::Var && isUnobservable(type.type)));
   const auto* all = frame.scope->statements;
   if (hasPlainDefault || all == nullptr || pattern.name.empty() ||
       (type.type != nullptr && (type.type->is(TypeKind::Domain) || isSynchronizing(context, type.type))))
     return false;
-  const auto next = std::find_if(all->begin(), all->end(), [&](const ast::Stmt* each) {
-    return each->span.begin >= statement.span.end;
-  });
+  const auto next = std::partition_point(
+      all->begin(), all->end(), [&](const ast::Stmt* each) { return each->span.begin < statement.span.end; });
   if (!assignsFirst(context, llvm::ArrayRef(*all).drop_front(next - all->begin()), pattern.name))
+    return false;
+  // A proc may run before the assignment.
+  if (statement.intent == Intent::Var && type.is(ValueKind::Type) &&
+      isUsedLater(context, *frame.scope, pattern.name) &&
+      compiles(context, [&] { defaultValue(context, type); }))
     return false;
   ir::Variable* variable = context.program.makeVariable(std::string(pattern.name), type.type, pattern.span);
   Symbol* symbol = define(context, frame.scope, pattern.name, pattern.span, {});
@@ -465,8 +474,11 @@ bool initializesVariable(Context& context, const ast::Assign& statement) {
     symbol->state = Symbol::State::Ready;
     return false;
   }
+  // The value may call a proc that uses the variable, which is still pending then.
+  Value value;
+  const bool hasValue = attempt(context, [&] { value = analyze(context, *statement.value); });
   symbol->state = Symbol::State::Broken;
-  const Value value = analyze(context, *statement.value);
+  if (!hasValue) throw Abandon();
   ir::Variable* variable = symbol->pendingVariable;
   if (refers(symbol->intent))
     fail(context, code::kUnsupportedUse, statement.span,
