@@ -214,24 +214,29 @@ Block clone(Program& program, const Block& block, Substitution& substitution) {
   return Cloner(program, substitution).copy(block);
 }
 
+void FunctionSearch::add(Function* function) {
+  if (function != nullptr && seen_.insert(function).second) found_.push_back(function);
+}
+
+void FunctionSearch::follow(const Block& block) {
+  scan(block);
+  while (scanned_ < found_.size()) scan(found_[scanned_++]->body);
+}
+
+void FunctionSearch::scan(const Block& block) {
+  forEachStmt(block, [&](Stmt& stmt) {
+    forEachCallee(stmt, [&](Function* callee) { add(callee); });
+    if (!stmt.dispatches || !dispatched_.insert(stmt.function).second) return;
+    for (const Class* candidate : program_.classes) add(candidate->implementation(stmt.function));
+  });
+  forEachExpr(block, [&](const Expr* expr) { add(expr->function); });
+}
+
 void keepReachableFunctions(Program& program) {
-  std::vector<Function*> reached;
-  llvm::DenseSet<const Function*> seen;
-  llvm::DenseSet<const Function*> dispatched;
-  const auto reach = [&](Function* function) {
-    if (function != nullptr && seen.insert(function).second) reached.push_back(function);
-  };
-  reach(program.entry);
-  for (size_t done = 0; done < reached.size();) {
-    const Block& body = reached[done++]->body;
-    forEachStmt(body, [&](Stmt& stmt) {
-      forEachCallee(stmt, reach);
-      if (!stmt.dispatches || !dispatched.insert(stmt.function).second) return;
-      for (const Class* candidate : program.classes) reach(candidate->implementation(stmt.function));
-    });
-    forEachExpr(body, [&](const Expr* expr) { reach(expr->function); });
-  }
-  program.functions = std::move(reached);
+  FunctionSearch search(program);
+  search.add(program.entry);
+  search.follow({});
+  program.functions = search.found();
 }
 
 }  // namespace toyc::ir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 #include "ir/builder.h"
@@ -44,7 +45,29 @@ const Expr* substitute(Program& program, const Expr* expr, const Substitution& s
 /// `substitution` become its expression, and the new variables are added there.
 Block clone(Program& program, const Block& block, Substitution& substitution);
 
-/// Sets `program.functions` to those that the entry reaches, by calls, dispatch or address.
+/// Finds the functions that blocks reach, by calls, dispatch or address.
+class FunctionSearch {
+ public:
+  explicit FunctionSearch(const Program& program) : program_(program) {}
+
+  /// In the order found.
+  const std::vector<Function*>& found() const { return found_; }
+  bool has(const Function* function) const { return seen_.contains(function); }
+  void add(Function* function);
+  /// Adds all that the block reaches, and all that the functions added so far do.
+  void follow(const Block& block);
+
+ private:
+  void scan(const Block& block);
+
+  const Program& program_;
+  std::vector<Function*> found_;
+  size_t scanned_ = 0;
+  llvm::DenseSet<const Function*> seen_;
+  llvm::DenseSet<const Function*> dispatched_;
+};
+
+/// Sets `program.functions` to those that the entry reaches.
 void keepReachableFunctions(Program& program);
 
 }  // namespace toyc::ir

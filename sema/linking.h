@@ -5,7 +5,8 @@
 /// The last steps, on the whole program's IR.
 namespace toyc::sema {
 
-/// Reports a module's top-level code that names a variable of a module which is initialized later.
+/// Reports top-level code that names a variable which is initialized later. Where such code can reach a proc
+/// that does, the proc gets a check at run time.
 void checkInitializationOrder(Context& context);
 /// Gives each function a parameter for each variable of an enclosing function that it needs, and each library
 /// function one for the user's line. Returns the module-level variables that more than the entry uses.

@@ -143,26 +143,6 @@ class Lifter {
 
 std::vector<ir::Variable*> passOuterVariables(Context& context) { return Lifter(context).run(); }
 
-void checkInitializationOrder(Context& context) {
-  const ir::Block& body = context.program.entry->body;
-  llvm::DenseSet<const ir::Variable*> later;
-  for (const ir::Stmt* stmt : body) {
-    if (stmt->variable != nullptr && stmt->blocks.empty()) later.insert(stmt->variable);
-  }
-  for (ir::Stmt* stmt : body) {
-    ir::forEachExpr(ir::Block{stmt}, [&](const ir::Expr* expr) {
-      if (!later.erase(expr->variable)) return;
-      report(context, {&code::kUninitialized,
-                       stmt->span,
-                       concat("this uses '", expr->variable->name, "' before its module has initialized it"),
-                       {{expr->variable->span, "it is declared here"}},
-                       "a module's code runs after that of the modules that it uses: move this into a proc, "
-                       "and call that later"});
-    });
-    later.erase(stmt->variable);
-  }
-}
-
 void makeGlobals(ir::Program& program, const std::vector<ir::Variable*>& variables) {
   const llvm::DenseSet<const ir::Variable*> chosen(variables.begin(), variables.end());
   ir::Substitution references;

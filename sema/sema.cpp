@@ -160,8 +160,8 @@ void buildProgram(Context& context) {
   if (diagnostics.hasErrors()) return;
   program.entry->body.insert(program.entry->body.begin(), context.libraryStart.begin(),
                              context.libraryStart.end());
-  checkInitializationOrder(context);
   finishClasses(context);
+  checkInitializationOrder(context);
   ir::keepReachableFunctions(program);
   const std::vector<ir::Variable*> globals = passOuterVariables(context);
   if (diagnostics.hasErrors()) return;

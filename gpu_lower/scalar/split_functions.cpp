@@ -294,27 +294,18 @@ class Splitter {
   std::optional<Slot> result_;
 };
 
-llvm::SetVector<const Function*> findDeviceFunctions(const Program& program) {
-  llvm::SetVector<const Function*> found;
-  for (const Function* function : program.functions) {
-    if (function->isKernel) found.insert(function);
-  }
-  for (size_t next = 0; next < found.size(); ++next) {
-    forEachStmt(found[next]->body, [&](const Stmt& stmt) {
-      forEachCallee(stmt, [&](Function* callee) { found.insert(callee); });
-    });
-  }
-  return found;
-}
-
 }  // namespace
 
 size_t splitLongFunctions(Program& program, const SplitLimits& limits) {
-  const llvm::SetVector<const Function*> onDevice = findDeviceFunctions(program);
+  FunctionSearch onDevice(program);
+  for (Function* function : program.functions) {
+    if (function->isKernel) onDevice.add(function);
+  }
+  onDevice.follow({});
   const size_t count = program.functions.size();
   for (size_t index = 0; index < count; ++index) {
     Function& function = *program.functions[index];
-    const size_t limit = onDevice.contains(&function) ? limits.device : limits.host;
+    const size_t limit = onDevice.has(&function) ? limits.device : limits.host;
     const Parts parts = Cutter(program, limit).run(function.body);
     if (!parts.empty()) Splitter(program, function, parts).run();
   }
