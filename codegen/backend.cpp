@@ -92,8 +92,12 @@ void askForExactResults(llvm::Module& module) {
 /// For each call of an internal function, NVPTX looks at every other call of it.
 void exportBusyFunctions(llvm::Module& module) {
   constexpr unsigned kManyCalls = 1000;
+  unsigned count = 0;
   for (llvm::Function& function : module) {
-    if (function.hasNUsesOrMore(kManyCalls)) function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    if (!function.hasLocalLinkage() || !function.hasNUsesOrMore(kManyCalls)) continue;
+    function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    // It rewrites only an internal name that PTX does not allow. No kernel's name begins like this.
+    function.setName("_busy" + llvm::Twine(++count));
   }
 }
 

@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from support import toyc_on
+from support import needs_toolkit, toyc_on
 
 LINES = 1500
 
@@ -89,6 +89,21 @@ class LongProcs(unittest.TestCase):
         self.assertEqual(done.stdout, f"{' '.join(map(str, values))} {sum(values)}\n", done.stderr[-2000:])
         self.assertIn(f"at 3 with {mix(values[0], count)}", done.stderr)
         self.assertRegex(done.stderr, r"split-long-procs +\S+ +[1-9]")
+
+    @needs_toolkit
+    def test_a_kernel_with_many_checks_assembles(self):
+        program = f"""
+            on here.gpus[0] {{
+              var A, B: [0..6] int = 0..6;
+              @assertOnGpu foreach i in 0..6 {{
+                var s = i + zero;
+                {lines(1100, "s = B[(s + #) % 7];")}
+                A[i] = s;
+              }}
+              writeln(A[0]);
+            }}"""
+        done = toyc_on("config const zero = 0;\n" + program, "run", "--gpu-arch=sm_90")
+        self.assertEqual(done.stdout, f"{sum(range(1101)) % 7}\n", done.stderr[-2000:])
 
     def test_every_exit_releases_what_is_live_newest_first(self):
         count = 200
