@@ -61,7 +61,8 @@ def long_kernel(lines: int) -> str:
 
 
 def kernels(count: int) -> str:
-    return on_gpu(each(count, lambda k: f"foreach i in 1..n do {'AB'[k % 2]}[i] += {'BA'[k % 2]}[i - 1] % {k + 1} + 1;"))
+    loops = each(count, lambda k: f"foreach i in 1..n do {'AB'[k % 2]}[i] += {'BA'[k % 2]}[i - 1] % {k + 1} + 1;")
+    return on_gpu(loops)
 
 
 def fusable_kernels(count: int) -> str:
@@ -88,7 +89,8 @@ def deep(count: int) -> str:
 
 
 def deep_with_globals(count: int) -> str:
-    return each(count, lambda i: f"var g{i} = {i};") + call_graph(count, lambda i: f"f{i - 1}(x) + g{i}", f"f{count}(i)")
+    variables = each(count, lambda i: f"var g{i} = {i};")
+    return variables + call_graph(count, lambda i: f"f{i - 1}(x) + g{i}", f"f{count}(i)")
 
 
 def wide(count: int) -> str:

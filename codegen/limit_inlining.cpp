@@ -18,6 +18,7 @@ struct Candidate {
   llvm::CallInst* call = nullptr;
   unsigned loopDepth = 0;
   size_t size = 0;
+  size_t position = 0;
 };
 
 /// Stops counting beyond the budget.
@@ -40,7 +41,7 @@ llvm::PreservedAnalyses LimitInlining::run(llvm::Function& function,
     if (callee == nullptr || call->isNoInline() || call->hasFnAttr(llvm::Attribute::AlwaysInline)) continue;
     const size_t size = sizeOf(*callee);
     if (size <= kFreeSize) continue;
-    candidates.push_back({.call = call, .size = size});
+    candidates.push_back({.call = call, .size = size, .position = candidates.size()});
     total += size;
   }
   if (total <= kLongSize) return llvm::PreservedAnalyses::all();
@@ -49,8 +50,9 @@ llvm::PreservedAnalyses LimitInlining::run(llvm::Function& function,
   for (Candidate& candidate : candidates)
     candidate.loopDepth = loops.getLoopDepth(candidate.call->getParent());
   // Calls in inner loops gain the most, and then those of short callees.
-  llvm::stable_sort(candidates, [](const Candidate& left, const Candidate& right) {
-    return std::tie(right.loopDepth, left.size) < std::tie(left.loopDepth, right.size);
+  llvm::sort(candidates, [](const Candidate& left, const Candidate& right) {
+    return std::tie(right.loopDepth, left.size, left.position) <
+           std::tie(left.loopDepth, right.size, right.position);
   });
   // A kernel that makes no call needs no stack.
   const bool isKernel = function.hasKernelCallingConv();

@@ -183,8 +183,8 @@ def nested_loops(s: Section) -> None:
     first = f"(if M.size > 0 then M[i{', 0' * (rank - 1)}] else 0: {of})"
     row = s.choice(["X[i]", "X[i]", f"i: {of}", "X[ni - 1 - i]", first])
     value = s.expression(of, [Value("x", of), Value(f"M[{own}]", of), Value(indices[-1])])
-    bounds = {index: s.choice([f"0..#n{index}"] * 6 + [f"1..<n{index}", f"0..#n{index} by 2", f"0..min(i, n{index} - 1)"])
-              for index in indices[1:]}
+    shapes = ["0..#N"] * 6 + ["1..<N", "0..#N by 2", "0..min(i, N - 1)"]
+    bounds = {index: s.choice(shapes).replace("N", f"n{index}") for index in indices[1:]}
     inner = "".join(f"{s.choice(['forall', 'foreach'])} {index} in {bound} do " for index, bound in bounds.items())
     with s.on_device():
         s.emit(*(f"const n{index} = {s.hidden(extent)};" for index, extent in zip(indices, extents, strict=True)),
