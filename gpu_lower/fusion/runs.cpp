@@ -80,6 +80,7 @@ void unroll(Program& program, Block& outer, size_t& budget) {
 RunFinder::Extent& RunFinder::Extent::operator+=(const Extent& other) {
   loops += other.loops;
   statements += other.statements;
+  takesAddresses |= other.takesAddresses;
   return *this;
 }
 
@@ -105,8 +106,12 @@ std::optional<RunFinder::Extent> RunFinder::measure(const Function& function) {
   if (function.isExtern) return function.isPure ? std::optional(Extent{0, 1}) : std::nullopt;
   // While it is being measured a function has no extent, which rules out recursion.
   if (functions_.try_emplace(&function).second) {
-    const std::optional<Extent> extent = measure(function.body, true);
-    if (extent && (crossesCalls_ || extent->loops == 0)) functions_[&function] = extent;
+    std::optional<Extent> extent = measure(function.body, true);
+    if (extent && (crossesCalls_ || extent->loops == 0)) {
+      forEachExpr(function.body,
+                  [&](const Expr* expr) { extent->takesAddresses |= expr->op == Op::AddressOf; });
+      functions_[&function] = extent;
+    }
   }
   return functions_.lookup(&function);
 }
@@ -133,8 +138,13 @@ std::optional<RunFinder::Extent> RunFinder::measure(Stmt& stmt, bool isInCallee)
       return plainIf(true);
     case StmtKind::Intrinsic:
       return plainIf(stmt.is(Intrinsic::AllocateArray) || stmt.is(Intrinsic::FreeArray));
-    case StmtKind::Call:
-      return measure(*stmt.function);
+    case StmtKind::Call: {
+      // A run's variables are copied out of it at its end, which would leave an address behind.
+      const std::optional<Extent> extent = measure(*stmt.function);
+      const bool returnsAddress =
+          extent && extent->takesAddresses && holds(stmt.function->result, TypeKind::Pointer);
+      return returnsAddress && !isInCallee ? std::nullopt : extent;
+    }
     case StmtKind::Break:
     case StmtKind::Return:
       return plainIf(isInCallee);

@@ -20,6 +20,7 @@ class RunFinder {
   struct Extent {
     size_t loops = 0;
     size_t statements = 0;
+    bool takesAddresses = false;
 
     Extent& operator+=(const Extent& other);
     /// Whether a region of this size keeps compile time and code growth small.

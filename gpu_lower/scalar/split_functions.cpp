@@ -93,7 +93,7 @@ class Cutter {
 /// What decides whether a local variable can stay one.
 struct Local {
   Part home = nullptr;
-  /// Its scope goes on after its part returns.
+  /// It is in a part, and in no loop there: its address may be in use after the part returns.
   bool outlivesHome = false;
   bool isUsedElsewhere = false;
   bool isAddressed = false;
@@ -110,7 +110,7 @@ class Survey {
   llvm::DenseMap<uint32_t, Part> labels;
 
  private:
-  void visit(const Block& block, Part part, bool isOutermost) {
+  void visit(const Block& block, Part part, bool runsOnce) {
     for (Stmt* stmt : block) {
       forEachUse(*stmt, [&](const Expr*& operand, Role role) {
         if (role == Role::Inspected || role == Role::Shared) noteAddress(operand);
@@ -120,10 +120,12 @@ class Survey {
         });
       });
       if (stmt->variable != nullptr)
-        locals[stmt->variable] = {.home = part, .outlivesHome = isOutermost && stmt->blocks.empty()};
+        locals[stmt->variable] = {.home = part, .outlivesHome = runsOnce && stmt->blocks.empty()};
       if (stmt->kind != StmtKind::Break) labels[stmt->label] = part;
       const bool isPart = parts_.contains(stmt);
-      for (const Block& inner : stmt->blocks) visit(inner, isPart ? stmt : part, isPart);
+      const bool repeats = stmt->kind == StmtKind::For || stmt->kind == StmtKind::Loop;
+      for (const Block& inner : stmt->blocks)
+        visit(inner, isPart ? stmt : part, isPart || (runsOnce && !repeats));
     }
   }
 
