@@ -198,6 +198,21 @@ class Script:
                          f"{s.loop()} {self.space()} with (ref {counter}) do if {last} then {counter} = {value} % 99;",
                          f"forall {self.space()} with (^ reduce {counter}) do {counter} ^= {value} % 99;"]))
 
+    def indirect_scalar(self) -> None:
+        """Declares a scalar between loops, and changes it by another name."""
+        s = self.s
+        name, access, alias = s.name("held"), s.name("access"), s.name("alias")
+        change = f"{s.choice(self.scalars).cast('int')} % 7 + 1"
+        s.emit(f"var {name} = {s.hidden(s.randint(1, 9))};", s.choice([
+            f"proc {access}(ref x: int) ref do return x; {access}({name}) += {change};",
+            f"proc {access}() ref do return {name}; ref {alias} = {access}(); {alias} += {change};",
+            f"proc {access}(inout x: int) {{ x += {change}; }} {access}({name});",
+            f"proc {access}(out x: int) {{ x = {change}; }} {access}({name});",
+            f"const {alias} = c_ptrTo({name}); {alias}.deref() += {change};"]))
+        self.scalars.append(Value(name))
+        if s.chance(0.5):
+            s.show(name)
+
     def slices(self) -> None:
         s, target, source = self.s, self.target(), self.s.choice(self.usable)
         if source.owner == target.owner:
@@ -248,7 +263,7 @@ class Script:
         weights: dict[Callable[[], None], int] = {
             self.indexed_loop: 5, self.indirect_loop: 3, self.zipped_loop: 1, self.assignment: 4, self.temporary: 3,
             self.reduction: 3, self.scan: 1, self.host_access: 2, self.slices: 2, self.alias_or_swap: 1, self.call: 1,
-            self.add_array: 1, self.count: 3, self.nested: 3 * may_nest}
+            self.add_array: 1, self.indirect_scalar: 2, self.count: 3, self.nested: 3 * may_nest}
         for statement in self.s.choices(list(weights), list(weights.values()), k=count):
             lows = {array.owner: array.lows for array in self.s.sample(self.arrays, len(self.arrays))}
             self.usable = [array for array in self.arrays if array.lows == lows[array.owner]]
