@@ -30,7 +30,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs/explain ${PROJECT_BINARY_DIR}/${TOYC
 
 include(cmake/Dependencies.cmake)
 include(cmake/Runtime.cmake)
-if(TOYC_FUZZ)
+if(TOYC_FUZZ OR TOYC_TESTS)
   include(cmake/Fuzz.cmake)
 endif()
 include(cmake/Compiler.cmake)
