@@ -144,10 +144,13 @@ void forEachExpr(const Block& block, llvm::function_ref<void(const Expr*)> visit
   });
 }
 
+bool isPart(const Expr* expr) {
+  return expr->op == Op::Field || expr->op == Op::Component ||
+         (expr->op == Op::Element && (*expr)[0]->type->isFixedArray());
+}
+
 Variable* rootVariable(const Expr* place) {
-  const bool isPart = place->op == Op::Field || place->op == Op::Component ||
-                      (place->op == Op::Element && (*place)[0]->type->isFixedArray());
-  if (isPart) return rootVariable((*place)[0]);
+  if (isPart(place)) return rootVariable((*place)[0]);
   return place->op == Op::Variable ? place->variable : nullptr;
 }
 

@@ -23,6 +23,8 @@ void forEachCallee(const Stmt& stmt, llvm::function_ref<void(Function*)> visit);
 void forEachExpr(const Expr* expr, llvm::function_ref<void(const Expr*)> visit);
 void forEachExpr(const Block& block, llvm::function_ref<void(const Expr*)> visit);
 
+/// Whether the place `expr` lies inside its first operand: a field, a component or a fixed array's element.
+bool isPart(const Expr* expr);
 /// The variable that a place is part of, or null if the place is behind a descriptor, reference or pointer.
 Variable* rootVariable(const Expr* place);
 /// The variables that a block uses but does not declare, globals included, in order of first use.

@@ -153,9 +153,7 @@ Value callNamed(Context& context, const Value& procs, Arguments arguments, bool 
       levels = methods;
       call = std::move(method);
       // While a superclass's initializer runs, the subclass's fields have no values yet.
-      const Construction* construction = context.frame->construction;
-      call.isDirect |= construction != nullptr && call.receiver.is(ValueKind::Data) &&
-                       call.receiver.expr->variable == construction->self.expr->variable;
+      call.isDirect |= isBeingInitialized(context, call.receiver);
     }
   }
   const Candidate candidate = requireOverload(context, levels, call);

@@ -202,7 +202,7 @@ void initializeFields(Context& context, Composite& composite, const Value& self,
         [&] {
           initializeField(context, composite, self, i, value != values.end() ? value->second : Value());
         },
-        [&] { abandonConstruction(context, composite, self, i); });
+        [&] { releaseFields(context, composite, self, i); });
   }
 }
 
@@ -310,11 +310,6 @@ void runInitializer(Context& context, Composite& composite, const Value& self, c
   });
   initializeWith(context, composite, self, arguments,
                  givesTypes ? FieldValues() : knownFields(*composite.aggregate, composite.arguments));
-}
-
-void abandonConstruction(Context& context, Composite& composite, const Value& self, size_t end) {
-  releaseFields(context, composite, self, end);
-  if (Composite* parent = composite.parent) finalize(context, *parent, viewAs(context, self, *parent));
 }
 
 void initializeField(Context& context, Composite& composite, const Value& self, size_t index,

@@ -16,9 +16,6 @@ void runInitializer(Context& context, Composite& composite, const Value& self, c
 /// Gives one field the value, or its default if that is None.
 void initializeField(Context& context, Composite& composite, const Value& self, size_t index,
                      const Value& value);
-/// For an error in an initializer: finalizes the superclass's part, and releases the fields before number
-/// `end`.
-void abandonConstruction(Context& context, Composite& composite, const Value& self, size_t end);
 
 // initializers.cpp: the body of an `init`
 
@@ -30,7 +27,9 @@ bool delegatesInitialization(Context& context, const ast::Call& call);
 /// Gives their defaults to the first `count` fields of the object being initialized, where they have no
 /// value.
 void completeConstruction(Context& context, size_t count = SIZE_MAX);
-/// Whether `object` is being initialized here. If so, makes sure that its first `count` fields are.
+/// Whether `object` is the `this` of the `init` around this point.
+bool isBeingInitialized(const Context& context, const Value& object);
+/// The same; and if it is, makes sure that its first `count` fields have values.
 bool useFieldsOf(Context& context, const Value& object, size_t count);
 /// The field that a statement of an `init` assigns by its form alone: `this.name = ...` or `name = ...`.
 Name assignedField(const ast::Stmt& statement);

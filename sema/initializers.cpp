@@ -7,6 +7,7 @@
 #include "sema/construction.h"
 #include "sema/errors.h"
 #include "sema/expressions.h"
+#include "sema/ownership.h"
 #include "sema/statements.h"
 
 namespace toyc::sema {
@@ -73,11 +74,15 @@ void completeConstruction(Context& context, size_t count) {
   }
 }
 
-bool useFieldsOf(Context& context, const Value& object, size_t count) {
+bool isBeingInitialized(const Context& context, const Value& object) {
   const Construction* construction = context.frame->construction;
-  if (construction == nullptr || !object.is(ValueKind::Data) ||
-      object.expr->variable != construction->self.expr->variable)
-    return false;
+  return construction != nullptr && object.is(ValueKind::Data) &&
+         object.expr->variable == construction->self.expr->variable;
+}
+
+bool useFieldsOf(Context& context, const Value& object, size_t count) {
+  if (!isBeingInitialized(context, object)) return false;
+  const Construction* construction = context.frame->construction;
   if (construction->hasParent &&
       construction->nextField >= std::min(count, construction->composite->fields->size()))
     return true;
@@ -158,8 +163,7 @@ void analyzeInitializer(Context& context, const ast::Block& body, const Value& s
     });
   };
   guarded(context, run, [&] {
-    if (construction.hasParent)
-      abandonConstruction(context, *construction.composite, self, construction.nextField);
+    if (construction.hasParent) releaseFields(context, *construction.composite, self, construction.nextField);
   });
 }
 

@@ -282,9 +282,6 @@ void finalize(Context& context, Composite& composite, const Value& self) {
   if (!deinitializers.empty())
     callProcs(context, {deinitializers}, {.name = "deinit", .receiver = self, .isDirect = true});
   releaseFields(context, composite, self, composite.fields->size());
-  if (composite.parent != nullptr)
-    finalize(context, *composite.parent,
-             Value::data(context.build().convert(self.expr, composite.parent->type)));
 }
 
 void releaseFields(Context& context, Composite& composite, const Value& self, size_t end) {
@@ -294,6 +291,8 @@ void releaseFields(Context& context, Composite& composite, const Value& self, si
       unwatchDomain(context, field);
     release(context, field);
   }
+  if (Composite* parent = composite.parent)
+    finalize(context, *parent, Value::data(context.build().convert(self.expr, parent->type)));
 }
 
 void release(Context& context, const ir::Expr* place) {

@@ -27,9 +27,9 @@ bool hasZeroDefault(Context& context, const Type* type);
 /// Stores a taken value in a field or element that holds nothing yet.
 void initializePart(Context& context, const ir::Expr* place, const ir::Expr* value);
 void release(Context& context, const ir::Expr* place);
-/// Runs the `deinit` of a record or class and releases its fields, then does the same for its superclass.
+/// Runs the `deinit` of a record or class, and releases all of its fields.
 void finalize(Context& context, Composite& composite, const Value& self);
-/// Releases the fields that it declares itself, of those before number `end`.
+/// Releases its own fields before number `end`, and then finalizes its superclass's part.
 void releaseFields(Context& context, Composite& composite, const Value& self, size_t end);
 
 /// Holds a taken value until the end of the current scope or statement.

@@ -16,19 +16,20 @@ size_t countWithin(const std::vector<uint32_t>& offsets, Span span) {
 void SyntaxFacts::add(const ast::File& file) {
   File& entry = files_[file.id];
   entry.syntax = &file;
+  const auto noteAssigned = [&](const ast::Expr* target) {
+    if (const auto* identifier = target->as<ast::Identifier>()) assigned_.insert(identifier->name);
+  };
   for (const auto& node : file.nodes) {
     const auto note = [&](Fact fact) { entry.facts[fact].push_back(node->span.begin); };
     const auto* stmt = dynamic_cast<const ast::Stmt*>(node.get());
+    if (const auto* assignment = stmt != nullptr ? stmt->as<ast::Assign>() : nullptr) {
+      noteAssigned(assignment->target);
+      if (assignment->op == "<=>") noteAssigned(assignment->value);
+    }
     if (stmt == nullptr) {
       if (dynamic_cast<const ast::Query*>(node.get()) != nullptr) note(Fact::Query);
     } else if (const auto* proc = stmt->as<ast::ProcDecl>()) {
       if (proc->isOverride) overrides_[proc->name] = true;
-    } else if (const auto* assignment = stmt->as<ast::Assign>()) {
-      for (const ast::Expr* side :
-           {assignment->target, assignment->op == "<=>" ? assignment->value : assignment->target}) {
-        if (const auto* identifier = side->as<ast::Identifier>()) assigned_.insert(identifier->name);
-      }
-      if (!stmt->attributes.empty()) note(Fact::GpuCode);
     } else if (const auto* use = stmt->as<ast::Use>()) {
       entry.uses.push_back(use);
     } else if (const auto* exit = stmt->as<ast::Return>()) {

@@ -73,8 +73,7 @@ class Summarizer {
   void evaluateAddress(const Expr* place) {
     if (!place->isPlace()) return read(place);
     if (place->op == Op::ExternValue) note(kObservable);
-    const bool isPart = place->op == Op::Field || place->op == Op::Component ||
-                        (place->op == Op::Element && (*place)[0]->type->isFixedArray());
+    const bool isPart = ir::isPart(place);
     if (isPart) evaluateAddress((*place)[0]);
     for (const Expr* operand : llvm::drop_begin(place->operands, isPart ? 1 : 0)) read(operand);
   }

@@ -101,11 +101,6 @@ void forEachUse(Stmt& stmt, llvm::function_ref<void(const Expr*&, Role)> visit) 
   forEachOperand(stmt, [&](const Expr*& operand) { visit(operand, roleOf(stmt, operand)); });
 }
 
-bool isPart(const Expr* expr) {
-  return expr->op == Op::Field || expr->op == Op::Component ||
-         (expr->op == Op::Element && (*expr)[0]->type->isFixedArray());
-}
-
 size_t countNodes(const Expr* expr, size_t limit) {
   size_t count = 1;
   for (const Expr* operand : expr->operands) {

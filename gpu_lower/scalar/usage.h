@@ -22,9 +22,6 @@ enum class Role : uint8_t {
 /// As `ir::forEachOperand`, with each operand's role.
 void forEachUse(ir::Stmt& stmt, llvm::function_ref<void(const ir::Expr*& operand, Role role)> visit);
 
-/// Whether the place `expr` lies inside its first operand: a field, a component or a fixed array's element.
-bool isPart(const ir::Expr* expr);
-
 /// How many nodes the tree has, or something above `limit`.
 size_t countNodes(const ir::Expr* expr, size_t limit);
 
