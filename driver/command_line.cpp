@@ -24,10 +24,14 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"check", Command::Check, "[FLAGS] FILE...", "report errors and warnings only"},
     {"test", Command::Test, "[FLAGS] PATH...",
      "run programs and compare their output with their .good files"},
+    {"doc", Command::Doc, "[FILE|NAME]...",
+     "show the documentation of modules, types and procs; -o DIR writes it"},
     {"explain", Command::Explain, "[CODE]", "describe a diagnostic, or list them all"},
     {"devices", Command::Devices, "", "list the GPUs that programs will use"},
     {"lsp", Command::Lsp, "", "serve an editor on standard input and output"},
 });
+
+constexpr auto kDocFlags = std::to_array<std::string_view>({"-o", "--output", "-M", "--module-dir"});
 
 struct Match {
   const Flag* flag;
@@ -50,8 +54,10 @@ Match matchFlag(const std::string& argument) {
   throw UsageError("unknown flag '" + name + "'" + suggestSpelling(name, names));
 }
 
-bool suitsCommand(FlagGroup group, Command command) {
+bool suitsCommand(const Flag& flag, Command command) {
+  const FlagGroup group = flag.group;
   if (group == FlagGroup::General) return true;
+  if (command == Command::Doc) return std::ranges::count(kDocFlags, flag.name) != 0;
   if (group == FlagGroup::Library) return command == Command::Compile || command == Command::Check;
   if (group == FlagGroup::Testing) return command == Command::Test;
   return command == Command::Compile || command == Command::Run || command == Command::Check ||
@@ -62,7 +68,7 @@ bool suitsCommand(FlagGroup group, Command command) {
 size_t applyFlag(std::span<const std::string> arguments, Command command, Invocation& invocation) {
   auto [flag, value] = matchFlag(arguments.front());
   const std::string name(flag->name);
-  if (!suitsCommand(flag->group, command)) throw UsageError("'" + name + "' does not apply to this command");
+  if (!suitsCommand(*flag, command)) throw UsageError("'" + name + "' does not apply to this command");
   if (flag->valueName.empty() && value) throw UsageError("'" + name + "' takes no value");
   const size_t count = flag->valueName.empty() || value ? 1 : 2;
   if (count > arguments.size())
@@ -118,6 +124,7 @@ void checkOperands(const Invocation& invocation) {
     case Command::Lsp:
       if (count > 0) throw UsageError("unexpected argument '" + invocation.operands.front() + "'");
       return;
+    case Command::Doc:
     case Command::Help:
     case Command::Version:
       return;

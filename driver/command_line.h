@@ -10,7 +10,7 @@
 
 namespace toyc::driver {
 
-enum class Command : uint8_t { Compile, Run, Check, Test, Explain, Devices, Lsp, Help, Version };
+enum class Command : uint8_t { Compile, Run, Check, Test, Doc, Explain, Devices, Lsp, Help, Version };
 enum class Emit : uint8_t { Executable, Ast, Ir, Llvm, Ptx };
 enum class DiagnosticsFormat : uint8_t { Text, Json, Sarif };
 
@@ -32,7 +32,7 @@ struct LibraryOptions {
 /// What a command line asks for.
 struct Invocation {
   Command command = Command::Compile;
-  /// Files; for `test` also folders, and for `explain` a code.
+  /// Files; for `test` also folders, for `doc` also names, and for `explain` a code.
   std::vector<std::string> operands;
   /// What `run` passes on.
   std::vector<std::string> programArguments;

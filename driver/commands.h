@@ -11,6 +11,7 @@ int compile(const Installation& installation, const Invocation& invocation);
 /// Returns only if the program does not compile: otherwise this process becomes the program.
 int compileAndRun(const Installation& installation, Invocation invocation);
 int runTests(const Installation& installation, const Invocation& invocation);
+int document(const Installation& installation, const Invocation& invocation);
 int explain(const Installation& installation, const Invocation& invocation);
 int listDevices(const Installation& installation);
 int printVersion();

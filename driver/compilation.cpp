@@ -64,7 +64,7 @@ bool Compilation::parse() {
 }
 
 const ast::File* Compilation::findIn(const Path& folder, std::string_view name, bool isLibrary) {
-  for (const char* suffix : {".toy", ".chpl"}) {
+  for (const char* suffix : kSourceSuffixes) {
     const Path path = folder / (std::string(name) + suffix);
     if (std::error_code unreadable; !std::filesystem::is_regular_file(path, unreadable)) {
       missing_.insert(path);
@@ -106,10 +106,8 @@ bool Compilation::parseUsedModules() {
 
 void Compilation::loadCore() {
   if (!input_.core.empty()) return;
-  const std::filesystem::directory_iterator folder(installation_.modules() / "core");
-  for (const Path& path : std::set<Path>(begin(folder), end(folder))) {
-    if (isSourceFile(path)) input_.core.push_back(load(path, /*isLibrary=*/true));
-  }
+  for (const Path& path : sourcesIn(installation_.modules() / "core"))
+    input_.core.push_back(load(path, /*isLibrary=*/true));
 }
 
 std::vector<const ast::File*> Compilation::filesWithLibrary() {

@@ -1,5 +1,6 @@
 #include "driver/files.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
@@ -34,7 +35,16 @@ bool writeAll(std::string_view text, std::FILE* stream) {
 
 bool isSourceFile(const Path& path) {
   const std::string extension = llvm::StringRef(path.extension().native()).lower();
-  return extension == ".toy" || extension == ".chpl";
+  return std::ranges::count(kSourceSuffixes, extension) != 0;
+}
+
+std::vector<Path> sourcesIn(const Path& folder) {
+  std::vector<Path> paths;
+  for (const Path& path : std::filesystem::directory_iterator(folder)) {
+    if (isSourceFile(path)) paths.push_back(path);
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 bool isLinkInput(const Path& path) {

@@ -1,17 +1,23 @@
 #pragma once
 
+#include <array>
 #include <cstdio>
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// Files and standard streams. Whatever cannot be done throws a `Failure` that names the file.
 namespace toyc::driver {
 
 using Path = std::filesystem::path;
 
-/// `.toy` or `.chpl`.
+/// In the order in which a module's file is looked for.
+inline constexpr std::array kSourceSuffixes = {".toy", ".chpl"};
+
 bool isSourceFile(const Path& path);
+/// In the order of their names.
+std::vector<Path> sourcesIn(const Path& folder);
 /// What is linked with a program: `.c`, `.cu`, `.o`, `.a`, `.so`.
 bool isLinkInput(const Path& path);
 

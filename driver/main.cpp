@@ -21,6 +21,8 @@ int dispatch(const Invocation& invocation) {
       return compileAndRun(installation, invocation);
     case Command::Test:
       return runTests(installation, invocation);
+    case Command::Doc:
+      return document(installation, invocation);
     case Command::Explain:
       return explain(installation, invocation);
     case Command::Devices:
