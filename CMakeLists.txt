@@ -4,9 +4,13 @@ project(toyc VERSION 0.1.0 LANGUAGES CXX
 
 option(TOYC_WERROR "Treat compiler warnings as errors" OFF)
 option(TOYC_TESTS "Build the tests" ON)
+option(TOYC_PORTABLE "Take the C++ library along, for machines that have an older one" OFF)
 option(TOYC_FUZZ "Build the fuzzer, with sanitizers (needs Clang)" OFF)
 set(TOYC_RUNTIME_SANITIZER "" CACHE STRING "Sanitizers for the runtime and the programs that link it, as in address,undefined")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "GCC 12 or later is needed, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -31,6 +35,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs/explain ${PROJECT_BINARY_DIR}/${TOYC
 configure_file(cmake/package/toycConfig.cmake lib/cmake/toyc/toycConfig.cmake COPYONLY)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Toolchain.cmake)
 include(cmake/Runtime.cmake)
 if(TOYC_FUZZ OR TOYC_TESTS)
   include(cmake/Fuzz.cmake)

@@ -25,7 +25,8 @@ set_source_files_properties(${generated}/parser.cpp ${generated}/scanner.cpp PRO
                             COMPILE_OPTIONS "-O2;-Wno-unused-but-set-variable")
 
 set_source_files_properties(driver/installation.cpp PROPERTIES COMPILE_DEFINITIONS
-  "TOYC_VERSION=\"${PROJECT_VERSION}\";TOYC_HAVE_CUDA=${TOYC_HAVE_CUDA};TOYC_CUDA_ROOT=\"${cuda_root}\"")
+  "TOYC_VERSION=\"${PROJECT_VERSION}\";TOYC_HAVE_CUDA=${TOYC_HAVE_CUDA};TOYC_OWN_CXX=\"${own_cxx}\"")
+set_source_files_properties(driver/cuda_toolkit.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_CUDA_ROOT=\"${cuda_root}\"")
 set_source_files_properties(driver/link.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_RUNTIME_FLAG=\"${TOYC_RUNTIME_FLAG}\"")
 
 add_executable(toyc driver/main.cpp)

@@ -11,8 +11,9 @@ set_target_properties(toy_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${runtime_
 target_compile_options(toy_runtime PRIVATE -O2 -ffunction-sections -fdata-sections -ffp-contract=off)
 # A static library that toyc makes keeps its runtime to itself, and objcopy cannot hide a unique symbol.
 target_compile_options(toy_runtime PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+target_include_directories(toy_runtime SYSTEM PRIVATE ${TOYC_EIGEN_INCLUDE_DIR} ${TOYC_RE2_INCLUDE_DIR} ${TOYC_PNG_INCLUDE_DIR})
 target_compile_definitions(toy_runtime PUBLIC TOY_HAVE_CUDA=${TOYC_HAVE_CUDA})
-target_link_libraries(toy_runtime PUBLIC ${TOYC_BOOST_CONTEXT} gomp Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(toy_runtime PUBLIC gomp Threads::Threads ${CMAKE_DL_LIBS})
 if(TOYC_RUNTIME_SANITIZER)
   set(TOYC_RUNTIME_FLAG -fsanitize=${TOYC_RUNTIME_SANITIZER})
   target_compile_options(toy_runtime PUBLIC ${TOYC_RUNTIME_FLAG} -fno-sanitize-recover=all -g)
@@ -21,7 +22,6 @@ endif()
 if(TOYC_HAVE_CUDA)
   target_include_directories(toy_runtime SYSTEM PUBLIC ${TOYC_CUDA_INCLUDE_DIR})
 endif()
-file(COPY_FILE ${TOYC_BOOST_CONTEXT} ${runtime_dir}/libboost_context.a ONLY_IF_DIFFERENT)
 
 # Behind `toyc devices`: it asks the very code that programs use.
 add_executable(toy_devices runtime/tools/devices.cpp)
@@ -30,7 +30,7 @@ target_link_libraries(toy_devices PRIVATE toy_runtime)
 target_link_options(toy_devices PRIVATE LINKER:--gc-sections)
 
 # The part of the runtime that kernels call, as bitcode that toyc links into their module.
-set(compile_for_gpu ${TOYC_CLANG} --target=nvptx64-nvidia-cuda -march=sm_75 -std=c++20 -O2 -Wall -Wextra
+set(compile_for_gpu ${TOYC_CLANG} --target=nvptx64-nvidia-cuda -march=sm_70 -std=c++20 -O2 -Wall -Wextra
     -ffreestanding -fno-exceptions -fno-rtti -ffp-contract=off -nogpulib -I ${PROJECT_SOURCE_DIR})
 file(GLOB kernel_support_sources CONFIGURE_DEPENDS runtime/kernel_support/*.cpp)
 set(kernel_support_parts "")

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -12,11 +13,11 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/TargetParser/Host.h>
 
 #include <mutex>
 
 #include "codegen/pipelines.h"
+#include "codegen/processors.h"
 #include "codegen/ptx.h"
 
 namespace toyc::codegen {
@@ -33,14 +34,7 @@ void initializeTargets() {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
-const char* hostProcessor() {
-  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  const bool isVersion3 = llvm::all_of(std::array{"avx2", "fma", "bmi", "bmi2", "f16c", "lzcnt", "movbe"},
-                                       [&](const char* feature) { return features.lookup(feature); });
-  return isVersion3 ? "x86-64-v3" : "x86-64";
-}
-
-std::unique_ptr<llvm::TargetMachine> makeMachine(Side side, const Options& options) {
+std::unique_ptr<llvm::TargetMachine> makeMachine(Side side, Generation generation, const Options& options) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeTargets);
   const bool isGpu = side == Side::Gpu;
@@ -50,11 +44,13 @@ std::unique_ptr<llvm::TargetMachine> makeMachine(Side side, const Options& optio
   if (options.fastFloat) settings.AllowFPOpFusion = llvm::FPOpFusion::Fast;
   // The comments in PTX that name inlined source and blocks only make it slower to load.
   settings.MCOptions.AsmVerbose = false;
+  const std::string processor =
+      isGpu ? "sm_" + std::to_string(capabilityOf(generation)) : nameOfCpuLevel(options.cpuLevel);
   const bool isQuick = !isGpu && (side == Side::Emulated || options.debugInfo);
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, unused)
-          ->createTargetMachine(triple, isGpu ? "sm_75" : hostProcessor(), isGpu ? "+ptx78" : "", settings,
-                                llvm::Reloc::PIC_, std::nullopt,
+          ->createTargetMachine(triple, processor, isGpu ? "+ptx78" : "", settings, llvm::Reloc::PIC_,
+                                std::nullopt,
                                 isQuick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default));
 }
 
@@ -104,11 +100,12 @@ void exportBusyFunctions(llvm::Module& module) {
 
 }  // namespace
 
-Backend::Backend(Side side, const Options& options)
+Backend::Backend(Side side, const Options& options, Generation generation)
     : side_(side),
+      generation_(generation),
       options_(options),
       context_(std::make_unique<llvm::LLVMContext>()),
-      machine_(makeMachine(side, options)),
+      machine_(makeMachine(side, generation, options)),
       module_(std::make_unique<llvm::Module>("toy", *context_)) {
   context_->setDiscardValueNames(options.product != Product::Llvm);
   context_->setDiagnosticHandlerCallBack(collectError, &errors_);
@@ -149,6 +146,7 @@ llvm::Error Backend::linkDeviceLibraries() {
     if (llvm::Error error = link(options_.libdevicePath)) return error;
   }
   if (const llvm::Function* missing = firstUndefined(*module_, options_)) {
+    if (options_.libdevicePath.empty()) missingFunction_ = missing->getName();
     return llvm::createStringError("a kernel calls '" + missing->getName() + "', which " +
                                    (options_.libdevicePath.empty() ? "needs the CUDA Toolkit's libdevice"
                                                                    : "is not a function of libdevice"));
@@ -174,7 +172,19 @@ llvm::Error Backend::optimize() {
   return llvm::Error::success();
 }
 
+std::string Backend::save() const {
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(*module_, stream);
+  return bitcode;
+}
+
+void Backend::load(const std::string& bitcode) {
+  module_ = llvm::cantFail(llvm::parseBitcodeFile({bitcode, "toy"}, *context_));
+}
+
 llvm::Expected<std::string> Backend::emit() {
+  if (side_ == Side::Gpu && generation_ == Generation::Older) replaceRecentInstructions(*module_);
   if (side_ == Side::Gpu) exportBusyFunctions(*module_);
   // A failure unwinds to the library's caller.
   if (side_ != Side::Gpu && options_.isLibrary) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "codegen/codegen.h"
+#include "codegen/generations.h"
 #include "codegen/target.h"
 
 namespace llvm {
@@ -20,13 +21,18 @@ namespace toyc::codegen {
 /// is compiled for.
 class Backend {
  public:
-  Backend(Side side, const Options& options);
+  Backend(Side side, const Options& options, Generation generation = Generation::Older);
   ~Backend();
 
   llvm::Module& module() { return *module_; }
 
   /// Links in what a GPU's module needs, verifies the module and optimizes it.
   llvm::Error optimize();
+  /// The first function that a GPU's module needs from libdevice, if `optimize` failed for want of that.
+  const std::string& missingFunction() const { return missingFunction_; }
+  /// These carry the module to another backend.
+  std::string save() const;
+  void load(const std::string& bitcode);
   /// An object file, or PTX.
   llvm::Expected<std::string> emit();
   std::string print() const;
@@ -36,12 +42,14 @@ class Backend {
   llvm::Error link(const std::string& path);
 
   Side side_;
+  Generation generation_;
   const Options& options_;
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::TargetMachine> machine_;
   std::unique_ptr<llvm::Module> module_;
   /// What LLVM has reported as errors.
   std::string errors_;
+  std::string missingFunction_;
 };
 
 }  // namespace toyc::codegen

@@ -16,7 +16,7 @@ namespace toyc::codegen {
 namespace {
 
 /// LLVM recurses on long chains of values.
-constexpr unsigned kStackBytes = 256U << 20U;
+constexpr std::optional<unsigned> kStackBytes = 256U << 20U;
 
 /// LLVM cannot return from some faults that a program can cause, such as an intrinsic that the target lacks.
 void exitWithError(void* /*unused*/, const char* reason, bool /*wantsCrashReport*/) {
@@ -27,7 +27,11 @@ void exitWithError(void* /*unused*/, const char* reason, bool /*wantsCrashReport
 /// Takes one side from our IR to its product.
 class Job {
  public:
-  Job(Side side, const Options& options) : side_(side), options_(options), backend_(side, options) {}
+  Job(Side side, const Options& options)
+      : side_(side),
+        options_(options),
+        backend_(side, options,
+                 options.product == Product::Ptx ? generationOf(options.gpuArch) : Generation::Older) {}
 
   /// Adds to the shared tables, so the jobs do this in turn, which also keeps the numbering the same every
   /// time.
@@ -36,12 +40,17 @@ class Job {
   }
 
   void compile() {
-    if (!step("optimize", [&] { return backend_.optimize(); })) return;
-    if (options_.product == Product::Llvm) {
+    const bool isOptimized = step("optimize", [&] { return backend_.optimize(); });
+    if (side_ == Side::Gpu && options_.product == Product::Objects) {
+      // Without libdevice, the program can still run with no GPU.
+      if (!isOptimized && backend_.missingFunction().empty()) return;
+      GpuImages images;
+      if (isOptimized && !step("emit", [&] { return emitGenerations(images); })) return;
+      step("embed", [&] { return embed(images); });
+    } else if (isOptimized && options_.product == Product::Llvm) {
       product_ = backend_.print();
-    } else if (step("emit", [&] { return backend_.emit().moveInto(product_); }) && side_ == Side::Gpu &&
-               options_.product == Product::Objects) {
-      step("embed", [&] { return embed(); });
+    } else if (isOptimized) {
+      step("emit", [&] { return backend_.emit().moveInto(product_); });
     }
   }
 
@@ -52,6 +61,7 @@ class Job {
     } else {
       output.text += product_;
     }
+    output.missingFunction += backend_.missingFunction();
     output.timings.insert(output.timings.end(), timings_.begin(), timings_.end());
     return llvm::Error::success();
   }
@@ -66,12 +76,28 @@ class Job {
     return failure_.empty();
   }
 
-  /// Turns the PTX into an object file that holds it.
-  llvm::Error embed() {
-    llvm::Expected<GpuImages> images = makeImages(std::move(product_), options_);
-    if (!images) return images.takeError();
+  llvm::Error emitGenerations(GpuImages& images) {
+    std::string failure;
+    llvm::thread recent(kStackBytes, [&, bitcode = backend_.save()] {
+      Backend backend(side_, options_, Generation::Recent);
+      backend.load(bitcode);
+      failure = llvm::toString(backend.emit().moveInto(images.dependentPtx));
+    });
+    llvm::Error error = backend_.emit().moveInto(images.ptx);
+    recent.join();
+    return error || failure.empty() ? std::move(error) : llvm::createStringError(failure);
+  }
+
+  /// Makes an object file that holds the images, with that for `--gpu-arch`.
+  llvm::Error embed(GpuImages& images) {
+    if (!options_.gpuArch.empty() && !images.ptx.empty()) {
+      const bool isRecent = generationOf(options_.gpuArch) == Generation::Recent;
+      if (llvm::Error error =
+              assemble(isRecent ? images.dependentPtx : images.ptx, options_).moveInto(images.cubin))
+        return error;
+    }
     Backend data(Side::Emulated, options_);
-    embedImages(*images, data.module());
+    embedImages(images, data.module());
     return data.emit().moveInto(product_);
   }
 
@@ -87,7 +113,7 @@ std::vector<Side> sidesFor(const Shared& shared) {
   const Options& options = shared.options;
   std::vector<Side> sides;
   if (!shared.device.kernels.empty()) {
-    if (options.product != Product::Objects || !options.libdevicePath.empty()) sides.push_back(Side::Gpu);
+    if (options.product != Product::Objects || options.supportsGpus) sides.push_back(Side::Gpu);
     if (options.product == Product::Objects) sides.push_back(Side::Emulated);
   }
   if (options.product != Product::Ptx) sides.push_back(Side::Host);
@@ -104,7 +130,7 @@ llvm::Expected<Output> generate(const ir::Program& program, const Sources& sourc
   for (const Side side : sidesFor(shared)) {
     Job& job = jobs.emplace_front(side, options);
     if (!job.translate(shared)) break;
-    threads.emplace_back(std::optional(kStackBytes), [&job] { job.compile(); });
+    threads.emplace_back(kStackBytes, [&job] { job.compile(); });
   }
   for (llvm::thread& thread : threads) thread.join();
   Output output;

@@ -23,7 +23,7 @@ enum class Product : uint8_t {
   Objects,
   /// The optimized LLVM IR of the host's module, then that of the GPU's.
   Llvm,
-  /// The kernels' PTX; empty if there are none.
+  /// The kernels' PTX for `Options::gpuArch`, or else for the oldest GPUs; empty if there are no kernels.
   Ptx,
 };
 
@@ -51,11 +51,16 @@ struct Options {
   /// Such as "sm_90": also embeds code that `ptxasPath` assembles for it. Empty for PTX alone.
   std::string gpuArch;
   std::string ptxasPath;
-  /// Empty without the CUDA Toolkit: `Product::Objects` then has kernels for the emulated device alone.
+  /// False if the runtime cannot use one: `Product::Objects` then has kernels for the emulated device alone.
+  bool supportsGpus = true;
+  /// Empty without the CUDA Toolkit.
   std::string libdevicePath;
   std::string kernelSupportPath;
   /// The objects define `toy_library_main` for `main`, suit a shared library, and can be unwound.
   bool isLibrary = false;
+  /// See `abi::Program`.
+  int cpuLevel = 1;
+  bool hasCpuFallback = false;
   CLinkage c;
 };
 
@@ -69,6 +74,8 @@ struct Output {
   std::vector<std::string> objects;
   /// For `Product::Llvm` and `Product::Ptx`.
   std::string text;
+  /// If not empty, the objects have no code for a GPU: a kernel calls this function of the missing libdevice.
+  std::string missingFunction;
   /// For `--time-passes`. The host's, the GPU's and the emulated device's steps overlap in time.
   std::vector<Timing> timings;
 };

@@ -192,11 +192,11 @@ Value* convert(Frame& frame, const Expr& expr) {
   return from->isNative ? frame.makePortable(value) : frame.follow(value);
 }
 
-Value* here(Frame& frame) {
+Value* here(Frame& frame, bool isWorking) {
   llvm::Type* type = frame.build.getInt32Ty();
   if (frame.target().isDevice())
     return frame.loadConstant(type, frame.thread.header, offsetof(abi::KernelHeader, locale));
-  llvm::CallInst* call = callRuntime(frame, "toy_here", {}, type);
+  llvm::CallInst* call = callRuntime(frame, isWorking ? "toy_working_locale" : "toy_here", {}, type);
   call->setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly(llvm::ModRefInfo::Ref));
   call->addFnAttr(llvm::Attribute::WillReturn);
   return call;
@@ -296,7 +296,7 @@ Value* emitScalar(Frame& frame, const Expr* expr) {
     case Op::OnGpu:
       return build.getInt1(frame.target().isDevice());
     case Op::Here:
-      return here(frame);
+      return here(frame, expr->integer != 0);
     case Op::Variable: {
       const Binding binding = bindingOf(frame, e.variable);
       return binding.value != nullptr ? binding.value : frame.load(binding.address);

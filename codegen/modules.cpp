@@ -35,7 +35,7 @@ class ProgramTables {
   Constant* emit() {
     const ir::Program& program = shared_.program;
     const Options& options = shared_.options;
-    const bool hasPtx = !shared_.device.kernels.empty() && !options.libdevicePath.empty();
+    const bool hasPtx = !shared_.device.kernels.empty() && options.supportsGpus;
     Constant* kernelTable = kernels();
     const std::string& literals = shared_.tables.literals();
     using abi::Program;
@@ -55,6 +55,8 @@ class ProgramTables {
         {offsetof(Program, configCount), build_.getInt32(program.configs.size())},
         {offsetof(Program, kernelCount), build_.getInt32(shared_.device.kernels.size())},
         {offsetof(Program, takesArguments), build_.getInt32(program.takesArguments ? 1 : 0)},
+        {offsetof(Program, cpuLevel), build_.getInt32(options.cpuLevel)},
+        {offsetof(Program, hasCpuFallback), build_.getInt32(options.hasCpuFallback ? 1 : 0)},
     }));
   }
 

@@ -5,31 +5,29 @@
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Program.h>
+#include <llvm/Support/VersionTuple.h>
 
+#include <algorithm>
 #include <array>
 
 namespace toyc::codegen {
 namespace {
-
-constexpr unsigned kFirstDependentArch = 90;
-
-std::string forRecentGpus(llvm::StringRef ptx) {
-  std::string result;
-  for (llvm::StringRef line : llvm::split(ptx, '\n')) {
-    if (line.consume_front(".target sm_75")) result += ".target sm_90";
-    // A `.file` directive holds a path, which may hold anything.
-    if (line.contains(kOnRecentGpus) && !line.ltrim().starts_with(".file"))
-      line = line.split(kOnRecentGpus).second;
-    result.append(line).push_back('\n');
-  }
-  return result;
-}
 
 llvm::Expected<std::string> readFile(llvm::StringRef path) {
   auto file = llvm::MemoryBuffer::getFile(path);
   if (!file) return llvm::createFileError(path, file.getError());
   return (*file)->getBuffer().str();
 }
+
+/// The number in a directive of the header, such as the 90 of `.target sm_90`.
+llvm::VersionTuple numberAfter(llvm::StringRef directive, llvm::StringRef ptx) {
+  llvm::VersionTuple number;
+  number.tryParse(
+      ptx.split(directive).second.take_while([](char each) { return llvm::isDigit(each) || each == '.'; }));
+  return number;
+}
+
+}  // namespace
 
 llvm::Expected<std::string> assemble(const std::string& ptx, const Options& options) {
   if (options.ptxasPath.empty()) return llvm::createStringError("--gpu-arch needs the CUDA Toolkit's ptxas");
@@ -56,14 +54,16 @@ llvm::Expected<std::string> assemble(const std::string& ptx, const Options& opti
                                  llvm::StringRef(*messages).trim());
 }
 
-}  // namespace
-
 std::string withDeviceCode(std::string ptx, const CLinkage& linkage) {
   if (linkage.deviceCode.empty()) return ptx;
-  // nvcc's header comes first, since its version of PTX is the later.
-  constexpr llvm::StringLiteral kEndOfHeader = ".address_size 64\n";
-  std::string result =
-      llvm::StringRef(linkage.deviceCode[0]).split(kEndOfHeader).first.str() + kEndOfHeader.str();
+  constexpr llvm::StringLiteral kEndOfHeader = "\n.address_size 64\n";
+  std::string result;
+  for (const llvm::StringRef directive : {"\n.version ", "\n.target sm_"}) {
+    result += directive;
+    result +=
+        std::max(numberAfter(directive, ptx), numberAfter(directive, linkage.deviceCode[0])).getAsString();
+  }
+  result += kEndOfHeader;
   for (const llvm::StringRef module : linkage.deviceCode) result += module.split(kEndOfHeader).second;
   llvm::StringRef rest = llvm::StringRef(ptx).split(kEndOfHeader).second;
   for (size_t start = 0; (start = rest.find("\n.extern .func")) != llvm::StringRef::npos;) {
@@ -75,18 +75,6 @@ std::string withDeviceCode(std::string ptx, const CLinkage& linkage) {
     rest = rest.drop_front(start + declaration.size());
   }
   return result.append(rest);
-}
-
-llvm::Expected<GpuImages> makeImages(std::string ptx, const Options& options) {
-  GpuImages images = {.dependentPtx = forRecentGpus(ptx)};
-  images.ptx = std::move(ptx);
-  if (options.gpuArch.empty()) return images;
-  llvm::StringRef digits = llvm::StringRef(options.gpuArch).drop_until(llvm::isDigit);
-  unsigned arch = 0;
-  const bool waits = !digits.consumeInteger(10, arch) && arch >= kFirstDependentArch;
-  if (llvm::Error error = assemble(waits ? images.dependentPtx : images.ptx, options).moveInto(images.cubin))
-    return error;
-  return images;
 }
 
 }  // namespace toyc::codegen

@@ -8,6 +8,7 @@
 
 #include "codegen/expressions.h"
 #include "codegen/frame.h"
+#include "codegen/generations.h"
 #include "codegen/runtime_calls.h"
 #include "gpu_lower/placement/shared_memory.h"
 #include "runtime/abi.h"
@@ -31,8 +32,8 @@ llvm::Function* declareEmulatedKernel(Unit& unit, const ir::Function& kernel) {
 }
 
 /// Instructions that compute a value from their operands alone, all of which are of 32 or 64 bits.
-Value* assembly(llvm::IRBuilder<>& build, const std::string& text, llvm::Type* result,
-                llvm::ArrayRef<Value*> operands) {
+llvm::CallInst* assembly(llvm::IRBuilder<>& build, const std::string& text, llvm::Type* result,
+                         llvm::ArrayRef<Value*> operands) {
   const auto registerClass = [](const llvm::Type* type) {
     return (type->isFloatingPointTy() ? "fd" : "rl")[type->getScalarSizeInBits() / 64];
   };
@@ -53,9 +54,9 @@ void onRecentGpus(llvm::IRBuilder<>& build, const std::string& text, const std::
                   llvm::ArrayRef<Value*> operands = {}) {
   llvm::SmallVector<llvm::Type*> types;
   for (const Value* operand : operands) types.push_back(operand->getType());
-  build.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(build.getVoidTy(), types, false),
-                                        kOnRecentGpus + text, constraints + "~{memory}", true),
-                   operands);
+  auto* type = llvm::FunctionType::get(build.getVoidTy(), types, false);
+  markAsRecent(
+      *build.CreateCall(llvm::InlineAsm::get(type, text, constraints + "~{memory}", true), operands));
 }
 
 /// A GPU's `min` and `max` order zeros as ours do, but pass over a NaN, except in their recent 32-bit form.
@@ -66,11 +67,10 @@ Value* extremum(llvm::IRBuilder<>& build, const std::string& name, Value* a, Val
     return build.CreateSelect(isNan, llvm::ConstantFP::getNaN(type),
                               assembly(build, name + ".f64 $0, $1, $2;", type, {a, b}));
   }
-  return assembly(build,
-                  "{ .reg .pred p; setp.nan.f32 p, $1, $2; " + name +
-                      ".f32 $0, $1, $2; @p mov.f32 $0, 0f7FFFFFFF; } " + kOnRecentGpus + name +
-                      ".NaN.f32 $0, $1, $2;",
-                  type, {a, b});
+  llvm::CallInst* call = assembly(build, name + ".NaN.f32 $0, $1, $2;", type, {a, b});
+  markAsRecent(*call, "{ .reg .pred p; setp.nan.f32 p, $1, $2; " + name +
+                          ".f32 $0, $1, $2; @p mov.f32 $0, 0f7FFFFFFF; }");
+  return call;
 }
 
 /// A GPU's conversion saturates by itself. It gives 0 for a NaN only between types of 32 bits.
@@ -273,13 +273,13 @@ class GpuTarget final : public Target {
     auto* type = llvm::FunctionType::get(llvm::StructType::get(real, real, real, real),
                                          std::vector(arguments.size(), real), false);
     const std::string text =
-        std::string(kOnRecentGpus) +
         "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {$0, $1, $2, $3}, {$4, $5}, {$6}, "
         "{$7, $8, $9, $10};";
     llvm::CallInst* call =
         build.CreateCall(llvm::InlineAsm::get(type, text, "=d,=d,=d,=d,d,d,d,d,d,d,d", false), arguments);
     call->setDoesNotAccessMemory();
     call->setConvergent();
+    markAsRecent(*call);
     for (unsigned index = 0; index < kSums; ++index)
       build.CreateStore(build.CreateExtractValue(call, index), sum(index));
   }

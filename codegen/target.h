@@ -58,8 +58,4 @@ class Target {
 
 std::unique_ptr<Target> makeTarget(Side side);
 
-/// PTX is made for sm_75. In the version for sm_90 and later, a line that holds this comment becomes the text
-/// that follows it.
-inline constexpr const char* kOnRecentGpus = "//sm_90: ";
-
 }  // namespace toyc::codegen

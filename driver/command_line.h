@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -43,6 +44,9 @@ struct Invocation {
   bool checks = true;
   lower::Options lowering;
   std::string gpuArch;
+  /// Empty where the compiling machine decides.
+  std::optional<int> cpuLevel;
+  std::optional<bool> cpuFallback;
   /// For the C++ driver, which compiles C files and links.
   std::vector<std::string> linkFlags;
 

@@ -7,9 +7,11 @@
 #include <cstdlib>
 
 #include "codegen/codegen.h"
+#include "codegen/processors.h"
 #include "driver/c/c_code.h"
 #include "driver/commands.h"
 #include "driver/compilation.h"
+#include "driver/cuda_toolkit.h"
 #include "driver/errors.h"
 #include "driver/exports/interface.h"
 #include "driver/link.h"
@@ -67,6 +69,27 @@ Path programName(const Invocation& invocation) {
   return Path(*std::find_if(invocation.operands.begin(), invocation.operands.end(), isSourceFile)).stem();
 }
 
+/// What TOY_DEVICE will be for a program that runs where it is compiled.
+std::string_view likelyDevice() {
+  const char* chosen = std::getenv("TOY_DEVICE");
+  return chosen == nullptr || *chosen == '\0' ? "auto" : chosen;
+}
+
+/// The CPU's code for GPU loops takes time to compile, so by default only a machine that would run it makes
+/// it.
+bool wantsCpuFallback(const Invocation& invocation) {
+  if (invocation.cpuFallback) return *invocation.cpuFallback;
+  if (likelyDevice() != "auto" || invocation.emit != Emit::Executable) return likelyDevice() == "cpu";
+  return !supportsCuda() || !hasNvidiaDevice();
+}
+
+void warnOfNoGpuCode(const std::string& what) {
+  if (likelyDevice() == "cpu" || likelyDevice() == "emulated") return;
+  print("toyc: warning: this program will not use a GPU, because " + what + " needs the CUDA Toolkit" +
+            howToGetToolkit() + "\n",
+        stderr);
+}
+
 Failure internalError(const std::string& details) {
   return Failure("internal compiler error; please report it with the program that causes it\n" + details);
 }
@@ -113,7 +136,8 @@ class Pipeline {
     timings_.endStep("sema, and parsing the library");
     if (invocation_.emit == Emit::Ir) return true;
 
-    const lower::Options& options = invocation_.lowering;
+    lower::Options options = invocation_.lowering;
+    options.cpuFallback = wantsCpuFallback(invocation_);
     if (invocation_.command == Command::Check && !options.reportGpu && options.dumpAfter.empty()) {
       lower::check(compilation_->program(), compilation_->sources(), options, compilation_->diagnostics());
       timings_.endStep("gpu_lower");
@@ -121,9 +145,13 @@ class Pipeline {
       const lower::Lowering lowering = lower::lower(compilation_->program(), compilation_->sources(), options,
                                                     compilation_->diagnostics());
       if (!lowering.usageError.empty()) throw UsageError(lowering.usageError);
+      hasCpuFallback_ = lowering.hasCpuFallback;
       print(lowering.report + lowering.dump);
       if (!lowering.internalError.empty()) throw internalError(lowering.internalError);
       timings_.endStep("gpu_lower", lowering.timings);
+      if (!supportsCuda() && llvm::any_of(compilation_->program().functions,
+                                          [](const ir::Function* each) { return each->isKernel; }))
+        warnOfNoGpuCode("toyc's own build");
     }
     return !compilation_->diagnostics().hasErrors();
   }
@@ -138,6 +166,8 @@ class Pipeline {
     llvm::Expected<codegen::Output> output =
         codegen::generate(compilation_->program(), compilation_->sources(), options);
     if (!output) throw Failure(llvm::toString(output.takeError()));
+    if (!output->missingFunction.empty())
+      warnOfNoGpuCode("a kernel's call of '" + output->missingFunction + "'");
     std::string details;
     for (const auto& [name, seconds] : output->timings) details += Timings::row("  " + name, seconds);
     timings_.endStep("codegen", details);
@@ -172,21 +202,18 @@ class Pipeline {
   }
 
   codegen::Options codegenOptions() const {
-    const CudaToolkit toolkit = CudaToolkit::find();
-    const std::string advice =
-        supportsCuda() ? ": set CUDA_HOME to its folder" : ": install it, and build toyc again";
-    if (invocation_.emit == Emit::Ptx && toolkit.libdevice.empty()) {
-      throw Failure("'--emit=ptx' needs the CUDA Toolkit" + advice);
-    }
-    if (!invocation_.gpuArch.empty() && toolkit.ptxas.empty()) {
-      throw Failure("'--gpu-arch' needs the CUDA Toolkit" + advice);
-    }
+    const CudaToolkit& toolkit = CudaToolkit::find();
+    if (!invocation_.gpuArch.empty() && invocation_.emit == Emit::Executable && toolkit.ptxas.empty())
+      throw Failure("'--gpu-arch' needs the CUDA Toolkit" + howToGetToolkit());
     codegen::Options options{.debugInfo = invocation_.lowering.debugInfo,
                              .fastFloat = invocation_.lowering.fastFloat,
                              .gpuArch = invocation_.gpuArch,
                              .ptxasPath = toolkit.ptxas,
                              .libdevicePath = toolkit.libdevice,
                              .kernelSupportPath = installation_.library("kernel_support.bc")};
+    options.supportsGpus = supportsCuda();
+    options.cpuLevel = invocation_.cpuLevel.value_or(codegen::defaultCpuLevel());
+    options.hasCpuFallback = hasCpuFallback_;
     options.isLibrary = isLibrary();
     options.lineTables = invocation_.profile;
     if (invocation_.emit == Emit::Llvm) options.product = codegen::Product::Llvm;
@@ -232,6 +259,7 @@ class Pipeline {
   std::unique_ptr<Compilation> amended_;
   Compilation* compilation_ = &original_;
   std::optional<CCode> c_;
+  bool hasCpuFallback_ = false;
 };
 
 }  // namespace

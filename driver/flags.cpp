@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/processors.h"
 #include "driver/errors.h"
 #include "driver/process.h"
 #include "llvm/ADT/StringExtras.h"
+#include "runtime/abi.h"
 
 namespace toyc::driver {
 namespace {
@@ -38,14 +40,23 @@ void addSetting(Invocation& invocation, Value value) {
 }
 
 void setArchitecture(Invocation& invocation, Value value) {
-  constexpr unsigned kOldest = 75;
   llvm::StringRef rest = value;
-  unsigned capability = 0;
-  if (!rest.consume_front("sm_") || rest.consumeInteger(10, capability) || capability < kOldest ||
-      !(rest.empty() || rest == "a" || rest == "f")) {
-    throw UsageError("expected sm_75 or a later architecture, such as sm_90; found '" + value + "'");
+  int capability = 0;
+  if (!rest.consume_front("sm_") || rest.consumeInteger(10, capability) ||
+      capability < toy::abi::kOldestCapability || !(rest.empty() || rest == "a" || rest == "f")) {
+    throw UsageError("expected sm_70 or a later architecture, such as sm_90; found '" + value + "'");
   }
   invocation.gpuArch = value;
+}
+
+void setProcessor(Invocation& invocation, Value value) {
+  // Those two are Chapel's.
+  invocation.cpuLevel = codegen::cpuLevelOf(value == "none" || value == "unknown" ? "x86-64" : value);
+  if (!invocation.cpuLevel) {
+    throw UsageError(
+        "expected x86-64, x86-64-v2, x86-64-v3, x86-64-v4, native or a CPU such as znver3; found '" + value +
+        "'");
+  }
 }
 
 void disablePasses(Invocation& invocation, Value value) {
@@ -99,6 +110,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"--no-ieee-float", "", Compiling, "allow optimisations that change floating-point results",
      setLowering<&Options::fastFloat>},
     {"--ieee-float", "", Compiling, "", setLowering<&Options::fastFloat, false>},
+    {"--target-cpu", "CPU", Compiling, "the oldest CPU to run on, such as x86-64-v2 (default: this one)",
+     setProcessor},
     {"-g", "", Compiling, "add debugging information", setLowering<&Options::debugInfo>},
     {"--debug", "", Compiling, "", setLowering<&Options::debugInfo>},
     {"--profile", "", Compiling, "keep line numbers for TOY_PROFILE; with 'run', also print the profile",
@@ -114,6 +127,9 @@ constexpr auto kFlags = std::to_array<Flag>({
      setArchitecture},
     {"--gpu-block-size", "N", Gpu, "threads in a block, for loops that do not choose",
      [](Invocation& invocation, Value value) { invocation.lowering.blockSize = numberUpTo(1024, value); }},
+    {"--cpu-fallback", "", Gpu, "let the CPU run GPU loops at full speed (the default where there is no GPU)",
+     set<&Invocation::cpuFallback, true>},
+    {"--no-cpu-fallback", "", Gpu, "", set<&Invocation::cpuFallback, false>},
     {"--allow-host-calls", "", Gpu, "let a kernel contain CPU-only calls, which halt if reached",
      setLowering<&Options::allowHostCalls>},
 

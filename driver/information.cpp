@@ -3,6 +3,7 @@
 #include <set>
 
 #include "driver/commands.h"
+#include "driver/cuda_toolkit.h"
 #include "driver/errors.h"
 #include "driver/process.h"
 #include "llvm/Config/llvm-config.h"
@@ -37,7 +38,7 @@ int printVersion() {
     print("devices: emulated only (built without the CUDA Toolkit)\n");
     return kStatusSuccess;
   }
-  const CudaToolkit toolkit = CudaToolkit::find();
+  const CudaToolkit& toolkit = CudaToolkit::find();
   print("devices: CUDA, emulated\n");
   for (const auto& [name, path] : {std::pair{"libdevice", toolkit.libdevice}, {"ptxas", toolkit.ptxas}}) {
     print(std::string(name) + ": " + (path.empty() ? "not found (set CUDA_HOME)" : path.string()) + "\n");

@@ -1,7 +1,11 @@
 #include "driver/installation.h"
 
-#include <array>
 #include <cstdlib>
+
+#include "driver/errors.h"
+#include "driver/process.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Program.h"
 
 namespace toyc::driver {
 
@@ -13,21 +17,21 @@ Installation Installation::ofThisProcess() {
   return Installation(std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path());
 }
 
-CudaToolkit CudaToolkit::find() {
-  if (!supportsCuda()) return {};
-  const auto roots = std::to_array<const char*>(
-      {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"), TOYC_CUDA_ROOT, "/usr/local/cuda"});
-  for (const char* root : roots) {
-    if (root == nullptr) continue;
-    const auto part = [&](const char* name) {
-      std::error_code unreadable;
-      return std::filesystem::exists(Path(root) / name, unreadable) ? Path(root) / name : Path();
-    };
-    CudaToolkit toolkit{part("nvvm/libdevice/libdevice.10.bc"), part("bin/ptxas"),
-                        part("lib64/libcudart_static.a"), part("bin/nvcc"), part("include")};
-    if (!toolkit.libdevice.empty()) return toolkit;
+std::vector<std::string> cxxCommand() {
+  const char* chosen = std::getenv("CXX");
+  if (std::vector<std::string> words = splitArguments(chosen != nullptr ? chosen : ""); !words.empty()) {
+    if (!llvm::sys::findProgramByName(words[0]))
+      throw Failure("CXX names '" + words[0] + "', which is not on PATH");
+    return words;
   }
-  return {};
+  // A runtime that was built in an environment needs that one's C++ library.
+  if (llvm::sys::fs::can_execute(TOYC_OWN_CXX)) return {TOYC_OWN_CXX};
+  for (const char* name : {"g++", "c++", "clang++"}) {
+    if (llvm::sys::findProgramByName(name)) return {name};
+  }
+  throw Failure(
+      "a C++ compiler is needed to link programs: install g++ (gcc-c++ on Red Hat's systems, gxx on "
+      "conda-forge), or set CXX");
 }
 
 }  // namespace toyc::driver

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "driver/files.h"
 
@@ -17,6 +19,7 @@ class Installation {
   explicit Installation(Path prefix) : prefix_(std::move(prefix)) {}
   static Installation ofThisProcess();
 
+  const Path& prefix() const { return prefix_; }
   Path compiler() const { return prefix_ / "bin/toyc"; }
   Path library(std::string_view name) const { return prefix_ / "lib/toyc" / name; }
   Path modules() const { return prefix_ / "share/toyc/modules"; }
@@ -27,17 +30,7 @@ class Installation {
   Path prefix_;
 };
 
-/// The parts of NVIDIA's toolkit that toyc uses. A path is empty if that part was not found.
-struct CudaToolkit {
-  Path libdevice;
-  Path ptxas;
-  /// NVIDIA's runtime library, which objects compiled by nvcc need.
-  Path staticRuntime;
-  Path nvcc;
-  Path headers;
-
-  /// Looks in CUDA_HOME, CUDA_PATH, the toolkit that toyc was built with, and /usr/local/cuda.
-  static CudaToolkit find();
-};
+/// The command that compiles C and links: CXX if it is set, and otherwise g++ or the first other one on PATH.
+std::vector<std::string> cxxCommand();
 
 }  // namespace toyc::driver

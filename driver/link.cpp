@@ -17,13 +17,17 @@ void chooseLinker(Arguments& arguments) {
   }
 }
 
-/// A static library's users may link with a C compiler.
-Arguments systemLibraries() { return {"-lstdc++", "-lm", "-lgomp", "-pthread", "-ldl"}; }
-
 }  // namespace
 
-Arguments Linker::runtime() const {
-  return {installation_.library("libtoy_runtime.a"), installation_.library("libboost_context.a")};
+Path Linker::runtime() const { return installation_.library("libtoy_runtime.a"); }
+
+Arguments Linker::systemLibraries() const {
+  // A static library's users may link with a C compiler.
+  Arguments libraries = {"-lstdc++", "-lm", "-lgomp", "-pthread", "-ldl"};
+  // A release brings the one that its runtime was built with, since the machine's may be older.
+  if (const Path own = installation_.library("libstdc++.a"); std::filesystem::exists(own))
+    libraries.insert(libraries.begin(), {own, "-Wl,--exclude-libs,libstdc++.a"});
+  return libraries;
 }
 
 void Linker::link(const LinkInputs& inputs, const Arguments& kind, const Path& output) const {
@@ -31,11 +35,12 @@ void Linker::link(const LinkInputs& inputs, const Arguments& kind, const Path& o
   const bool isDevice = std::filesystem::is_other(output);
   const TemporaryPath partial(std::filesystem::absolute(output).parent_path(), ".partial");
 
-  Arguments arguments = {"g++", invocation_.lowering.debugInfo ? "-g" : "-O2", "-Wl,--gc-sections",
-                         "-Wl,--as-needed"};
+  Arguments arguments = cxxCommand();
+  llvm::append_values(arguments, invocation_.lowering.debugInfo ? "-g" : "-O2", "-Wl,--gc-sections",
+                      "-Wl,--as-needed");
   chooseLinker(arguments);
   if (!kRuntimeFlag.empty()) arguments.emplace_back(kRuntimeFlag);
-  for (const Arguments& part : {kind, inputs.files, runtime(), inputs.flags, systemLibraries()})
+  for (const Arguments& part : {kind, inputs.files, {runtime()}, inputs.flags, systemLibraries()})
     llvm::append_range(arguments, part);
   llvm::append_values(arguments, "-o", isDevice ? output : partial.path());
   tools_.run(arguments, "linking failed");
@@ -66,10 +71,11 @@ Arguments Linker::archive(const LinkInputs& inputs, const std::vector<std::strin
                           const Path& output) const {
   const Path object = tools_.temporary(".o");
   // Groups of sections would be merged with those of another library, or of its user.
-  Arguments joining = {"g++", "-r", "-nostdlib", "-Wl,--force-group-allocation", "-o", object};
+  Arguments joining = cxxCommand();
+  llvm::append_values(joining, "-r", "-nostdlib", "-Wl,--force-group-allocation", "-o", object);
   Arguments left;
   for (const std::string& file : inputs.files) (file.ends_with(".so") ? left : joining).push_back(file);
-  llvm::append_range(joining, runtime());
+  joining.push_back(runtime());
   tools_.run(joining, "linking failed");
   tools_.run({"objcopy",
               "--keep-global-symbols=" + tools_.temporary(".txt", llvm::join(symbols, "\n") + "\n").string(),

@@ -27,7 +27,8 @@ class Linker {
   void link(const LinkInputs& inputs, const Arguments& kind, const Path& output) const;
   Arguments archive(const LinkInputs& inputs, const std::vector<std::string>& symbols,
                     const Path& output) const;
-  Arguments runtime() const;
+  Path runtime() const;
+  Arguments systemLibraries() const;
 
   const Installation& installation_;
   const Invocation& invocation_;

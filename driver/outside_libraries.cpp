@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "driver/errors.h"
+#include "driver/installation.h"
 #include "driver/process.h"
 #include "llvm/ADT/STLExtras.h"
 
@@ -35,7 +36,8 @@ bool isCalled(const OutsideLibrary& library, const ir::Program& program) {
 
 /// Only the linker knows all the folders that it searches.
 bool isInstalled(const OutsideLibrary& library, const Invocation& invocation) {
-  Process probe{{"g++", "-shared", "-nostdlib", "-o", "/dev/null", std::string(library.flag)}};
+  Process probe{cxxCommand()};
+  llvm::append_values(probe.arguments, "-shared", "-nostdlib", "-o", "/dev/null", std::string(library.flag));
   llvm::copy_if(invocation.linkFlags, std::back_inserter(probe.arguments),
                 [](const std::string& flag) { return flag.starts_with("-L"); });
   return execute(probe).status == 0;

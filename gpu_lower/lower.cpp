@@ -1,6 +1,7 @@
 #include "gpu_lower/lower.h"
 
 #include "gpu_lower/emit/cpu/passes.h"
+#include "gpu_lower/emit/gpu/cpu_fallback.h"
 #include "gpu_lower/emit/gpu/passes.h"
 #include "gpu_lower/pass_runner.h"
 #include "gpu_lower/placement/analyze.h"
@@ -55,7 +56,9 @@ std::vector<LoopVerdict> check(ir::Program& program, const Sources& sources, con
 
 Lowering lower(ir::Program& program, const Sources& sources, const Options& options,
                Diagnostics& diagnostics) {
-  PassRunner passes(program, sources, options);
+  Options suited = options;
+  suited.cpuFallback = options.cpuFallback && !watchesDevices(program);
+  PassRunner passes(program, sources, suited);
   Remarks remarks;
   if (options.reportGpu) passes.observer = [&] { collectRemarks(program, remarks); };
 
@@ -65,7 +68,8 @@ Lowering lower(ir::Program& program, const Sources& sources, const Options& opti
   const std::vector<LoopVerdict> verdicts = runAnalysisPasses(passes, diagnostics);
   if (!diagnostics.hasErrors()) transform(passes);
 
-  Lowering lowering{.dump = passes.dump(), .internalError = passes.fault()};
+  Lowering lowering{
+      .dump = passes.dump(), .internalError = passes.fault(), .hasCpuFallback = suited.cpuFallback};
   if (options.reportGpu) lowering.report = renderReport(sources, verdicts, remarks);
   if (options.timePasses) lowering.timings = passes.timings();
   if (!diagnostics.hasErrors()) lowering.usageError = passes.usageError();

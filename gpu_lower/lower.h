@@ -29,6 +29,8 @@ struct Lowering {
   std::string usageError;
   /// Not empty if a pass left faulty IR: a bug in the compiler.
   std::string internalError;
+  /// `Options::cpuFallback`, unless the program watches its kernels and copies.
+  bool hasCpuFallback = false;
 };
 
 /// Runs the analyses and, unless they report an error, every pass: the program is then ready for codegen.

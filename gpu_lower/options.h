@@ -14,6 +14,8 @@ struct Options {
   bool fastFloat = false;
   /// Keeps the procs and variables of host code as they were written, for a debugger.
   bool debugInfo = false;
+  /// Loops that are on a GPU keep their code for the CPU, which a machine with no GPU then runs.
+  bool cpuFallback = false;
   /// Optimizations to leave out; "all" stands for every one.
   std::set<std::string, std::less<>> disabledPasses;
   /// The pass after which to print the IR; "all" prints it after each.

@@ -108,6 +108,8 @@ std::string generic(const Expr& expr) {
     text += "<" + expr.type->name + (expr.type->isNative ? " native>" : ">");
   if (expr.op >= Op::ThreadIndex && expr.op <= Op::GridSize)
     text += std::string(".") + "xyz"[expr.integer % 3];
+  if (expr.op == Op::Here && expr.integer != 0) text += ".working";
+  if (expr.op == Op::OnGpu && expr.integer != 0) text += ".visibly";
   if (!expr.text.empty()) text += "(" + quoted(expr.text) + ")";
   if (expr.function != nullptr) text += "(" + nameOf(expr.function) + ")";
   return expr.operands.empty() ? text : text + "(" + list(expr.operands) + ")";

@@ -265,6 +265,10 @@ struct Config {
   int64_t isBool;
 };
 
+/// The compute capabilities that `Program::ptx` and `Program::dependentPtx` are for.
+inline constexpr int32_t kOldestCapability = 70;
+inline constexpr int32_t kRecentCapability = 90;
+
 struct Program {
   int32_t (*entry)();
   const Site* sites;
@@ -272,7 +276,7 @@ struct Program {
   const Class* classes;
   const Config* configs;
   const Kernel* const* kernels;
-  /// Zero-terminated, or null if there are no kernels. `cubin` is for `--gpu-arch`.
+  /// Zero-terminated. Null or empty if there is no code for a GPU. `cubin` is for `--gpu-arch`.
   const char* ptx;
   /// The same for compute capability 9.0 and later, where each kernel starts by waiting for the one before.
   const char* dependentPtx;
@@ -285,6 +289,10 @@ struct Program {
   int32_t configCount;
   int32_t kernelCount;
   int32_t takesArguments;
+  /// The level of x86-64 that the host's code needs, from 1 to 4.
+  int32_t cpuLevel;
+  /// Whether a loop that is on a GPU also has code for the CPU, so that the CPU can stand in.
+  int32_t hasCpuFallback;
 };
 
 /// One side of a bulk copy: the first element, and each dimension's step in elements.
@@ -328,6 +336,8 @@ String* toy_argument(int64_t index);
 int32_t toy_here();
 /// Makes `locale` the task's current one, and returns the one before.
 int32_t toy_enter_locale(int32_t locale);
+/// The locale whose processors run the current one's loops: the host, if the CPU stands in for a GPU.
+int32_t toy_working_locale();
 /// Starts the driver, or the emulated device, at first use.
 int32_t toy_gpu_count();
 /// The locale that was current when the array or object at `address` was made; the current one if the address

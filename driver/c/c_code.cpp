@@ -2,6 +2,7 @@
 
 #include "driver/c/device_functions.h"
 #include "driver/c/object_file.h"
+#include "driver/cuda_toolkit.h"
 #include "driver/errors.h"
 #include "driver/installation.h"
 #include "ir/walk.h"

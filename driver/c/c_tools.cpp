@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/cuda_toolkit.h"
 #include "driver/errors.h"
 #include "driver/installation.h"
 #include "driver/process.h"
@@ -19,6 +20,9 @@ std::string commonHeaders() {
     text += std::string("#include <") + name + ".h>\n";
   return text;
 }
+
+/// The oldest that every supported nvcc knows.
+constexpr const char* kCudaArchitecture = "sm_75";
 
 constexpr llvm::StringLiteral kPiece = "toy-piece-";
 
@@ -82,8 +86,9 @@ const Path& CTools::temporary(std::string_view suffix, std::string_view contents
 }
 
 Arguments CTools::commandForC(const Path& source, const Path& object) {
-  Arguments command = {"g++", "-c", invocation_.lowering.debugInfo ? "-g" : "-O2", "-fPIC",
-                       "-ffunction-sections"};
+  Arguments command = cxxCommand();
+  llvm::append_values(command, "-c", invocation_.lowering.debugInfo ? "-g" : "-O2", "-fPIC",
+                      "-ffunction-sections");
   llvm::copy_if(invocation_.linkFlags, std::back_inserter(command),
                 [](const std::string& flag) { return !isLinkInput(flag); });
   for (const Path& folder : headerFolders_) llvm::append_range(command, Arguments{"-iquote", folder});
@@ -117,9 +122,9 @@ Path CTools::compile(const Path& source) {
   const bool isCuda = source.extension() == ".cu";
   Arguments command = isCuda ? commandForCuda(source, object) : commandForC(source, object);
   if (isCuda) {
-    llvm::append_range(command,
-                       Arguments{"-c", "-Xcompiler", "-fPIC,-ffunction-sections",
-                                 "-arch=" + (invocation_.gpuArch.empty() ? "sm_75" : invocation_.gpuArch)});
+    llvm::append_range(command, Arguments{"-c", "-Xcompiler", "-fPIC,-ffunction-sections",
+                                          "-arch=" + (invocation_.gpuArch.empty() ? kCudaArchitecture
+                                                                                  : invocation_.gpuArch)});
   }
   run(command, "'" + source.string() + "' does not compile");
   return object;
@@ -128,7 +133,8 @@ Path CTools::compile(const Path& source) {
 std::string CTools::compileForDevice(const Path& source) {
   const Path ptx = temporary(".ptx");
   Arguments command = commandForCuda(source, ptx);
-  llvm::append_range(command, Arguments{"-ptx", "-rdc=true", "-arch=sm_75", "-w"});
+  const std::string oldest = invocation_.gpuArch == "sm_70" ? invocation_.gpuArch : kCudaArchitecture;
+  llvm::append_range(command, Arguments{"-ptx", "-rdc=true", "-arch=" + oldest, "-w"});
   run(command, "'" + source.string() + "' does not compile");
   return readFile(ptx);
 }

@@ -110,6 +110,7 @@ class GoldenTest {
   Outcome compile(const Variant& variant) const {
     Process process{.arguments = {settings_.compiler, source_.filename(), "-o", executable()},
                     .folder = source_.parent_path(),
+                    .environment = settings_.environment,
                     .timeLimit = settings_.timeLimit};
     llvm::append_range(process.arguments, packageArguments(source_));
     llvm::append_range(process.arguments, settings_.compilerFlags);

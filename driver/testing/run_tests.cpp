@@ -46,7 +46,9 @@ int runTests(const Installation& installation, const Invocation& invocation) {
                         .timeLimit = std::chrono::seconds(invocation.timeoutSeconds),
                         .update = invocation.update};
   // A program that is left to choose says that it chose the emulated device, which is no part of its output.
-  if (device.starts_with("emulated")) settings.environment["TOY_DEVICE"] = "emulated";
+  const char* chosen = std::getenv("TOY_DEVICE");
+  const bool isOnCpu = chosen != nullptr && std::string_view(chosen) == "cpu";
+  if (device.starts_with("emulated") && !isOnCpu) settings.environment["TOY_DEVICE"] = "emulated";
   // Tests are compiled from their own folders.
   for (const std::string& folder : invocation.modulePath) {
     settings.compilerFlags.push_back("-M" + std::filesystem::absolute(folder).string());
@@ -66,7 +68,7 @@ int runTests(const Installation& installation, const Invocation& invocation) {
     print("FAIL " + test.string() + ": " + problem.rtrim().str() + "\n");
   }
   print(std::to_string(tests.size() - failed) + " passed, " + std::to_string(failed) +
-        " failed; device: " + device + "\n");
+        " failed; device: " + (isOnCpu ? "the CPU" : device) + "\n");
   return failed == 0 ? kStatusSuccess : kStatusFailure;
 }
 

@@ -55,7 +55,7 @@ void haltAtWaivedCalls(ir::Program& program, llvm::ArrayRef<Placement> placement
     const Reason* reason = waived.lookup(&stmt);
     if (reason == nullptr) return;
     build.span = reason->site();
-    build.check(build.unary(ir::Op::Not, build.make(ir::Op::OnGpu, build.types.boolean())),
+    build.check(build.unary(ir::Op::Not, build.make(ir::Op::OnGpu, build.types.boolean(), {}, 1)),
                 "a GPU thread got here, but " + statementOf(*reason));
   });
 }

@@ -43,8 +43,10 @@ void appendBlocks(Builder& build, const Expr* blocks, int64_t threads, Emit body
   loop.minBlocks = minBlocks;
 }
 
+const Expr* workingLocale(Builder& build) { return build.make(Op::Here, build.types.integer(32), {}, 1); }
+
 const Expr* canLaunch(Builder& build) {
-  const Expr* here = build.make(Op::Here, build.types.integer(32));
+  const Expr* here = workingLocale(build);
   return build.binary(Op::And, build.unary(Op::Not, build.make(Op::OnGpu, build.types.boolean())),
                       build.binary(Op::NotEqual, here, build.constant(toy::abi::kHostLocale, here->type)));
 }

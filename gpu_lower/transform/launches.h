@@ -20,6 +20,8 @@ ir::Stmt* appendKernel(ir::Builder& build, const ir::Exprs& counts,
 void appendBlocks(ir::Builder& build, const ir::Expr* blocks, int64_t threads, ir::Emit body,
                   unsigned minBlocks = 1);
 
+/// The current locale, or the host if the CPU stands in for that GPU.
+const ir::Expr* workingLocale(ir::Builder& build);
 /// Whether this is the host's code and the locale a GPU. In a kernel it folds to false.
 const ir::Expr* canLaunch(ir::Builder& build);
 

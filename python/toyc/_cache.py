@@ -21,7 +21,7 @@ from toyc._errors import CompileError
 
 _LIBRARY = "libmodule.so"
 _ENVIRONMENT = ("CUDA_HOME", "CUDA_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
-                "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+                "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CXX", "TOY_DEVICE")
 _LARGEST_TO_READ = 1 << 20
 
 

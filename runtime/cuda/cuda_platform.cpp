@@ -12,12 +12,12 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/module.h"
 #include "runtime/cuda/stream_queue.h"
+#include "runtime/memory/heap.h"
 #include "runtime/process/failure.h"
 
 namespace toy::cuda {
 namespace {
 
-constexpr int kOldestCapability = 75;
 /// The only one whose rounding in matrix units has been measured.
 constexpr int kMatrixCapability = 90;
 /// What a context starts with.
@@ -58,10 +58,26 @@ CUmemAllocationProp memoryOf(CUdevice device) {
   return properties;
 }
 
+std::string nameOf(CUdevice device) {
+  std::array<char, 256> text{};
+  check(driver().cuDeviceGetName(text.data(), text.size() - 1, device), "query the GPU");
+  return text.data();
+}
+
+/// Empty if programs can use it.
+std::string faultOf(CUdevice device) {
+  if (capabilityOf(device) < abi::kOldestCapability)
+    return "it is too old, and " + describeCapability(abi::kOldestCapability) + " is needed";
+  if (attributeOf(device, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) == 0)
+    return "its driver gives it no virtual memory management, as for a virtual GPU whose unified memory is "
+           "off";
+  return {};
+}
+
 CUcontext openContext(CUdevice device) {
-  if (capabilityOf(device) < kOldestCapability) {
-    abortProgram("the GPU is too old: it has " + describeCapability(capabilityOf(device)) + ", and " +
-                 describeCapability(kOldestCapability) + " is needed");
+  if (const std::string fault = faultOf(device); !fault.empty()) {
+    abortProgram("cannot use the " + nameOf(device) + " (" + describeCapability(capabilityOf(device)) +
+                 "): " + fault + "; choose another GPU with CUDA_VISIBLE_DEVICES, or " + kRunWithoutGpu);
   }
   CUcontext context = nullptr;
   check(driver().cuDevicePrimaryCtxRetain(&context, device), "start the GPU");
@@ -91,17 +107,13 @@ bool allocated(CUresult result) {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(CUdevice device, Span heap)
+  CudaDevice(CUdevice device, CUcontext context, int64_t heapOffset)
       : device_(device),
-        context_(openContext(device)),
+        context_(context),
         traits_(traitsOf(device)),
         module_(capabilityOf(device), static_cast<int>(traits_.sharedBytes)),
-        totalBytes_(totalBytesOf(device)) {
-    CUdeviceptr mirror = 0;
-    check(driver().cuMemAddressReserve(&mirror, heap.size(), kSegmentBytes, 0, 0),
-          "reserve address space for the GPU");
-    heapOffset_ = static_cast<int64_t>(mirror - heap.begin);
-  }
+        totalBytes_(totalBytesOf(device)),
+        heapOffset_(heapOffset) {}
 
   const abi::DeviceTraits& traits() const override { return traits_; }
   int64_t heapOffset() const override { return heapOffset_; }
@@ -262,7 +274,7 @@ class CudaDevice final : public Device {
   const abi::DeviceTraits traits_;
   const Module module_;
   const size_t totalBytes_;
-  int64_t heapOffset_ = 0;
+  const int64_t heapOffset_;
   std::once_flag stackIsSet_;
   size_t stackBytes_ = 0;
   size_t frameBytes_ = 0;
@@ -283,22 +295,26 @@ class CudaPlatform final : public Platform {
 
   std::string describe(int32_t index) const override {
     const CUdevice device = deviceAt(index);
+    const std::string fault = faultOf(device);
     return name(index) + ", " + std::to_string(totalBytesOf(device) >> 30) + " GiB, " +
-           describeCapability(capabilityOf(device)) + ", driver " + describeVersion(driver().version);
+           describeCapability(capabilityOf(device)) + ", driver " + describeVersion(driver().version) +
+           (fault.empty() ? "" : " (unusable: " + fault + ")");
   }
 
-  std::string name(int32_t index) const override {
-    std::array<char, 256> text{};
-    check(driver().cuDeviceGetName(text.data(), text.size() - 1, deviceAt(index)), "query the GPU");
-    return text.data();
-  }
+  std::string name(int32_t index) const override { return nameOf(deviceAt(index)); }
 
   int64_t attribute(int32_t index, int32_t number) const override {
     return attributeOf(deviceAt(index), static_cast<CUdevice_attribute>(number));
   }
 
   std::unique_ptr<Device> open(int32_t index, Span heap) override {
-    return std::make_unique<CudaDevice>(deviceAt(index), heap);
+    const CUdevice device = deviceAt(index);
+    CUcontext context = openContext(device);
+    CUdeviceptr mirror = 0;
+    const CUresult result = driver().cuMemAddressReserve(&mirror, heap.size(), kSegmentBytes, 0, 0);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_INVALID_VALUE) return nullptr;
+    check(result, "reserve address space for the GPU");
+    return std::make_unique<CudaDevice>(device, context, static_cast<int64_t>(mirror - heap.begin));
   }
 
  private:
@@ -311,6 +327,8 @@ class CudaPlatform final : public Platform {
 toy::CudaStart toy::startCuda() {
   using cuda::driver;
   if (!cuda::loadDriver()) return {.whyNot = "no NVIDIA driver is installed"};
+  // The driver takes addresses by the size of the GPUs, and then each mirrors the heap.
+  if (const std::optional<size_t> limit = addressLimit()) heap().shrinkTo(*limit / 4);
   int count = 0;
   if (const CUresult result = driver().cuInit(0); result != CUDA_ERROR_NO_DEVICE) {
     cuda::check(result, "start the NVIDIA driver");

@@ -62,6 +62,15 @@ namespace toy::cuda {
   X(cuStreamSynchronize)                         \
   X(cuStreamWaitEvent)
 
+/// `CUgraphEdgeData`, which headers before CUDA 12.3 lack. As it stands, it lets a kernel start before the
+/// one that it follows has ended.
+struct DependentEdge {
+  unsigned char fromPort = 1;
+  unsigned char toPort = 0;
+  unsigned char type = 1;
+  unsigned char reserved[5] = {};
+};
+
 /// The driver's entry points. It is loaded at run time, so that a program also starts where there is none.
 struct Driver {
   static constexpr int kRequiredVersion = 12000;
@@ -70,9 +79,13 @@ struct Driver {
   TOY_CUDA_FUNCTIONS(TOY_DECLARE)
 #undef TOY_DECLARE
   /// Null in drivers whose graphs cannot hold dependent launches.
-  decltype(&::cuGraphAddDependencies_v2) addEdges = nullptr;
+  CUresult (*addEdges)(CUgraph, const CUgraphNode* from, const CUgraphNode* to, const DependentEdge*,
+                       size_t count) = nullptr;
   int version = 0;
 };
+
+/// How the advice in an error ends.
+inline constexpr const char* kRunWithoutGpu = "set TOY_DEVICE=cpu to run without a GPU";
 
 /// False if no driver is installed.
 bool loadDriver();
@@ -81,7 +94,7 @@ const Driver& driver();
 /// As `13.0`.
 std::string describeVersion(int version);
 
-/// Unless `result` is a success, ends the program, saying that it could not do `action`.
+/// Unless `result` is a success, ends the program, saying that it could not do `action`, and what may help.
 void check(CUresult result, const char* action);
 
 /// Makes `context` the calling thread's, as each call that does not name one needs.

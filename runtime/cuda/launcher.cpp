@@ -72,9 +72,7 @@ void Launcher::resume(const LaunchRecord& launch) {
 void* Launcher::record(std::span<const LaunchRecord> launches) {
   constexpr const char* kAction = "record a graph of kernels";
   const bool isDependent = module_.allowsDependentLaunch() && driver().addEdges != nullptr;
-  CUgraphEdgeData edge{};
-  edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-  edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  const DependentEdge edge;
 
   auto recording = std::make_unique<Recording>();
   CUgraph& graph = recording->graph;

@@ -10,8 +10,6 @@
 namespace toy::cuda {
 namespace {
 
-constexpr int kDependentLaunchCapability = 90;
-
 CUmodule compile(const char* ptx) {
   CUmodule module = nullptr;
   std::array<char, 1024> log{};
@@ -27,7 +25,7 @@ CUmodule compile(const char* ptx) {
 }  // namespace
 
 Module::Module(int capability, int sharedBytes)
-    : allowsDependentLaunch_(capability >= kDependentLaunchCapability && program().dependentPtx != nullptr),
+    : allowsDependentLaunch_(capability >= abi::kRecentCapability && program().dependentPtx != nullptr),
       sharedBytes_(sharedBytes) {
   if (program().kernelCount == 0) return;
   // Code assembled for another GPU does not load.

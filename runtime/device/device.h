@@ -119,6 +119,7 @@ class Platform {
   virtual std::string name(int32_t index) const = 0;
   /// `number` is a `CUdevice_attribute`.
   virtual int64_t attribute(int32_t index, int32_t number) const = 0;
+  /// Null if the device has no room in its address space for a mirror of the heap.
   virtual std::unique_ptr<Device> open(int32_t index, Span heap) = 0;
 };
 

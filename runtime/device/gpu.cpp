@@ -56,6 +56,19 @@ void attend(const std::stop_token& stop, Gpu* gpu) {
 
 int32_t countGpus() { return std::min(chosenPlatform().deviceCount(), kMaxGpus); }
 
+/// The heap is as large as every device that is used can mirror.
+std::unique_ptr<Device> openDevice(int32_t index) {
+  for (;;) {
+    const Span span = heap().span();
+    if (canReserveAndSpare(span.size())) {
+      if (std::unique_ptr<Device> device = chosenPlatform().open(index, span)) return device;
+    }
+    if (heap().shrinkTo(span.size() / 4 * 3)) continue;
+    abortProgram("cannot reserve " + std::to_string(span.size()) + " bytes of address space for GPU " +
+                 std::to_string(index) + (addressLimit() ? "; raise 'ulimit -v'" : ""));
+  }
+}
+
 Gpu& open(int32_t locale) {
   if (const int32_t count = countGpus(); locale < 1 || locale > count)
     fail(kNoSite,
@@ -63,7 +76,7 @@ Gpu& open(int32_t locale) {
   static std::mutex opening;
   const std::lock_guard lock(opening);
   if (Gpu* gpu = openGpus[locale]) return *gpu;
-  auto* gpu = new Gpu(locale, chosenPlatform().open(locale - 1, heap().span()));
+  auto* gpu = new Gpu(locale, openDevice(locale - 1));
   const std::lock_guard heapLock(heap().mutex());
   gpu->prepare();
   // Made after the driver has started, so stopped before it shuts down.
@@ -181,11 +194,13 @@ void abi::toy_wait() {
   reportKernelFailure();
 }
 
+int32_t abi::toy_working_locale() { return workingLocaleOf(currentTask.locale); }
+
 int32_t abi::toy_gpu_count() {
   const int32_t count = countGpus();
   // Chapel starts its GPUs before `main`, so programs time their work as if that were done. One of several is
   // left until it is used, since it may be meant for another process.
-  if (count == 1 && program().kernelCount != 0) gpuAt(1);
+  if (count == 1 && program().kernelCount != 0 && !cpuStandsIn()) gpuAt(1);
   return count;
 }
 

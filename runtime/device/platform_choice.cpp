@@ -8,49 +8,56 @@
 #include "runtime/emulated/emulated_platform.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/program.h"
+#include "runtime/profile/profile.h"
 
 namespace toy {
 namespace {
 
 CudaStart tryCuda() {
   if constexpr (TOY_HAVE_CUDA) {
-    if (program().kernelCount == 0 || program().ptx != nullptr) return startCuda();
+    if (program().kernelCount == 0 || (program().ptx != nullptr && *program().ptx != '\0'))
+      return startCuda();
   }
   return {.whyNot = "this program was compiled without the CUDA Toolkit"};
 }
 
-std::string& reasonForEmulation() {
-  static std::string& reason = *new std::string;
-  return reason;
-}
+/// Whether something looks at kernels or at a device's memory, of which the CPU's loops have neither.
+bool isDeviceWatched() { return isProfiling() || std::getenv("TOY_EMULATED_MEMORY") != nullptr; }
 
-std::unique_ptr<Platform> choosePlatform() {
-  const char* setting = std::getenv("TOY_DEVICE");
-  const std::string choice = setting != nullptr && *setting != '\0' ? setting : "auto";
-  if (choice == "emulated") {
-    reasonForEmulation() = "TOY_DEVICE is emulated";
-    return startEmulation();
+struct Choice {
+  Choice() {
+    const char* setting = std::getenv("TOY_DEVICE");
+    const std::string name = setting != nullptr && *setting != '\0' ? setting : "auto";
+    if (name == "emulated" || name == "cpu") {
+      whyNotCuda = "TOY_DEVICE is " + name;
+    } else if (name == "auto" || name == "cuda") {
+      CudaStart cuda = tryCuda();
+      platform = std::move(cuda.platform);
+      if (platform != nullptr) return;
+      whyNotCuda = cuda.whyNot;
+    } else {
+      abortProgram("TOY_DEVICE must be auto, cuda, cpu or emulated, but is '" + name + "'");
+    }
+    if (name == "cuda") abortProgram("TOY_DEVICE is cuda, but " + whyNotCuda);
+    cpuStandsIn = name != "emulated" && program().hasCpuFallback != 0 && !isDeviceWatched();
+    if (name == "auto") {
+      std::fprintf(stderr, "note: %s; using the %s\n", whyNotCuda.c_str(),
+                   cpuStandsIn ? "CPU (TOY_DEVICE=emulated runs the kernels)" : "emulated device");
+    }
+    platform = startEmulation();
   }
-  if (choice != "auto" && choice != "cuda")
-    abortProgram("TOY_DEVICE must be auto, cuda or emulated, but is '" + choice + "'");
-  CudaStart cuda = tryCuda();
-  if (cuda.platform != nullptr) return std::move(cuda.platform);
-  if (choice == "cuda") abortProgram("TOY_DEVICE is cuda, but " + cuda.whyNot);
-  reasonForEmulation() = cuda.whyNot;
-  std::fprintf(stderr, "note: %s; using the emulated device\n", cuda.whyNot.c_str());
-  return startEmulation();
-}
+
+  std::unique_ptr<Platform> platform;
+  std::string whyNotCuda;
+  bool cpuStandsIn = false;
+};
 
 }  // namespace
 
-Platform& chosenPlatform() {
-  static Platform& platform = *choosePlatform().release();
-  return platform;
-}
+Platform& chosenPlatform() { return *immortal<Choice>().platform; }
 
-const std::string& whyNotCuda() {
-  chosenPlatform();
-  return reasonForEmulation();
-}
+const std::string& whyNotCuda() { return immortal<Choice>().whyNotCuda; }
+
+bool cpuStandsIn() { return immortal<Choice>().cpuStandsIn; }
 
 }  // namespace toy

@@ -7,12 +7,12 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <boost/context/detail/fcontext.hpp>
 #include <chrono>
 #include <cmath>
 #include <optional>
 #include <span>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -20,6 +20,7 @@
 #endif
 
 #include "runtime/device/device.h"
+#include "runtime/emulated/stack_switch.h"
 #include "runtime/kernel_support/platform.h"
 #include "runtime/memory/mapping.h"
 #include "runtime/process/signals.h"
@@ -28,12 +29,6 @@
 
 namespace toy {
 namespace {
-
-// Boost's `fiber` class unwinds a stack that it abandons, and kernels cannot be unwound.
-using boost::context::detail::fcontext_t;
-using boost::context::detail::jump_fcontext;
-using boost::context::detail::make_fcontext;
-using boost::context::detail::transfer_t;
 
 constexpr size_t kLanes = 32;
 /// A GPU's limit, so that a kernel that passes it fails here too. The rest keeps the tops of the stacks from
@@ -71,7 +66,7 @@ using Offers = std::array<Offer, kLanes>;
 
 struct Fiber {
   abi::EmulatedThread thread;
-  fcontext_t context;
+  SuspendedStack context;
   Status status;
 };
 
@@ -119,7 +114,7 @@ class BlockRunner {
   void suspend(Status status) {
     fibers_[current_].status = status;
     announceSwitch(schedulerStack_);
-    scheduler_ = jump_fcontext(scheduler_, nullptr).fctx;
+    scheduler_ = toy_switch_stack(scheduler_, nullptr).from;
     confirmSwitch(schedulerStack_);
   }
 
@@ -164,17 +159,17 @@ class BlockRunner {
   void resume(Fiber& fiber) {
     if (fiber.status != Status::Ready) return;
     auto* const bottom = stacks_->data() + kGuardBytes + ((current_ % stackCount_) * stackBytes_);
-    if (fiber.context == nullptr) fiber.context = make_fcontext(bottom + stackBytes_, stackBytes_, start);
+    if (fiber.context == nullptr) fiber.context = prepareStack(bottom + stackBytes_, start);
     Stack stack{bottom, stackBytes_};
     announceSwitch(stack);
-    fiber.context = jump_fcontext(fiber.context, this).fctx;
+    fiber.context = toy_switch_stack(fiber.context, this).from;
     confirmSwitch(stack);
   }
 
-  [[noreturn]] static void start(transfer_t from) {
-    BlockRunner& runner = *static_cast<BlockRunner*>(from.data);
+  [[noreturn]] static void start(StackSwitch arrival) {
+    BlockRunner& runner = *static_cast<BlockRunner*>(arrival.data);
     confirmSwitch(runner.schedulerStack_);
-    runner.scheduler_ = from.fctx;
+    runner.scheduler_ = arrival.from;
     runner.usesFibers_ ? runner.runThread() : runner.runInTurn();
     runner.suspend(Status::Ended);
     __builtin_unreachable();
@@ -197,7 +192,7 @@ class BlockRunner {
   size_t current_ = 0;
   bool usesFibers_ = false;
   jmp_buf nextThread_{};
-  fcontext_t scheduler_ = nullptr;
+  SuspendedStack scheduler_ = nullptr;
   Stack schedulerStack_;
   std::optional<Mapping> stacks_;
   size_t stackBytes_ = 0;

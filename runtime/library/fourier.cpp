@@ -1,11 +1,11 @@
-// Fourier transforms on the CPU, with KISS FFT: the native half of FFT.toy.
+// Fourier transforms on the CPU, with Eigen's version of KISS FFT: the native half of FFT.toy.
 
 #include <bit>
 #include <complex>
 #include <cstdint>
-#include <kissfft/kissfft.hh>
 #include <numbers>
 #include <optional>
+#include <unsupported/Eigen/FFT>
 #include <vector>
 
 namespace toy {
@@ -30,8 +30,7 @@ class Transform {
   explicit Transform(size_t length)
       : length_(length),
         input_(hasLargeFactor(length) ? std::bit_ceil((2 * length) - 1) : length),
-        output_(input_.size()),
-        plan_(input_.size(), false) {
+        output_(input_.size()) {
     if (input_.size() == length) return;
     for (size_t k = 0, square = 0; k < length; square = (square + (2 * k) + 1) % (2 * length), ++k) {
       chirp_.push_back(
@@ -40,7 +39,7 @@ class Transform {
           conj(chirp_[k]) / static_cast<double>(input_.size());
     }
     filter_.resize(input_.size());
-    plan_.transform(input_.data(), filter_.data());
+    transformInto(filter_);
   }
 
   size_t length() const { return length_; }
@@ -51,7 +50,7 @@ class Transform {
     const auto oriented = [&](Number value) { return isInverse ? conj(value) : value; };
     for (size_t k = 0; k < length_; ++k) input_[k] = oriented(line[k * step]);
     if (chirp_.empty()) {
-      plan_.transform(input_.data(), output_.data());
+      transformInto(output_);
     } else {
       convolve();
     }
@@ -59,18 +58,27 @@ class Transform {
   }
 
  private:
+  void transformInto(std::vector<Number>& result) {
+    // Eigen cannot transform one element.
+    if (input_.size() <= 1) {
+      result = input_;
+    } else {
+      plan_.fwd(result.data(), input_.data(), std::ssize(input_));
+    }
+  }
+
   void convolve() {
     for (size_t k = 0; k < input_.size(); ++k) input_[k] = k < length_ ? input_[k] * chirp_[k] : 0;
-    plan_.transform(input_.data(), output_.data());
+    transformInto(output_);
     for (size_t k = 0; k < input_.size(); ++k) input_[k] = conj(output_[k] * filter_[k]);
-    plan_.transform(input_.data(), output_.data());
+    transformInto(output_);
     for (size_t k = 0; k < length_; ++k) output_[k] = conj(output_[k]) * chirp_[k];
   }
 
   size_t length_;
   std::vector<Number> input_;
   std::vector<Number> output_;
-  kissfft<double> plan_;
+  Eigen::FFT<double> plan_;
   std::vector<Number> chirp_;
   std::vector<Number> filter_;
 };

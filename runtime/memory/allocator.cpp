@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/device/gpu.h"
+#include "runtime/device/platform_choice.h"
 #include "runtime/memory/audit.h"
 #include "runtime/memory/backing.h"
 #include "runtime/memory/budget.h"
@@ -37,7 +38,7 @@ size_t slotBytesFor(size_t bytes) {
 size_t staggerFor(const Region& region) {
   constexpr size_t kPositions = 13;
   const size_t position = (region.span.begin / kSegmentBytes * 5) % kPositions;
-  return region.home == abi::kHostLocale ? position * (kPageBytes + kLargeAlignment) : 0;
+  return workingLocaleOf(region.home) == abi::kHostLocale ? position * (kPageBytes + kLargeAlignment) : 0;
 }
 constexpr size_t kMaxStagger = 16 * kPageBytes;
 
@@ -56,7 +57,7 @@ Region* findSpare(size_t bytes, int32_t home) {
 
 /// A region for an allocation of `bytes` that can grow to `mostBytes`, or null. None of it is used yet.
 Region* takeRegion(Family family, int32_t home, size_t bytes, size_t mostBytes) {
-  const bool livesOnGpu = home != abi::kHostLocale;
+  const bool livesOnGpu = workingLocaleOf(home) != abi::kHostLocale;
   const auto inSegments = [&](size_t size) {
     return roundUp(size + (livesOnGpu ? 0 : kMaxStagger), kSegmentBytes);
   };
@@ -82,7 +83,7 @@ Region* takeRegion(Family family, int32_t home, size_t bytes, size_t mostBytes) 
 
 /// Lets the allocation that has the region to itself grow to `bytes`. False if memory has run out.
 bool extend(Region& region, size_t bytes) {
-  Gpu* gpu = region.home != abi::kHostLocale ? &gpuAt(region.home) : nullptr;
+  Gpu* gpu = workingLocaleOf(region.home) != abi::kHostLocale ? &gpuAt(region.home) : nullptr;
   if (gpu != nullptr && bytes > gpu->capacity()) return false;
   const Span used{region.start, region.start + bytes};
   const size_t touched = used.expanded(region.hasHugePages ? kSegmentBytes : kPageBytes).size();

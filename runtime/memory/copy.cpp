@@ -5,6 +5,7 @@
 
 #include "runtime/device/gpu.h"
 #include "runtime/device/kernel_log.h"
+#include "runtime/device/platform_choice.h"
 #include "runtime/memory/backing.h"
 #include "runtime/memory/coherence.h"
 #include "runtime/memory/heap.h"
@@ -127,7 +128,8 @@ int32_t destinationOf(Address address) {
   // The host makes and uses objects wherever their home is.
   const bool holdsObjects =
       region != nullptr && region->pool != nullptr && !region->pool->key().family.holdsArrays();
-  return region == nullptr || holdsObjects || isBeingDebugged() ? abi::kHostLocale : region->home;
+  return region == nullptr || holdsObjects || isBeingDebugged() ? abi::kHostLocale
+                                                                : workingLocaleOf(region->home);
 }
 
 }  // namespace toy

@@ -12,17 +12,27 @@
 namespace toy {
 namespace {
 
-size_t chooseReservation() {
-  constexpr size_t kPreferredBytes = size_t{1} << 40;
-  constexpr size_t kSmallestBytes = size_t{1} << 26;
-  // Under a limit on address space, leave room for the devices' ranges and for everything else.
-  constexpr size_t kRangesToFit = 4;
-  // A process may load many libraries.
+constexpr size_t kSmallestBytes = size_t{1} << 26;
+
+/// With room for gaps, and for data that lives on GPUs alone.
+size_t bytesForMachine() {
   constexpr size_t kLargestGpuBytes = size_t{1} << 37;
-  size_t bytes = kPreferredBytes;
-  if (isLibrary) bytes = std::min(bytes, 2 * std::bit_ceil(std::max(hostMemoryLimit(), kLargestGpuBytes)));
-  while (bytes > kSmallestBytes && !canReserve(bytes * kRangesToFit)) bytes /= 2;
-  return bytes;
+  // Kernels number the heap's words in 40 bits.
+  constexpr size_t kLargestBytes = size_t{1} << 42;
+  // A process may load many libraries.
+  const size_t least = (isLibrary ? 2 : 4) * kLargestGpuBytes;
+  return std::clamp(2 * std::bit_ceil(machineMemoryBytes()), least, kLargestBytes);
+}
+
+size_t chooseReservation() {
+  const size_t wanted = bytesForMachine();
+  if (canReserveAndSpare(wanted)) return wanted;
+  // The rest of a library's process has needs that the runtime knows nothing of.
+  const size_t share = isLibrary ? 4 : 1;
+  size_t fits = kSmallestBytes;
+  for (size_t step = wanted / 2; step >= kSegmentBytes; step /= 2)
+    fits += canReserveAndSpare((fits + step) * share) ? step : 0;
+  return fits;
 }
 
 }  // namespace
@@ -34,9 +44,22 @@ int protectionFor(Owners owners) {
 
 Heap::Heap()
     : reservation_(chooseReservation(), PROT_NONE),
-      span_(reservation_.span().shrunk(kSegmentBytes)),
-      table_(span_.size() / kSegmentBytes * sizeof(Region*), PROT_READ | PROT_WRITE),
-      unused_{{span_.begin, span_.end}} {}
+      begin_(roundUp(reservation_.span().begin, kSegmentBytes)),
+      end_(roundDown(reservation_.span().end, kSegmentBytes)),
+      table_(span().size() / kSegmentBytes * sizeof(Region*), PROT_READ | PROT_WRITE),
+      unused_{{begin_, end_}} {}
+
+bool Heap::shrinkTo(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (unused_.empty() || unused_.rbegin()->second != end_) return false;
+  const Address lastGap = unused_.rbegin()->first;
+  const Address end = std::max(lastGap, begin_ + roundDown(std::max(bytes, kSmallestBytes), kSegmentBytes));
+  if (end >= end_) return false;
+  end_ = unused_[lastGap] = end;
+  if (end == lastGap) unused_.erase(lastGap);
+  reservation_.truncate(end);
+  return true;
+}
 
 Region* Heap::createRegion(size_t bytes, int32_t home, Family family, bool livesOnGpu, bool hasHugePages) {
   bytes = roundUp(bytes, kSegmentBytes);

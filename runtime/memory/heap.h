@@ -19,12 +19,15 @@ class Heap {
  public:
   Heap();
 
-  Span span() const { return span_; }
+  Span span() const { return {begin_, end_.load(std::memory_order_relaxed)}; }
+  /// Gives up the unused addresses beyond the first `bytes`, or returns false if there are none. Takes the
+  /// lock.
+  bool shrinkTo(size_t bytes);
   std::mutex& mutex() { return mutex_; }
 
   /// Null outside every region. Needs no lock.
   Region* find(Address address) const {
-    if (!span_.contains(address)) return nullptr;
+    if (!span().contains(address)) return nullptr;
     return std::atomic_ref(entryFor(address)).load(std::memory_order_acquire);
   }
 
@@ -56,14 +59,15 @@ class Heap {
   static constexpr size_t kFewRuns = 4;
 
   Region*& entryFor(Address address) const {
-    return reinterpret_cast<Region**>(table_.data())[(address - span_.begin) / kSegmentBytes];
+    return reinterpret_cast<Region**>(table_.data())[(address - begin_) / kSegmentBytes];
   }
   void setEntries(Span span, Region* region);
   void joinFamily(Region& region, Family family);
   void leaveFamily(Region& region);
 
   Mapping reservation_;
-  Span span_;
+  const Address begin_;
+  std::atomic<Address> end_;
   /// The region of each segment.
   Mapping table_;
   std::mutex mutex_;

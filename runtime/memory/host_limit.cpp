@@ -6,7 +6,8 @@
 #include <fstream>
 #include <mutex>
 
-#include "runtime/memory/span.h"
+#include "runtime/memory/mapping.h"
+#include "runtime/process/cgroups.h"
 #include "runtime/process/program.h"
 
 namespace toy {
@@ -26,29 +27,20 @@ size_t limitIn(const path& file) {
   return std::ifstream(file) >> bytes ? std::min(bytes, kUnlimited) : kUnlimited;
 }
 
-/// A container may see its own group at the top, under a name that only its host knows.
-MemoryLimit limitOfHierarchy(const path& top, path group, bool isVersion2, size_t swapBytes) {
-  MemoryLimit memory{kUnlimited};
-  size_t withSwap = kUnlimited;
-  for (;; group = group.parent_path()) {
-    const path folder = top / group;
-    if (const size_t bytes = limitIn(folder / (isVersion2 ? "memory.max" : "memory.limit_in_bytes"));
-        bytes < memory.bytes)
-      memory = {bytes, folder / "memory.stat"};
-    swapBytes = std::min(swapBytes, limitIn(folder / "memory.swap.max"));
-    withSwap = std::min(withSwap, limitIn(folder / "memory.memsw.limit_in_bytes"));
-    if (group.empty()) break;
-  }
-  if (memory.bytes == kUnlimited) return {};
-  return {std::min(memory.bytes + swapBytes, withSwap), memory.statistics};
-}
-
-struct Limits {
-  Limits() {
+struct MachineMemory {
+  MachineMemory() {
     struct sysinfo info{};
     sysinfo(&info);
-    machine = (info.totalram + info.totalswap) * info.mem_unit;
-    group = cgroupLimit("/", info.totalswap * info.mem_unit);
+    swapBytes = info.totalswap * info.mem_unit;
+    bytes = (info.totalram * info.mem_unit) + swapBytes;
+  }
+
+  size_t swapBytes;
+  size_t bytes;
+};
+
+struct Limits {
+  Limits() : machine(machineMemoryBytes()), group(cgroupLimit("/", MachineMemory().swapBytes)) {
     if (group.bytes >= machine) group = {};
     if (const std::optional<int64_t> chosen = countFromEnvironment("TOY_MEMORY_LIMIT");
         chosen && static_cast<size_t>(*chosen) < group.bytes)
@@ -76,18 +68,16 @@ struct Claims {
 }  // namespace
 
 MemoryLimit cgroupLimit(const path& root, size_t swapBytes) {
-  MemoryLimit tightest;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string number, controllers, group; std::getline(groups, number, ':') &&
-                                               std::getline(groups, controllers, ':') &&
-                                               std::getline(groups, group);) {
-    const bool isVersion2 = controllers.empty();
-    if (!isVersion2 && (',' + controllers + ',').find(",memory,") == std::string::npos) continue;
-    const MemoryLimit limit = limitOfHierarchy(root / "sys/fs/cgroup" / controllers,
-                                               path(group).relative_path(), isVersion2, swapBytes);
-    if (limit.bytes < tightest.bytes) tightest = limit;
+  MemoryLimit memory{kUnlimited};
+  size_t withSwap = kUnlimited;
+  for (const path& folder : cgroupFolders(root, "memory")) {
+    const size_t bytes = std::min(limitIn(folder / "memory.max"), limitIn(folder / "memory.limit_in_bytes"));
+    if (bytes < memory.bytes) memory = {bytes, folder / "memory.stat"};
+    swapBytes = std::min(swapBytes, limitIn(folder / "memory.swap.max"));
+    withSwap = std::min(withSwap, limitIn(folder / "memory.memsw.limit_in_bytes"));
   }
-  return tightest;
+  if (memory.bytes == kUnlimited) return {};
+  return {std::min(memory.bytes + swapBytes, withSwap), memory.statistics};
 }
 
 size_t anonymousBytesUnder(const MemoryLimit& limit) {
@@ -99,11 +89,16 @@ size_t anonymousBytesUnder(const MemoryLimit& limit) {
   return 0;
 }
 
+size_t machineMemoryBytes() { return MachineMemory().bytes; }
+
 size_t hostMemoryLimit() { return std::min(immortal<Limits>().machine, immortal<Limits>().group.bytes); }
 
 std::string describeLimit(size_t bytes) {
   const auto& [machine, group] = immortal<Limits>();
-  if (bytes > machine || group.bytes >= machine) return {};
+  if (bytes > machine) return {};
+  if (const std::optional<size_t> addresses = addressLimit(); addresses && *addresses < group.bytes)
+    return ", and 'ulimit -v' allows " + std::to_string(*addresses) + " in all";
+  if (group.bytes >= machine) return {};
   return std::string(", and ") + (group.statistics.empty() ? "TOY_MEMORY_LIMIT" : "the process's cgroup") +
          " allows " + std::to_string(group.bytes) + " in all";
 }

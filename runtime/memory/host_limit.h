@@ -20,7 +20,9 @@ MemoryLimit cgroupLimit(const std::filesystem::path& root, size_t swapBytes);
 /// What the processes under that limit hold that the system cannot simply drop.
 size_t anonymousBytesUnder(const MemoryLimit& limit);
 
-/// The least of that limit, the machine's memory with its swap, and TOY_MEMORY_LIMIT.
+/// With its swap.
+size_t machineMemoryBytes();
+/// The least of that, the cgroup's limit and TOY_MEMORY_LIMIT.
 size_t hostMemoryLimit();
 /// For an error: what kept `bytes` from being had, starting with a comma. Empty if it is the machine's size.
 std::string describeLimit(size_t bytes);

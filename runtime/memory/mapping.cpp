@@ -1,6 +1,10 @@
 #include "runtime/memory/mapping.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <thread>
 
 #include "runtime/process/failure.h"
 
@@ -21,7 +25,25 @@ Mapping::Mapping(size_t bytes, int protection) : span_(mapAnonymous(bytes, prote
 
 Mapping::~Mapping() { munmap(data(), span_.size()); }
 
-bool canReserve(size_t bytes) {
+void Mapping::truncate(Address end) {
+  munmap(pointerTo(end), span_.end - end);
+  span_.end = end;
+}
+
+std::optional<size_t> addressLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return limit.rlim_cur;
+}
+
+bool canReserveAndSpare(size_t bytes) {
+  if (const std::optional<size_t> limit = addressLimit()) {
+    // A thread has two stacks, and an arena of `malloc`'s.
+    constexpr size_t kThreadBytes = size_t{80} << 20;
+    constexpr size_t kLeastThreads = 4;
+    const size_t threads = std::thread::hardware_concurrency() + kLeastThreads;
+    bytes += std::clamp(threads * kThreadBytes, *limit / 8, *limit / 2);
+  }
   void* start = mmap(nullptr, bytes, PROT_NONE, kAnonymous, -1, 0);
   return start != MAP_FAILED && munmap(start, bytes) == 0;
 }

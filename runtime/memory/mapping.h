@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 
 #include "runtime/memory/span.h"
 
@@ -17,12 +18,16 @@ class Mapping {
 
   std::byte* data() const { return pointerTo(span_.begin); }
   Span span() const { return span_; }
+  void truncate(Address end);
 
  private:
   Span span_;
 };
 
-bool canReserve(size_t bytes);
+/// That of `ulimit -v`, if there is one.
+std::optional<size_t> addressLimit();
+/// Whether that many addresses could be had, and still leave enough for stacks, libraries and `malloc`.
+bool canReserveAndSpare(size_t bytes);
 void protect(Span pages, int protection);
 /// Gives the pages' memory back to the system and makes them inaccessible.
 void decommit(Span pages);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/device/gpu.h"
+#include "runtime/device/platform_choice.h"
 #include "runtime/memory/backing.h"
 #include "runtime/memory/budget.h"
 #include "runtime/memory/heap.h"
@@ -16,7 +17,9 @@ namespace {
 
 constexpr size_t kLargestRegionBytes = size_t{1} << 26;
 
-bool livesOnGpu(Family family, int32_t home) { return home != abi::kHostLocale && family.holdsArrays(); }
+bool livesOnGpu(Family family, int32_t home) {
+  return family.holdsArrays() && workingLocaleOf(home) != abi::kHostLocale;
+}
 
 class PoolDirectory {
  public:

@@ -61,6 +61,7 @@ void reportFailure(int32_t site, std::string_view message) {
 
 void fail(int32_t site, std::string_view message) {
   abi::toy_wait();
+  awaitEarlierChunks();
   reportFailure(site, message);
 }
 

@@ -5,9 +5,11 @@
 #include "runtime/memory/audit.h"
 #include "runtime/process/command_line.h"
 #include "runtime/process/failure.h"
+#include "runtime/process/processors.h"
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
 #include "runtime/process/signals.h"
+#include "runtime/process/threads.h"
 #include "runtime/profile/profile.h"
 #include "runtime/services.h"
 #include "runtime/tasks/tasks.h"
@@ -30,6 +32,7 @@ void finish() {
 }  // namespace
 
 int abi::toy_main(int argc, char** argv, const Program* program) {
+  requireCpuLevel(program->cpuLevel);
   commandLine() = parseCommandLine(*program, {argv, static_cast<size_t>(argc)});
   if (!commandLine().error.empty())
     abortProgram(commandLine().error + " (--help lists the configs)", kUsageStatus);
@@ -39,6 +42,7 @@ int abi::toy_main(int argc, char** argv, const Program* program) {
     toy_flush_output();
     return 0;
   }
+  if (!isLibrary) widenThreadStacks();
   handleFaultsOnThisThread();
   startAudit();
   startProfile();

@@ -1,6 +1,7 @@
 #include "runtime/process/threads.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <mutex>
 #include <string>
 
+#include "runtime/memory/mapping.h"
 #include "runtime/process/program.h"
 
 namespace toy {
@@ -75,6 +77,18 @@ bool isBusy(const std::filesystem::path& thread) {
 }  // namespace
 
 void registerThisThread() { thread_local const Registration registration; }
+
+void widenThreadStacks() {
+  constexpr size_t kUsualBytes = size_t{8} << 20;
+  constexpr size_t kPlenty = size_t{256} << 20;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return;
+  pthread_attr_t attributes;
+  pthread_getattr_default_np(&attributes);
+  pthread_attr_setstacksize(&attributes, addressLimit() ? kUsualBytes : kPlenty);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
 
 Span stackAround(Address address) {
   auto& registry = immortal<Registry>();

@@ -8,6 +8,9 @@ namespace toy {
 /// Until the calling thread ends. Later calls do nothing.
 void registerThisThread();
 
+/// Where `ulimit -s` is unlimited, the C library gives new threads 2 MiB of stack. This gives them plenty.
+void widenThreadStacks();
+
 /// The stack of the runtime's thread that holds `address`, or an empty span.
 Span stackAround(Address address);
 

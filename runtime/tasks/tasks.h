@@ -28,6 +28,10 @@ inline thread_local constinit TaskContext currentTask;
 /// Before the program starts. 0 is no limit.
 void limitLoopTasks(int32_t count);
 
+/// Before a failure is reported. A GPU reports that of the lowest iteration, so where the CPU stands in for
+/// one, a chunk of a loop lets those before it fail first.
+void awaitEarlierChunks();
+
 /// Threads that run the program's code, or are about to: not those that wait for a group.
 inline constinit std::atomic<int64_t> activeThreads = 1;
 

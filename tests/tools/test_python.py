@@ -1,5 +1,6 @@
 """The wheel, installed in a fresh environment outside the checkout, and the module's own tests run there."""
 
+import os
 import unittest
 
 from support import ROOT, TOYC, FolderTest
@@ -9,7 +10,7 @@ from support import ROOT, TOYC, FolderTest
 class Wheel(FolderTest):
     def test_wheel(self):
         wheel = self.succeed(ROOT / "scripts/wheel").strip()
-        self.succeed("/usr/bin/python3", "-m", "venv", "environment")
+        self.succeed("python3" if "CONDA_PREFIX" in os.environ else "/usr/bin/python3", "-m", "venv", "environment")
         self.succeed("environment/bin/pip", "install", "--no-compile", wheel)
         options = {"env": {"TOYC": "", "TOYC_CACHE_DIR": str(self.folder / "cache")}}
 

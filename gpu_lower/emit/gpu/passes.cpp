@@ -6,6 +6,7 @@
 #include "gpu_lower/capture/device_code.h"
 #include "gpu_lower/capture/locales.h"
 #include "gpu_lower/emit/countable.h"
+#include "gpu_lower/emit/gpu/cpu_fallback.h"
 #include "gpu_lower/emit/gpu/host_atomics.h"
 #include "gpu_lower/emit/gpu/kernels.h"
 #include "gpu_lower/emit/gpu/launch.h"
@@ -14,6 +15,7 @@
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/plan/candidates.h"
 #include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/transform/launches.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -82,8 +84,11 @@ class Offloader {
       nameOwners(program_, function->body, Substitution());
       forEachStmt(function->body, [&](Stmt& stmt) {
         // A copy is the runtime's, which moves it in bulk.
-        if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads && stmt.loop->origin != LoopOrigin::Copy)
+        if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads && stmt.loop->origin != LoopOrigin::Copy) {
           copies_[&stmt] = deviceCode_.copyLoop(stmt);
+          if (options_.cpuFallback && !stmt.loop->isGpuOnly && canCpuStandIn(program_, stmt, effects_))
+            fallbacks_.insert(&stmt);
+        }
       });
     }
     for (Function* function : functions)
@@ -108,14 +113,21 @@ class Offloader {
         result.pop_back();
       }
       Emitter host(program_, stmt->span, &result);
-      const bool isGpuOnly = stmt->loop->isGpuOnly || !onHost_.contains(stmt);
-      Value launches = isGpuOnly
-                           ? host(host.boolean(true))
-                           : !host(host.make(Op::Here, host.types.integer(32))).equals(toy::abi::kHostLocale);
+      const bool fallsBack = fallbacks_.contains(stmt);
+      const bool isOnHost = onHost_.contains(stmt);
+      const bool isGpuOnly = stmt->loop->isGpuOnly || !(isOnHost || fallsBack);
+      const Expr* locale = fallsBack ? workingLocale(host) : host.make(Op::Here, host.types.integer(32));
+      Value launches = isGpuOnly ? host(host.boolean(true)) : !host(locale).equals(toy::abi::kHostLocale);
       for (const Expr* count : stmt->operands) launches = launches & (host(count) > 0);
       host.branch(
           launches, [&] { launchLoop(function, *stmt, onCpu, *host.block); }, [&] { host.append(onCpu); });
-      if (isGpuOnly || stmt->loop->demand == GpuDemand::AssertOnGpu) dropCpuCode(*stmt);
+      const bool asserts = stmt->loop->demand == GpuDemand::AssertOnGpu;
+      if (isGpuOnly || (asserts && !fallsBack)) {
+        dropCpuCode(*stmt);
+      } else if ((asserts || !isOnHost) && stmt->loop->origin == LoopOrigin::Foreach) {
+        // It stands for a kernel, so it is as parallel as one.
+        stmt->loop->origin = LoopOrigin::Forall;
+      }
     }
     block = std::move(result);
   }
@@ -217,6 +229,7 @@ class Offloader {
   Pass& members_;
   llvm::DenseSet<const Stmt*> repeated_;
   llvm::DenseSet<const Stmt*> onHost_;
+  llvm::DenseSet<const Stmt*> fallbacks_;
   llvm::DenseMap<const Stmt*, Stmt*> copies_;
   bool hasAtomics_ = false;
 };

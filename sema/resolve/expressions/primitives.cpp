@@ -322,6 +322,10 @@ const std::unordered_map<Name, Primitive>& primitives() {
        }},
       {"__onGpu",
        [](const Use& use) { return Value::data(use.build.make(Op::OnGpu, use.context.types.boolean())); }},
+      {"__visiblyOnGpu",
+       [](const Use& use) {
+         return Value::data(use.build.make(Op::OnGpu, use.context.types.boolean(), {}, 1));
+       }},
       {"__here",
        [](const Use& use) {
          return Value::data(use.build.snapshot(use.build.make(Op::Here, use.context.types.integer(32))));

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "codegen/codegen.h"
-#include "codegen/ptx.h"
 #include "ir/builder.h"
 #include "ir/verifier.h"
 #include "runtime/abi.h"
@@ -97,13 +96,13 @@ TEST_F(Kernel, UsesNativeAtomics) {
 TEST_F(Kernel, RecentGpusWaitFirstAndHaveAShorterMinimum) {
   build.assign(own(real32),
                build.binary(Op::Minimum, own(real32), own(real32, kGlobalMemory | kReadOnly, 1)));
-  const GpuImages images = llvm::cantFail(makeImages(compile(), options));
-  EXPECT_THAT(images.ptx, HasSubstr(".target sm_75"));
-  const std::string& recent = images.dependentPtx;
-  EXPECT_THAT(recent, HasSubstr(".target sm_90"));
-  EXPECT_THAT(recent, HasSubstr("\nmin.NaN.f32"));
-  EXPECT_THAT(recent, Not(HasSubstr("setp.nan")));
-  EXPECT_LT(recent.find("\ngriddepcontrol.wait;"), recent.find("ld.global"));
+  EXPECT_THAT(compile(), testing::AllOf(HasSubstr(".target sm_70"), HasSubstr("setp.nan"),
+                                        Not(HasSubstr("min.NaN")), Not(HasSubstr("griddepcontrol"))));
+  options.gpuArch = "sm_100";
+  const std::string recent = compile();
+  EXPECT_THAT(recent, testing::AllOf(HasSubstr(".target sm_90"), HasSubstr("min.NaN.f32"),
+                                     Not(HasSubstr("setp.nan"))));
+  EXPECT_LT(recent.find("griddepcontrol.wait;"), recent.find("ld.global"));
 }
 
 TEST_F(Kernel, AFailedCheckNeedsNoMemoryInTheKernel) {

@@ -49,7 +49,7 @@ TEST(CommandLine, SaysWhatIsWrong) {
            {"--fast=1 a.toy", "takes no value"},
            {"--emit=asm a.toy", "found 'asm'"},
            {"--gpu-block-size=2048 a.toy", "from 1 to 1024"},
-           {"--gpu-arch=sm_60 a.toy", "sm_75 or a later"},
+           {"--gpu-arch=sm_60 a.toy", "sm_70 or a later"},
            {"--update a.toy", "does not apply"},
            {"run --emit=ir a.toy", "do not apply"},
            {"test", "needs files or folders"},

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "runtime/memory/host_limit.h"
+#include "runtime/process/processors.h"
 #include "tests/unit/runtime/test_program.h"
 
 namespace toy::test {
@@ -194,6 +195,18 @@ TEST_F(Cgroups, Version1InAContainerThatSeesItsHostsName) {
   EXPECT_EQ(cgroupLimit(root, 0).bytes, 4000U);
   EXPECT_EQ(cgroupLimit(root, 500).bytes, 4200U);
   EXPECT_EQ(anonymousBytesUnder(cgroupLimit(root, 0)), 77U);
+}
+
+TEST_F(Cgroups, TheTightestCpuQuotaIsRoundedUp) {
+  write("proc/self/cgroup", "5:cpu,cpuacct:/docker/abc\n3:cpuset:/\n0::/jobs/step");
+  write("sys/fs/cgroup/jobs/step/cpu.max", "max 100000");
+  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1");
+  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000");
+  EXPECT_EQ(cpuQuota(root), std::nullopt);
+  write("sys/fs/cgroup/jobs/cpu.max", "250000 100000");
+  EXPECT_EQ(cpuQuota(root), 3);
+  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000");
+  EXPECT_EQ(cpuQuota(root), 1);
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ TEST_F(Process, RealFaultStillCrashes) {
 
 TEST_F(Process, BadSettingsAreErrors) {
   EXPECT_EXIT(countGpusWith("TOY_DEVICE", "opencl"), ExitedWithCode(1),
-              "auto, cuda or emulated, but is 'opencl'");
+              "auto, cuda, cpu or emulated, but is 'opencl'");
   EXPECT_EXIT(countGpusWith("TOY_EMULATED_GPUS", "two"), ExitedWithCode(1), "whole number, but is 'two'");
   EXPECT_EXIT(countGpusWith("TOY_EMULATED_GPUS", "1K"), ExitedWithCode(1), "at most 63");
   EXPECT_EXIT(Array(1, 60), ExitedWithCode(1), "there is no GPU 59");

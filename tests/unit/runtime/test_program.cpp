@@ -58,7 +58,7 @@ int64_t* allocate(int64_t count, int32_t home) {
 void startTestProgram() {
   static const std::string ptx = readPtx();
   static const std::string dependentPtx =
-      replaced(replaced(ptx, "sm_75", "sm_90"), "//wait", "griddepcontrol.wait;");
+      replaced(replaced(ptx, "sm_70", "sm_90"), "//wait", "griddepcontrol.wait;");
   static const abi::Program description{.sites = kSites,
                                         .classes = kClasses,
                                         .kernels = kKernels,

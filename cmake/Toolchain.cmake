@@ -1,0 +1,11 @@
+# The runtime needs the C++ library of the compiler that builds it, so programs must be linked with that one too.
+set(own_cxx "")
+if(TOYC_PORTABLE)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a OUTPUT_VARIABLE archive
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${CMAKE_OBJCOPY} --strip-debug ${archive} ${PROJECT_BINARY_DIR}/${TOYC_LIBRARY_DIR}/libstdc++.a
+                  COMMAND_ERROR_IS_FATAL ANY)
+  add_link_options(-static-libstdc++ -static-libgcc)
+elseif(NOT CMAKE_CXX_COMPILER MATCHES "^(/usr)?/bin/")
+  set(own_cxx ${CMAKE_CXX_COMPILER})
+endif()

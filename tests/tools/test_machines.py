@@ -1,0 +1,91 @@
+"""Programs under a machine's limits, on other CPUs, and with no GPU."""
+
+import os
+import resource
+import unittest
+from pathlib import Path
+
+from support import TOYC, FolderTest, run
+
+GIB = 1 << 30
+ON_CPU = {"TOY_DEVICE": "cpu"}
+
+
+def limited(which, value):
+    return {"preexec_fn": lambda: resource.setrlimit(which, (value, value))}
+
+
+class Machines(FolderTest):
+    def build(self, text, *flags, **options):
+        self.succeed(TOYC, *flags, self.write("program.toy", text), **options)
+        return self.folder / "program"
+
+    def test_most_of_a_limit_on_addresses_is_usable(self):
+        program = self.build("""
+            use CTypes;
+            config const mib = 0, withGpu = false;
+            const memory = allocate(uint(8), (mib << 20): c_size_t);
+            if withGpu then on here.gpus[0] { var A: [1..4] int = 1..4; writeln(+ reduce A); }
+            writeln(memory != nil);""")
+        limit = limited(resource.RLIMIT_AS, 2 * GIB)
+        self.assertEqual(self.succeed(program, "--mib=900", **limit), "true\n")
+        self.assertEqual(self.succeed(program, "--mib=300", "--withGpu", **limit), "10\ntrue\n")
+        self.assertIn("raise 'ulimit -v'", run(program, "--mib=900", "--withGpu", **limit).stderr)
+
+    @unittest.skipUnless(resource.getrlimit(resource.RLIMIT_STACK)[1] == resource.RLIM_INFINITY, "stacks are limited")
+    def test_an_unlimited_stack_is_large_for_tasks_too(self):
+        program = self.build("""
+            proc depth(n: int): int { if n == 0 then return 0; const below = depth(n - 1); return below + n % 2; }
+            config const n = 2_000_000;
+            sync begin writeln(depth(n));""")
+        self.assertEqual(self.succeed(program, **limited(resource.RLIMIT_STACK, resource.RLIM_INFINITY)), "1000000\n")
+
+    def test_target_cpu(self):
+        source = self.write("sum.toy", "config const n = 99; var A: [1..n] real = 1; A = A * A + 2; writeln(+ reduce A);")
+        for cpu, has_avx in [("x86-64", False), ("nehalem", False), ("znver3", True)]:
+            with self.subTest(cpu):
+                self.succeed(TOYC, f"--target-cpu={cpu}", source)
+                self.assertEqual("%ymm" in self.succeed("objdump", "-d", "sum"), has_avx)
+        done = run(TOYC, "run", "--target-cpu=x86-64-v4", source)
+        if "avx512vl" in Path("/proc/cpuinfo").read_text():
+            self.assertEqual(done.stdout, "297.0\n")
+        else:
+            self.assertRegex(done.stderr, r"newer CPU \(x86-64-v4\); compile it with --target-cpu=x86-64")
+        self.assertIn("found 'pentium'", run(TOYC, "--target-cpu=pentium", source).stderr)
+
+    def test_cxx_names_the_compiler(self):
+        source = self.write("a.toy", "writeln(1);")
+        commands = self.succeed(TOYC, "--print-commands", source, env={"CXX": "env g++"})
+        self.assertTrue(commands.startswith("env g++ "), commands)
+        self.assertIn("CXX names 'absent++'", run(TOYC, source, cwd=self.folder, env={"CXX": "absent++"}).stderr)
+
+    def test_the_cpu_stands_in_for_a_gpu_unnoticed(self):
+        program = self.build("""
+            use GPU;
+            config const n = 1 << 20, firstBad = n;
+            on here.gpus[0] {
+              var A: [0..<n] int, Asked: [0..<4] bool, Next: [0..<32] int;
+              @assertOnGpu foreach i in 0..<n do A[if i < firstBad then i else n + i] = i;
+              @assertOnGpu foreach i in 0..<4 do Asked[i] = onGpu();
+              @assertOnGpu @gpu.blockSize(32) foreach i in 0..<32 do Next[i] = gpuShuffleDown(A[i], 1);
+              forall i in 0..<n do if i % (n / 4) == n / 4 - 1 then writeln(i);
+              writeln(+ reduce A, " ", Asked, " ", Next[5], " ", A.locale, " ", here.isGpu());
+            }""", env=ON_CPU)
+        for arguments in ([], ["--firstBad=500000"]):
+            emulated, on_cpu = run(program, *arguments), run(program, *arguments, env=ON_CPU)
+            self.assertEqual(emulated.returncode, len(arguments))
+            self.assertEqual((on_cpu.stdout, on_cpu.stderr), (emulated.stdout, emulated.stderr))
+
+    def test_the_cpu_keeps_no_second_copy(self):
+        program = self.build("""
+            var A: [1..16 << 20] int = 1;
+            on here.gpus[0] { @assertOnGpu foreach a in A do a += 1; writeln(+ reduce A); }""", env=ON_CPU)
+        limit = {"TOY_MEMORY_LIMIT": "200M"}
+        self.assertEqual(self.succeed(program, env=ON_CPU | limit), f"{32 << 20}\n")
+        self.assertIn("out of memory on GPU 0", run(program, env=limit).stderr)
+
+    def test_chapels_variable_sets_the_threads(self):
+        program = self.build("writeln(here.maxTaskPar);")
+        self.assertEqual(self.succeed(program, env={"CHPL_RT_NUM_THREADS_PER_LOCALE": "7"}), "7\n")
+        self.assertLessEqual(int(self.succeed(program, env={"CHPL_RT_NUM_THREADS_PER_LOCALE": "MAX_LOGICAL"})),
+                             os.cpu_count())
