@@ -190,7 +190,7 @@ class Pipeline {
     LinkInputs inputs{.files = interface_.compileFunctions(*compilation_), .flags = c_->flags()};
     for (const std::string& bytes : objects) inputs.files.push_back(tools.temporary(".o", bytes));
     llvm::append_range(inputs.files, c_->objects());
-    llvm::append_range(inputs.flags, outsideLibraryFlags(compilation_->program(), invocation_));
+    addOutsideLibraries(compilation_->program(), installation_, invocation_, tools, inputs);
     const Linker linker(installation_, invocation_, tools);
     if (!isLibrary()) return linker.linkExecutable(inputs, output);
     interface_.writeCompanions(*compilation_, linker.linkLibrary(inputs, interface_.symbols(), output));

@@ -11,10 +11,11 @@ namespace {
 constexpr std::string_view kRuntimeFlag = TOYC_RUNTIME_FLAG;  // NOLINT(readability-redundant-string-init)
 
 /// The default linker would take longer than the rest of a small compilation.
-void chooseLinker(Arguments& arguments) {
+std::string flagForFastLinker() {
   for (const std::string linker : {"mold", "lld", "gold"}) {
-    if (llvm::sys::findProgramByName("ld." + linker)) return arguments.push_back("-fuse-ld=" + linker);
+    if (llvm::sys::findProgramByName("ld." + linker)) return "-fuse-ld=" + linker;
   }
+  return {};
 }
 
 }  // namespace
@@ -38,12 +39,11 @@ void Linker::link(const LinkInputs& inputs, const Arguments& kind, const Path& o
   Arguments arguments = cxxCommand();
   llvm::append_values(arguments, invocation_.lowering.debugInfo ? "-g" : "-O2", "-Wl,--gc-sections",
                       "-Wl,--as-needed");
-  chooseLinker(arguments);
   if (!kRuntimeFlag.empty()) arguments.emplace_back(kRuntimeFlag);
   for (const Arguments& part : {kind, inputs.files, {runtime()}, inputs.flags, systemLibraries()})
     llvm::append_range(arguments, part);
   llvm::append_values(arguments, "-o", isDevice ? output : partial.path());
-  tools_.run(arguments, "linking failed");
+  tools_.run(arguments, "linking failed", flagForFastLinker());
   if (!isDevice) std::filesystem::rename(partial.path(), output);
 }
 

@@ -17,6 +17,8 @@ struct OutsideLibrary {
   std::string_view feature;
   std::string_view name;
   std::string_view package;
+  /// The part of the runtime that calls it, if a release has that as source.
+  std::string_view caller;
 };
 
 constexpr OutsideLibrary kLibraries[] = {
@@ -25,7 +27,7 @@ constexpr OutsideLibrary kLibraries[] = {
     {"toy_lapack_", "-lopenblas", "this part of LinearAlgebra", "OpenBLAS", "libopenblas-dev"},
     {"toy_lapacke_", "-llapacke", "the module LAPACK", "LAPACKE", "liblapacke-dev"},
     {"toy_png_", "-lpng", "reading or writing a PNG image", "libpng", "libpng-dev"},
-    {"toy_regex_", "-lre2", "the module Regex", "RE2", "libre2-dev"},
+    {"toy_regex_", "-lre2", "the module Regex", "RE2", "libre2-dev", "runtime/library/regex.cpp"},
 };
 
 bool isCalled(const OutsideLibrary& library, const ir::Program& program) {
@@ -43,10 +45,23 @@ bool isInstalled(const OutsideLibrary& library, const Invocation& invocation) {
   return execute(probe).status == 0;
 }
 
+Path compileCaller(const Path& sources, const OutsideLibrary& library, const Invocation& invocation,
+                   CTools& tools) {
+  const Path object = tools.temporary(".o");
+  Arguments command = cxxCommand();
+  llvm::append_values(command, "-c", "-std=c++17", "-O1", "-fPIC", "-w", "-iquote", sources,
+                      sources / library.caller, "-o", object);
+  llvm::copy_if(invocation.linkFlags, std::back_inserter(command),
+                [](const std::string& flag) { return flag.starts_with("-I"); });
+  tools.run(command, "the headers of " + std::string(library.name) + " do not compile");
+  return object;
+}
+
 }  // namespace
 
-std::vector<std::string> outsideLibraryFlags(const ir::Program& program, const Invocation& invocation) {
-  std::vector<std::string> flags;
+void addOutsideLibraries(const ir::Program& program, const Installation& installation,
+                         const Invocation& invocation, CTools& tools, LinkInputs& inputs) {
+  const Path sources = installation.library("source");
   for (const OutsideLibrary& library : kLibraries) {
     if (!isCalled(library, program)) continue;
     if (!isInstalled(library, invocation)) {
@@ -54,9 +69,10 @@ std::vector<std::string> outsideLibraryFlags(const ir::Program& program, const I
                     ", which is not installed; install the package " + std::string(library.package) +
                     ", or name the library's folder with -L");
     }
-    flags.emplace_back(library.flag);
+    inputs.flags.emplace_back(library.flag);
+    if (std::filesystem::is_regular_file(sources / library.caller))
+      inputs.files.push_back(compileCaller(sources, library, invocation, tools));
   }
-  return flags;
 }
 
 }  // namespace toyc::driver

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "driver/command_line.h"
+#include "driver/link.h"
 #include "ir/ir.h"
 
 namespace toyc::driver {
 
-/// The linker's flags for the outside libraries that the program calls through the standard modules. They go
-/// after the runtime. Throws a `Failure` that names the package if one of them is not installed.
-std::vector<std::string> outsideLibraryFlags(const ir::Program& program, const Invocation& invocation);
+/// Adds the outside libraries that the standard modules of `program` call. Throws `Failure`, naming the
+/// package, if one is not installed.
+void addOutsideLibraries(const ir::Program& program, const Installation& installation,
+                         const Invocation& invocation, CTools& tools, LinkInputs& inputs);
 
 }  // namespace toyc::driver

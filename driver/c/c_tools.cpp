@@ -26,6 +26,14 @@ constexpr const char* kCudaArchitecture = "sm_75";
 
 constexpr llvm::StringLiteral kPiece = "toy-piece-";
 
+/// Every error is to be reported, and at the line that uses a macro.
+Arguments flagsToBlameEachLine() {
+  const bool isClang = llvm::any_of(cxxCommand(), [](const Path& word) {
+    return llvm::StringRef(word.filename().string()).contains("clang");
+  });
+  return isClang ? Arguments{"-ferror-limit=0"} : Arguments{"-fmax-errors=0", "-ftrack-macro-expansion=0"};
+}
+
 /// Marks the pieces that the compiler's messages blame, and says whether there are any.
 bool dropFaulty(llvm::StringRef messages, std::vector<bool>& compiled) {
   bool hasDropped = false;
@@ -72,9 +80,14 @@ bool isCIdentifier(std::string_view name) {
          llvm::all_of(name, [](char each) { return llvm::isAlnum(each) || each == '_'; });
 }
 
-void CTools::run(const Arguments& command, const std::string& failure) const {
-  if (invocation_.printCommands) print(quoteCommand(command) + "\n");
-  const Outcome outcome = execute({command});
+void CTools::run(const Arguments& command, const std::string& failure,
+                 const std::string& optionalFlag) const {
+  Process process{command};
+  if (!optionalFlag.empty()) process.arguments.push_back(optionalFlag);
+  if (invocation_.printCommands) print(quoteCommand(process.arguments) + "\n");
+  const Outcome outcome = execute(process);
+  if (outcome.status != 0 && !optionalFlag.empty() && llvm::StringRef(outcome.output).contains(optionalFlag))
+    return run(command, failure);
   print(outcome.output, stderr);
   if (outcome.status != 0) throw Failure(failure);
 }
@@ -144,8 +157,8 @@ CTools::Pieces CTools::compilePieces(const std::string& declarations, const std:
   const Path source = temporary(".c");
   Pieces result{temporary(".o"), std::vector(pieces.size(), true)};
   Process process{.arguments = commandForC(source, result.object), .environment = {{"LC_ALL", "C"}}};
-  llvm::append_range(process.arguments, Arguments{"-O2", "-w", "-fno-lto", "-ftrack-macro-expansion=0",
-                                                  "-fmax-errors=0", "-fdiagnostics-color=never"});
+  llvm::append_range(process.arguments, Arguments{"-O2", "-w", "-fno-lto", "-fdiagnostics-color=never"});
+  llvm::append_range(process.arguments, flagsToBlameEachLine());
   llvm::append_range(process.arguments, flags);
   if (invocation_.printCommands) print(quoteCommand(process.arguments) + "\n");
   for (std::string common = commonHeaders();;) {

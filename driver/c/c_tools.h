@@ -18,7 +18,8 @@ class CTools {
   explicit CTools(const Invocation& invocation) : invocation_(invocation) {}
 
   /// Passes on what the command prints. Throws a `Failure` with this message if it fails.
-  void run(const Arguments& command, const std::string& failure) const;
+  /// It gets `optionalFlag` too, unless it is too old to know that.
+  void run(const Arguments& command, const std::string& failure, const std::string& optionalFlag = {}) const;
   const Path& temporary(std::string_view suffix) { return files_.emplace_back(suffix).path(); }
   const Path& temporary(std::string_view suffix, std::string_view contents);
 

@@ -1,4 +1,5 @@
 // The native half of Regex, on RE2.
+// A release has this compiled on the machine that uses it, so it and its headers must stay C++17.
 
 #include <re2/re2.h>
 
@@ -75,8 +76,9 @@ bool toy_regex_match(const RE2* regex, const abi::String* string, int64_t first,
                     static_cast<int>(count)))
     return false;
   for (const re2::StringPiece group : groups) {
-    *matches++ = group.data() == nullptr ? RegexMatch{false, -1, 0}
-                                         : RegexMatch{true, group.data() - text.data(), std::ssize(group)};
+    *matches++ = group.data() == nullptr
+                     ? RegexMatch{false, -1, 0}
+                     : RegexMatch{true, group.data() - text.data(), static_cast<int64_t>(group.size())};
   }
   return true;
 }

@@ -43,7 +43,7 @@ class Registration {
 
  private:
   Registry& registry_ = immortal<Registry>();
-  const pid_t id_ = static_cast<pid_t>(syscall(SYS_gettid));
+  const pid_t id_ = threadId();
 };
 
 Span stackOf(pthread_t thread) {
@@ -75,6 +75,8 @@ bool isBusy(const std::filesystem::path& thread) {
 }
 
 }  // namespace
+
+int threadId() { return static_cast<int>(syscall(SYS_gettid)); }
 
 void registerThisThread() { thread_local const Registration registration; }
 

@@ -5,6 +5,9 @@
 /// Which of the process's threads are the runtime's. The others are C's, or the driver's.
 namespace toy {
 
+/// The system's number for the calling thread. glibc has `gettid` only since 2.30.
+int threadId();
+
 /// Until the calling thread ends. Later calls do nothing.
 void registerThisThread();
 

@@ -16,6 +16,7 @@
 #include "runtime/device/gpu.h"
 #include "runtime/memory/heap.h"
 #include "runtime/process/failure.h"
+#include "runtime/process/threads.h"
 #include "runtime/profile/report.h"
 #include "runtime/services.h"
 
@@ -226,14 +227,14 @@ void profileCopy(Direction direction, size_t bytes, const Cause& cause, double s
   if (direction == Direction::ToDevice) totals.bytesToDevice = static_cast<int64_t>(bytes);
   if (direction == Direction::ToHost) totals.bytesToHost = static_cast<int64_t>(bytes);
   const Origin origin{activityOf(cause), cause.kind == Cause::Kernel ? CallStack() : captureCallStack()};
-  record(abi::kHostLocale, gettid(), origin, start, totals, bytes);
+  record(abi::kHostLocale, threadId(), origin, start, totals, bytes);
 }
 
 void profileWait(double start) {
   const Totals totals{.waits = 1, .hostSeconds = secondsNow() - start};
   Activity activity = lastKernel != nullptr ? activityOf(*lastKernel) : Activity{.what = "copies"};
   activity.what.insert(0, "wait for ");
-  record(abi::kHostLocale, gettid(), {activity, captureCallStack()}, start, totals);
+  record(abi::kHostLocale, threadId(), {activity, captureCallStack()}, start, totals);
 }
 
 }  // namespace toy

@@ -49,8 +49,8 @@ class Outcome:
 
 
 def command(folder, *words, **environment):
-    return subprocess.run(words, cwd=folder, env=os.environ | environment, capture_output=True, text=True, timeout=300,
-                          check=False)
+    environment = {"TOY_DEVICE": "emulated"} | dict(os.environ) | environment
+    return subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, timeout=300, check=False)
 
 
 def compile_in(folder, source, *flags):
@@ -74,7 +74,7 @@ def run(source, *flags):
     with tempfile.TemporaryDirectory() as folder:
         changes, _ = compile_in(folder, PRELUDE + source, "--disable-pass=time-candidates", *flags)
         timeline = Path(folder, "timeline.json")
-        done = command(folder, "./case", TOY_PROFILE=timeline.name, TOY_DEVICE=os.environ.get("TOY_DEVICE", "emulated"))
+        done = command(folder, "./case", TOY_PROFILE=timeline.name)
         events = json.loads(timeline.read_text())["traceEvents"] if done.returncode == 0 else []
     errors = [line for line in done.stderr.splitlines() if "error:" in line]
     kernels = [event["name"] for event in events if re.fullmatch(r"kernel \S+", event["name"])]

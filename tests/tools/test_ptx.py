@@ -7,6 +7,10 @@ from support import ROOT, TOYC, FolderTest, in_parallel, needs_toolkit, run
 CASES = ROOT / "tests/programs/acceptance"
 
 
+def ptxas():
+    return re.search("ptxas: (.*)", run(TOYC, "--version").stdout)[1]
+
+
 @needs_toolkit
 class Ptx(FolderTest):
     def test_objects_and_proc_values_need_no_indirect_call(self):
@@ -29,6 +33,11 @@ class Ptx(FolderTest):
             }""")
         for arch in ("sm_75", "sm_90"):
             self.assertEqual(self.succeed(TOYC, "run", f"--gpu-arch={arch}", source), "0.5 0.5 0.14112 0.0\n")
+
+    def test_every_architecture_assembles(self):
+        report = self.succeed(ROOT / "scripts/assemble", "bench/basic/toy/matmul.toy", "examples/statistics.toy",
+                              env={"TOYC": str(TOYC), "PTXAS": ptxas() + " -O0"})
+        self.assertRegex(report, "2 programs assemble for .*sm_75 .*sm_89 sm_90")
 
     def test_an_intrinsic_that_the_gpu_lacks_is_an_error(self):
         source = self.write("lacks.toy", """

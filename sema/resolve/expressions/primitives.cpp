@@ -330,6 +330,11 @@ const std::unordered_map<Name, Primitive>& primitives() {
        [](const Use& use) {
          return Value::data(use.build.snapshot(use.build.make(Op::Here, use.context.types.integer(32))));
        }},
+      {"__workingLocale",
+       [](const Use& use) {
+         return Value::data(
+             use.build.snapshot(use.build.make(Op::Here, use.context.types.integer(32), {}, 1)));
+       }},
       {"__site", [](const Use& use) { return Value::data(use.build.site()); }},
       {"__allocate",
        [](const Use& use) {
