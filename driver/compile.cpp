@@ -20,6 +20,7 @@
 #include "frontend/ast_printer.h"
 #include "frontend/diagnostic_output.h"
 #include "gpu_lower/lower.h"
+#include "gpu_lower/nodes/passes.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "llvm/ADT/STLExtras.h"
@@ -191,6 +192,8 @@ class Pipeline {
     for (const std::string& bytes : objects) inputs.files.push_back(tools.temporary(".o", bytes));
     llvm::append_range(inputs.files, c_->objects());
     addOutsideLibraries(compilation_->program(), installation_, invocation_, tools, inputs);
+    // Nodes pass each other the addresses of globals.
+    if (!isLibrary() && lower::spansNodes(compilation_->program())) inputs.flags.emplace_back("-no-pie");
     const Linker linker(installation_, invocation_, tools);
     if (!isLibrary()) return linker.linkExecutable(inputs, output);
     interface_.writeCompanions(*compilation_, linker.linkLibrary(inputs, interface_.symbols(), output));

@@ -3,6 +3,7 @@
 #include "gpu_lower/emit/cpu/passes.h"
 #include "gpu_lower/emit/gpu/cpu_fallback.h"
 #include "gpu_lower/emit/gpu/passes.h"
+#include "gpu_lower/nodes/passes.h"
 #include "gpu_lower/pass_runner.h"
 #include "gpu_lower/placement/analyze.h"
 #include "gpu_lower/placement/c_pointers.h"
@@ -23,6 +24,7 @@ namespace {
 void transform(PassRunner& passes) {
   // First, since fusion's tests turn addresses into integers.
   passes.require("drop-address-notes", [&] { dropAddressNotes(passes.program); });
+  runDistributionPasses(passes);
   passes.optimizes = !passes.options.debugInfo;
   runScalarPasses(passes);
   passes.require("separate-scans", [&] { separateScans(passes.program); });
@@ -38,6 +40,7 @@ void transform(PassRunner& passes) {
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });
   runCpuPasses(passes);
+  runNodePasses(passes);
   SplitLimits limits;
   // A debugger should find a proc's variables by name, and unoptimized code compiles in linear time.
   if (passes.options.debugInfo) limits.host = SIZE_MAX;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/domain_maps.h"
 #include "ir/stability.h"
 
 namespace toyc::ir {
@@ -91,7 +92,7 @@ const Expr* Builder::arrayDomain(const Expr* array) {
         make(Op::Aggregate, types.range(type->index),
              {constant(bound.low, type->index), constant(bound.low + (bound.size - 1), type->index)}));
   }
-  return make(Op::Aggregate, type->domain, {tuple(std::move(ranges))});
+  return makeDomain(program, type->domain, std::move(ranges));
 }
 
 const Expr* Builder::arrayData(const Expr* array) {

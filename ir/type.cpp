@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/domain_maps.h"
+
 namespace toyc::ir {
 namespace {
 
@@ -216,6 +218,11 @@ const Type* Types::domain(unsigned rank, const Type* index, bool isStrided) {
     type->rank = rank;
     type->isStrided = isStrided;
     type->fields = {{"_ranges", tuple(std::vector(rank, range(index, isStrided)))}};
+    const auto marker = std::ranges::find_if(
+        types_, [](const Type& each) { return each.name == kMapsMarker || each.name == kFluffMarker; });
+    if (marker != types_.end())
+      type->fields.push_back(
+          {"_map", tuple(std::vector(marker->name == kFluffMarker ? rank + 1 : 1, integer()))});
   }
   return type;
 }

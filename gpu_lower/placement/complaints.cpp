@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "gpu_lower/diagnostic_codes.h"
+#include "gpu_lower/model/runtime_use.h"
 #include "gpu_lower/placement/wording.h"
 
 namespace toyc::lower {
@@ -67,12 +68,6 @@ void reportWaivedCalls(const Placement& placement, Diagnostics& diagnostics) {
                        .help = helpFor(reason)};
     diagnostics.report(std::move(warning));
   }
-}
-
-/// A program that never asks for the GPUs has no locale but the host.
-bool namesGpus(const ir::Program& program) {
-  return llvm::any_of(program.functions,
-                      [](const ir::Function* function) { return function->cpuSymbol == "toy_gpu_count"; });
 }
 
 }  // namespace

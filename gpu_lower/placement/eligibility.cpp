@@ -5,7 +5,9 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
+#include "gpu_lower/model/runtime_use.h"
 #include "gpu_lower/placement/launch_choice.h"
+#include "ir/domain_maps.h"
 
 namespace toyc::lower {
 namespace {
@@ -91,7 +93,9 @@ class Placer {
     const unsigned inherited = surroundings_.lookup(instance);
     for (const Event& event : instance->events) {
       if (event.inner == nullptr) continue;
-      const unsigned around = event.on != nullptr ? surroundingsUnder(*event.on) : inherited;
+      unsigned around = event.on != nullptr ? surroundingsUnder(*event.on) : inherited;
+      if (distributesOverGpus_ && event.kernel != nullptr && ir::placementOfLoop(*event.stmt) != nullptr)
+        around |= kOnAnyLocale;
       enter(event.inner, event.kernel != nullptr ? visitLoop(*instance, event, around) : around);
     }
   }
@@ -135,6 +139,7 @@ class Placer {
   const Options& options_;
   const DispatchTargets& targets_;
   EffectAnalysis& effects_;
+  const bool distributesOverGpus_ = namesGpus(program_) && callsRuntime(program_, "toy_check_target");
   llvm::DenseMap<const Instance*, unsigned> surroundings_;
   llvm::SetVector<const Instance*> pending_;
   llvm::MapVector<ir::Stmt*, Loop> loops_;

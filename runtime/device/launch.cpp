@@ -18,6 +18,8 @@
 #include "runtime/memory/heap.h"
 #include "runtime/memory/host_access.h"
 #include "runtime/memory/loans.h"
+#include "runtime/nodes/address_space.h"
+#include "runtime/nodes/kernel_copies.h"
 #include "runtime/profile/profile.h"
 #include "runtime/services.h"
 #include "runtime/tasks/tasks.h"
@@ -70,7 +72,7 @@ bool enqueue(Stream& stream, const abi::Launch& launch) {
             .literals = static_cast<int64_t>(addressOf(abi::toy_literals)),
             .state = gpu.state(),
             .tag = stream.number() * kTagsPerStream,
-            .locale = gpu.locale()};
+            .locale = localeOn(thisNode, gpu.locale())};
   StagedRanges staged(launch);
   LocalPool locals(gpu, launch);
   std::unique_lock lock(heap().mutex());
@@ -141,6 +143,7 @@ void runExclusively(Stream& stream, const abi::Launch& launch) {
 
 void abi::toy_launch(const Launch* launch) {
   if (launch->grid[0] == 0 || launch->grid[1] == 0 || launch->grid[2] == 0) return;
+  if (toy_has_far_memory && launchOnCopiesOfFarMemory(*launch)) return;
   Stream& stream = beginUsing(gpuAt(currentTask.locale));
   noteLaunch(currentTask.locale, *launch);
   if (usesLog(*launch)) {

@@ -2,14 +2,10 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <chrono>
-#include <climits>
 #include <cstdint>
-#include <numeric>
 #include <random>
 #include <thread>
-#include <vector>
 
 #include "runtime/abi.h"
 #include "runtime/device/platform_choice.h"
@@ -55,25 +51,9 @@ int64_t toy_random_seed() {
   return std::uniform_int_distribution<int64_t>()(device);
 }
 
-/// The locale of each GPU.
-const int32_t* toy_gpu_locales() {
-  static const std::vector<int32_t> kLocales = [] {
-    std::vector<int32_t> locales(abi::toy_gpu_count());
-    std::iota(locales.begin(), locales.end(), abi::kHostLocale + 1);
-    return locales;
-  }();
-  return kLocales.data();
-}
-
 abi::String* toy_gpu_name(int32_t gpu) { return newString(chosenPlatform().name(gpu)); }
 
 int64_t toy_gpu_attribute(int32_t gpu, int32_t number) { return chosenPlatform().attribute(gpu, number); }
-
-abi::String* toy_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return newString(name.data());
-}
 
 abi::String* toy_describe_site(int32_t site) { return newString(describeSite(site)); }
 

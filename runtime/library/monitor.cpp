@@ -2,6 +2,8 @@
 // what it guards, and exists only while a task uses it. None is in the shared heap, whose pages may be
 // protected while a task waits.
 
+#include "runtime/library/monitor.h"
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -13,6 +15,10 @@
 #include <utility>
 
 #include "runtime/abi.h"
+#include "runtime/memory/region.h"
+#include "runtime/nodes/address_space.h"
+#include "runtime/nodes/homes.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
 #include "runtime/tasks/tasks.h"
@@ -130,6 +136,12 @@ class Visit {
   Monitor& monitor_;
 };
 
+template <typename Work>
+void atHome(uint64_t address, Work work) {
+  const Address place = withoutClass(address);
+  runOn(isFar(place) ? nodeOfLocale(homeOf(place).locale) : thisNode, work);
+}
+
 }  // namespace
 
 void leaveAllMonitors() {
@@ -147,22 +159,27 @@ void leaveAllMonitors() {
 // NOLINTBEGIN(readability-identifier-naming): C symbols
 extern "C" {
 
-/// A task that is inside may enter again.
 void toy_monitor_enter(uint64_t address) {
   abi::toy_wait();
-  Visit(address).enter();
+  atHome(address, [=] { Visit(address).enter(); });
 }
 
-void toy_monitor_leave(uint64_t address) { Visit(address).leave(); }
+void toy_monitor_leave(uint64_t address) {
+  atHome(address, [=] { Visit(address).leave(); });
+}
 
 /// Leaves the monitor until a task wakes those that wait for this one of its two conditions, or by chance
 /// sooner.
-void toy_monitor_wait(uint64_t address, bool condition) { Visit(address).wait(condition); }
+void toy_monitor_wait(uint64_t address, bool condition) {
+  atHome(address, [=] { Visit(address).wait(condition); });
+}
 
 void toy_monitor_leave_and_wake(uint64_t address, bool condition, bool wakesAll) {
-  Visit visit(address);
-  visit.leave();
-  visit.wake(condition, wakesAll);
+  atHome(address, [=] {
+    Visit visit(address);
+    visit.leave();
+    visit.wake(condition, wakesAll);
+  });
 }
 
 }  // extern "C"

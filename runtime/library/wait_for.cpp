@@ -10,6 +10,10 @@
 #include <vector>
 
 #include "runtime/abi.h"
+#include "runtime/nodes/address_space.h"
+#include "runtime/nodes/homes.h"
+#include "runtime/nodes/page_cache.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
 #include "runtime/services.h"
@@ -95,13 +99,7 @@ class Poller {
   std::vector<Waiter*> watched_;
 };
 
-}  // namespace
-
-/// Returns once the bits of `mask` in the `bytes` at `place` have been seen to equal those of `bits`.
-// NOLINTNEXTLINE(readability-identifier-naming): a C symbol
-extern "C" void toy_wait_for(void* place, int64_t bytes, uint64_t bits, uint64_t mask) {
-  abi::toy_wait();
-  const Wanted wanted{place, bytes, bits, mask};
+void waitHere(const Wanted& wanted) {
   // Where every task has a core, most waits are shorter than a sleep.
   constexpr int kSpins = 2000;
   for (int spin = 0; spin < kSpins && activeThreadCount() <= toy_cpu_count() + 1; ++spin) {
@@ -110,6 +108,21 @@ extern "C" void toy_wait_for(void* place, int64_t bytes, uint64_t bits, uint64_t
   }
   immortal<Poller>().wait(wanted);
   abandonIfFailed();
+}
+
+}  // namespace
+
+/// Returns once the bits of `mask` in the `bytes` at `place` have been seen to equal those of `bits`.
+// NOLINTNEXTLINE(readability-identifier-naming): a C symbol
+extern "C" void toy_wait_for(void* place, int64_t bytes, uint64_t bits, uint64_t mask) {
+  abi::toy_wait();
+  if (isFar(addressOf(place))) {
+    const Address address = addressOf(place);
+    refreshCopies({address, address + bytes});
+    return runOn(nodeOfLocale(homeOf(address).locale),
+                 [=] { waitHere({pointerTo(homeOf(address).place), bytes, bits, mask}); });
+  }
+  waitHere({place, bytes, bits, mask});
 }
 
 }  // namespace toy

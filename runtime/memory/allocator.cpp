@@ -6,6 +6,7 @@
 
 #include "runtime/device/gpu.h"
 #include "runtime/device/platform_choice.h"
+#include "runtime/distributed/distributed_array.h"
 #include "runtime/memory/audit.h"
 #include "runtime/memory/backing.h"
 #include "runtime/memory/budget.h"
@@ -14,6 +15,8 @@
 #include "runtime/memory/heap.h"
 #include "runtime/memory/host_limit.h"
 #include "runtime/memory/pool.h"
+#include "runtime/nodes/address_space.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/process/recovery.h"
 #include "runtime/profile/profile.h"
 #include "runtime/services.h"
@@ -165,7 +168,7 @@ void* allocateLiterals(size_t bytes) {
 
 void deallocate(const void* memory) {
   Region* region = heap().find(addressOf(memory));
-  if (region == nullptr) return;
+  if (region == nullptr) return isFar(addressOf(memory)) ? deallocateFar(addressOf(memory)) : void();
   if (isAuditing) auditRelease(*region, addressOf(memory));
   if (region->exposedCount != 0) forgetExposure(*region, addressOf(memory));
   if (region->pool != nullptr) return freeSlot(*region->pool, addressOf(memory));
@@ -187,6 +190,8 @@ void* abi::toy_allocate_array(int64_t count, int64_t elementBytes, int32_t site)
 
 void* toy_grow_array(void* data, int64_t bytes, int64_t mostBytes, int32_t site) {
   if (data == nullptr) return allocateArray({Contents::Arrays}, bytes, mostBytes, currentTask.locale, site);
+  if (isFar(addressOf(data)))
+    return runOn(holderOf(addressOf(data)), [=] { return toy_grow_array(data, bytes, mostBytes, site); });
   Region& region = *heap().find(addressOf(data));
   if (region.pool == nullptr && std::cmp_greater(bytes, region.used().size()) && !extend(region, bytes))
     fail(site, describeFailure(region.home, describeArray(site), bytes));
@@ -227,6 +232,8 @@ uint64_t abi::toy_new_object(int32_t classId, int32_t site) {
 void abi::toy_free_object(uint64_t reference) { deallocate(pointerTo(withoutClass(reference))); }
 
 uint64_t toy_object_at(const void* address) {
+  if (const int32_t node = holderOf(addressOf(address)); node != thisNode)
+    return askNode(node, [address] { return toy_object_at(address); });
   const Region* region = heap().find(addressOf(address));
   if (region == nullptr || region->family.contents != Contents::Objects) return 0;
   return static_cast<uint64_t>(region->family.id) << abi::kClassShift | addressOf(address);

@@ -13,6 +13,7 @@
 #include "runtime/memory/loans.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/nodes/address_space.h"
 #include "runtime/process/failure.h"
 
 namespace toy {
@@ -103,6 +104,8 @@ void copyToDevice(Gpu& gpu, Address target, Span source, const Cause& cause) {
 void copyBytes(Address target, Address source, size_t bytes, const Cause& cause) {
   if (bytes == 0) return;
   const Span from{source, source + bytes};
+  // Far memory faults, which nothing may do under the heap's lock.
+  if (isFar(target) || isFar(source)) return copyOnHost(target, from);
   if (const int32_t locale = destinationOf(target); locale != abi::kHostLocale) {
     copyToDevice(gpuAt(locale), target, from, cause);
   } else if (destinationOf(source) == abi::kHostLocale && bytes <= CommandQueue::kStagedBytes) {

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "runtime/memory/host_limit.h"
+#include "runtime/nodes/address_space.h"
 #include "runtime/process/recovery.h"
 
 namespace toy {
@@ -43,7 +44,7 @@ int protectionFor(Owners owners) {
 }
 
 Heap::Heap()
-    : reservation_(chooseReservation(), PROT_NONE),
+    : reservation_(nodeCount == 1 ? Mapping(chooseReservation(), PROT_NONE) : Mapping(ownHeapZone())),
       begin_(roundUp(reservation_.span().begin, kSegmentBytes)),
       end_(roundDown(reservation_.span().end, kSegmentBytes)),
       table_(span().size() / kSegmentBytes * sizeof(Region*), PROT_READ | PROT_WRITE),

@@ -6,6 +6,8 @@
 #include "runtime/device/gpu.h"
 #include "runtime/memory/coherence.h"
 #include "runtime/memory/heap.h"
+#include "runtime/nodes/address_space.h"
+#include "runtime/nodes/page_cache.h"
 #include "runtime/tasks/tasks.h"
 
 namespace toy {
@@ -27,7 +29,7 @@ bool hasTracer() {
 bool resolveFault(const void* pointer, bool writes) {
   const Address address = addressOf(pointer);
   Region* region = heap().find(address);
-  if (region == nullptr) return false;
+  if (region == nullptr) return isFar(address) && resolveFarFault(address, writes);
   awaitWriters(*region);
   const std::lock_guard lock(heap().mutex());
   const Owners owners = region->owners.firstRun({address, address + 1}).owners;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/device/gpu.h"
+#include "runtime/memory/changed_bytes.h"
 #include "runtime/memory/heap.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/tasks/tasks.h"
@@ -34,18 +35,6 @@ std::vector<std::byte> contentsOf(Span span) {
   return bytes;
 }
 
-/// Other threads may be writing the bytes that did not change.
-void storeChanges(const Loan& loan, const std::vector<std::byte>& after) {
-  constexpr size_t kBlockBytes = 256;
-  for (size_t first = 0; first < after.size(); first += kBlockBytes) {
-    const size_t end = std::min(first + kBlockBytes, after.size());
-    if (std::memcmp(&after[first], &loan.before[first], end - first) == 0) continue;
-    for (size_t i = first; i < end; ++i) {
-      if (after[i] != loan.before[i]) *pointerTo(loan.original.begin + i) = after[i];
-    }
-  }
-}
-
 template <typename Condition>
 void settleIf(Condition condition) {
   openLoans().remove_if([&](const Loan& loan) {
@@ -57,7 +46,7 @@ void settleIf(Condition condition) {
       const CopyEvent event = beginDownload(own, after.size(), loan.cause);
       own.queue().download(after.data(), loan.copy, after.size());
     }
-    storeChanges(loan, after);
+    storeChangedBytes(pointerTo(loan.original.begin), loan.before.data(), after.data(), after.size());
     return true;
   });
 }

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -73,8 +75,8 @@ void replacePages(Span pages, const std::function<void(std::byte*)>& fill) {
   if (padding != 0) chooseHugePages(fresh, true);
   fill(pointerTo(first));
   protect(fresh, PROT_NONE);
-  if (mremap(pointerTo(first), fresh.size(), fresh.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
-             pointerTo(pages.begin)) == MAP_FAILED)
+  // UCX, which MPI libraries use, puts an `mremap` in the C library's place that drops the last argument.
+  if (syscall(SYS_mremap, first, fresh.size(), fresh.size(), MREMAP_MAYMOVE | MREMAP_FIXED, pages.begin) < 0)
     abortWithSystemError("cannot move memory");
 }
 

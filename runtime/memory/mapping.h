@@ -12,6 +12,8 @@ namespace toy {
 class Mapping {
  public:
   Mapping(size_t bytes, int protection);
+  /// Takes over addresses that are reserved already.
+  explicit Mapping(Span reserved) : span_(reserved) {}
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping();

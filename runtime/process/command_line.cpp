@@ -125,6 +125,8 @@ class Parser {
     const size_t equals = setting.find('=');
     const std::string name = setting.substr(0, equals);
     const abi::Config* config = find(name);
+    if (config == nullptr && setting == "numLocales" && valueMayFollow)
+      return setBuiltIn(name, take("--" + name));
     if (config == nullptr) return equals != std::string::npos && setBuiltIn(name, setting.substr(equals + 1));
     std::optional<std::string>& value = result_.values[config - program_.configs];
     if (equals != std::string::npos) {
@@ -142,7 +144,10 @@ class Parser {
   /// The configs that every Chapel program has.
   bool setBuiltIn(std::string_view name, const std::string& value) {
     if (name == "numLocales") {
-      if (value != "1") throw Error{"programs run on one locale only"};
+      const auto [end, error] =
+          std::from_chars(value.data(), value.data() + value.size(), result_.locales.emplace());
+      if (error != std::errc() || *end != '\0' || result_.locales < 1)
+        throw Error{"the number of locales must be 1 or more, not '" + value + "'"};
       return true;
     }
     if (name != "dataParTasksPerLocale") return false;
@@ -188,6 +193,7 @@ std::string helpText(const abi::Program& program, const std::string& programName
                      " [OPTION...]\n\n"
                      "  --NAME=VALUE, --NAME VALUE, -sNAME=VALUE  set a config; --NAME alone sets a bool\n"
                      "  -f FILE                                   read NAME=VALUE settings from a file\n"
+                     "  -nl N, --numLocales=N                     run as N processes, with MPI\n"
                      "  -h, --help                                show this text\n";
   std::string_view module;
   for (const abi::Config& config : configsOf(program)) {

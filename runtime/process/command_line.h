@@ -16,6 +16,7 @@ struct CommandLine {
   std::vector<std::string> arguments;
   /// Chapel's `dataParTasksPerLocale`: the most tasks of a parallel loop, or 0 for one on each core.
   int32_t loopTasks = 0;
+  std::optional<int32_t> locales;
   bool wantsHelp = false;
   /// Why the command line is wrong, or empty.
   std::string error;

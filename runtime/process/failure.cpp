@@ -8,6 +8,8 @@
 #include <cstring>
 #include <string>
 
+#include "runtime/nodes/job.h"
+#include "runtime/nodes/node.h"
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
 #include "runtime/services.h"
@@ -30,12 +32,14 @@ thread_local int32_t failureSite = kNoSite;
     abandonCall();
   }
   std::fflush(nullptr);
+  if (thisNode != 0) failOnFirstNode(prefix, message, status);
   FileSink::flushAll(/*reportsLoss=*/false);
   flockfile(stderr);
   for (const std::string_view part : {prefix, {"error: "}, message, {"\n"}})
     std::fwrite(part.data(), 1, part.size(), stderr);
   funlockfile(stderr);
   if (isLibrary) abandonCall();
+  endJob();
   _exit(status);
 }
 
@@ -66,6 +70,10 @@ void fail(int32_t site, std::string_view message) {
 }
 
 void abortProgram(std::string_view message, int status) { endWithError("", message, status); }
+
+void abortProgramAt(std::string_view place, std::string_view message, int status) {
+  endWithError(place, message, status);
+}
 
 void abortWithSystemError(std::string_view what) {
   const char* reason = std::strerror(errno);

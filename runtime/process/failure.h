@@ -16,6 +16,7 @@ void dropFailureClaim();
 
 /// For a fault of the machine or its settings. Safe under any of the runtime's locks.
 [[noreturn]] void abortProgram(std::string_view message, int status = 1);
+[[noreturn]] void abortProgramAt(std::string_view place, std::string_view message, int status);
 /// `abortProgram`, with the text of `errno` after `what`.
 [[noreturn]] void abortWithSystemError(std::string_view what);
 

@@ -3,6 +3,9 @@
 #include <cstdio>
 
 #include "runtime/memory/audit.h"
+#include "runtime/nodes/job.h"
+#include "runtime/nodes/shared_stack.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/process/command_line.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/processors.h"
@@ -43,23 +46,29 @@ int abi::toy_main(int argc, char** argv, const Program* program) {
     return 0;
   }
   if (!isLibrary) widenThreadStacks();
+  if (!isLibrary) joinJob(commandLine().locales, argv);
   handleFaultsOnThisThread();
   startAudit();
   startProfile();
   loadProgram(*program);
-  const int32_t status = program->entry();
+  beginServing();
+  int32_t status = 0;
+  runOnSharedStack([&] { status = program->entry(); });
   waitForAllTasks();
   finish();
   if (isAuditing) reportLeaks();
+  endJob();
   return status;
 }
 
 void abi::toy_exit(int32_t status) {
   if (isLibrary) fail(kNoSite, "the library called exit(" + std::to_string(status) + ")");
+  if (thisNode != 0) runOn(0, [status] { toy_exit(status); });
   toy_wait();
   claimFailure();
   finish();
   std::fflush(nullptr);
+  endJob();
   _exit(status);
 }
 

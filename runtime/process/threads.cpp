@@ -12,6 +12,7 @@
 #include <string>
 
 #include "runtime/memory/mapping.h"
+#include "runtime/nodes/shared_stack.h"
 #include "runtime/process/program.h"
 
 namespace toy {
@@ -93,6 +94,7 @@ void widenThreadStacks() {
 }
 
 Span stackAround(Address address) {
+  if (nodeCount > 1) return sharedStackAround(address);
   auto& registry = immortal<Registry>();
   const std::lock_guard lock(registry.mutex);
   for (auto& [id, thread] : registry.threads) {

@@ -14,7 +14,9 @@
 #include <vector>
 
 #include "runtime/device/gpu.h"
+#include "runtime/distributed/distributed_array.h"
 #include "runtime/memory/heap.h"
+#include "runtime/nodes/address_space.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/threads.h"
 #include "runtime/profile/report.h"
@@ -228,6 +230,23 @@ void profileCopy(Direction direction, size_t bytes, const Cause& cause, double s
   if (direction == Direction::ToHost) totals.bytesToHost = static_cast<int64_t>(bytes);
   const Origin origin{activityOf(cause), cause.kind == Cause::Kernel ? CallStack() : captureCallStack()};
   record(abi::kHostLocale, threadId(), origin, start, totals, bytes);
+}
+
+void profileFarAccess(Address address, size_t bytes, double start) {
+  const std::shared_ptr<const DistributedArray> array = arrayAround(address);
+  const Activity activity =
+      array != nullptr
+          ? activityAt(array->site(), "host fetches pages of " + describeArray(array->site()))
+          : Activity{.what = "host fetches pages of locale " + std::to_string(holderOf(address))};
+  record(abi::kHostLocale, gettid(), {activity, captureCallStack()}, start,
+         {.copies = 1, .bytesToHost = static_cast<int64_t>(bytes), .hostSeconds = secondsNow() - start},
+         bytes);
+}
+
+void profileShipment(int32_t site, size_t bytes, double start) {
+  record(abi::kHostLocale, gettid(), {activityAt(site, "loop receives elements from other locales")}, start,
+         {.copies = 1, .bytesToHost = static_cast<int64_t>(bytes), .hostSeconds = secondsNow() - start},
+         bytes);
 }
 
 void profileWait(double start) {

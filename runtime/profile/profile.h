@@ -27,5 +27,9 @@ KernelTimer profileLaunch(const abi::Kernel& kernel, const Stream& stream);
 /// These end now.
 void profileCopy(Direction direction, size_t bytes, const Cause& cause, double start);
 void profileWait(double start);
+/// A fault that fetched pages of another node or of a distributed array.
+void profileFarAccess(Address address, size_t bytes, double start);
+/// What a part of the loop at `site` has received from another node.
+void profileShipment(int32_t site, size_t bytes, double start);
 
 }  // namespace toy

@@ -1,5 +1,6 @@
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -7,25 +8,46 @@
 #include <vector>
 
 #include "runtime/abi.h"
+#include "runtime/memory/allocator.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
+#include "runtime/services.h"
 
 namespace toy {
 namespace {
 
 using Resize = void (*)(void* array, const void* domain, void* shape);
 
+struct Watch {
+  void* array;
+  Resize resize;
+  /// Where the array was declared, and is to stay.
+  int32_t node;
+
+  /// The shape is in memory that only this node can reach.
+  void notify(const void* domain, std::vector<std::byte>& shape) const {
+    if (node == thisNode) return resize(array, domain, shape.data());
+    void* copy = allocateArray(shape.size(), abi::kHostLocale, kNoSite);
+    std::memcpy(copy, shape.data(), shape.size());
+    runOn(node, [*this, domain, copy] { resize(array, domain, copy); });
+    std::memcpy(shape.data(), copy, shape.size());
+    deallocate(copy);
+  }
+};
+
+/// The first node keeps them for all.
 class Watches {
  public:
-  void add(const void* domain, void* array, const void* own, Resize resize, std::vector<std::byte> shape) {
+  void add(const void* domain, Watch watch, const void* own, std::vector<std::byte> shape) {
     const std::lock_guard lock(mutex_);
     domain = identityLocked(domain);
     if (domain == nullptr) return;
-    Array& entry = arrays_[array];
+    Array& entry = arrays_[watch.array];
     if (entry.watches.empty()) entry.shape = std::move(shape);
     if (own != nullptr) identities_[entry.own = own] = domain;
     entry.watches.push_back(keyOf(domain, ++count_));
-    byDomain_.emplace(entry.watches.back(), Watch{array, resize});
+    byDomain_.emplace(entry.watches.back(), watch);
   }
 
   void remove(void* array) {
@@ -70,9 +92,9 @@ class Watches {
       if (next == byDomain_.end() || next->first > last) return;
       key = next->first;
       const Watch watch = next->second;
-      void* shape = arrays_.at(watch.array).shape.data();
+      std::vector<std::byte>& shape = arrays_.at(watch.array).shape;
       lock.unlock();
-      watch.resize(watch.array, domain, shape);
+      watch.notify(domain, shape);
       lock.lock();
     }
   }
@@ -80,10 +102,6 @@ class Watches {
  private:
   /// Orders a domain's watches as they were added.
   using Key = std::pair<uintptr_t, uint64_t>;
-  struct Watch {
-    void* array;
-    Resize resize;
-  };
   struct Array {
     const void* own = nullptr;
     std::vector<std::byte> shape;
@@ -114,20 +132,30 @@ thread_local const void* returnedDomain = nullptr;
 void abi::toy_watch_domain(const void* domain, void* array, const void* own, Resize resize, const void* shape,
                            int64_t shapeBytes) {
   const auto* bytes = static_cast<const std::byte*>(shape);
-  immortal<Watches>().add(domain, array, own, resize, {bytes, bytes + shapeBytes});
+  runOn(0, [=, node = thisNode] {
+    immortal<Watches>().add(domain, {array, resize, node}, own, {bytes, bytes + shapeBytes});
+  });
 }
 
 void forgetDomainWatches(uintptr_t begin, uintptr_t end) {
   for (void* array : immortal<Watches>().arraysBetween(begin, end)) abi::toy_unwatch_domain(array);
 }
 
-void abi::toy_unwatch_domain(void* array) { immortal<Watches>().remove(array); }
+void abi::toy_unwatch_domain(void* array) {
+  runOn(0, [=] { immortal<Watches>().remove(array); });
+}
 
-void abi::toy_domain_changed(const void* domain) { immortal<Watches>().notify(domain); }
+void abi::toy_domain_changed(const void* domain) {
+  runOn(0, [=] { immortal<Watches>().notify(domain); });
+}
 
-void abi::toy_domain_created(const void* domain) { immortal<Watches>().forget(domain); }
+void abi::toy_domain_created(const void* domain) {
+  runOn(0, [=] { immortal<Watches>().forget(domain); });
+}
 
-const void* abi::toy_domain_identity(const void* domain) { return immortal<Watches>().identity(domain); }
+const void* abi::toy_domain_identity(const void* domain) {
+  return runOn(0, [=] { return immortal<Watches>().identity(domain); });
+}
 
 void abi::toy_return_domain(const void* identity) { returnedDomain = identity; }
 

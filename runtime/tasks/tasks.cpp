@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/nodes/shared_stack.h"
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
 #include "runtime/process/signals.h"
@@ -84,6 +85,11 @@ class Scheduler {
     group->finished.wait(lock, [&] { return !group->isAwaited; });
   }
 
+  bool isRunning(const abi::TaskGroup& group) {
+    const std::lock_guard lock(mutex_);
+    return group.running != 0;
+  }
+
   void yield() {
     std::unique_lock lock(mutex_);
     addThreadIfNeeded(lock);
@@ -108,7 +114,7 @@ class Scheduler {
 
   void addThreadIfNeeded(std::unique_lock<std::mutex>& lock) {
     if (!hasBacklog()) return;
-    startThread(lock, [this] { work(); });
+    startThread(lock, [this] { runOnSharedStack([this] { work(); }); });
     ++threads_;
     ++freeThreads_;
   }
@@ -189,6 +195,8 @@ void joinGroup(abi::TaskGroup* group) {
   delete group;
 }
 
+bool hasRunningTasks(const abi::TaskGroup* group) { return immortal<Scheduler>().isRunning(*group); }
+
 void forgetThreads() {
   new (&immortal<Scheduler>()) Scheduler;
   hasLostTeam = true;
@@ -201,7 +209,9 @@ void waitForAllTasks() {
 
 int32_t abi::toy_here() { return currentTask.locale; }
 
-int32_t abi::toy_enter_locale(int32_t locale) { return std::exchange(currentTask.locale, locale); }
+int32_t abi::toy_enter_locale(int32_t locale) {
+  return std::exchange(currentTask.locale, deviceOfLocale(locale));
+}
 
 abi::TaskGroup* abi::toy_begin_group(bool isSync) {
   auto* group = new TaskGroup;
@@ -237,7 +247,7 @@ void abi::toy_spawn(TaskGroup* group, void (*body)(void*), const void* context, 
                                              .recovery = currentTask.recovery}});
 }
 
-int64_t toy_running_tasks() { return activeThreadCount(); }
+int64_t toy_running_tasks() { return activeThreadCount() - (nodeCount > 1 ? 1 : 0); }
 
 void toy_yield() {
   abi::toy_wait();

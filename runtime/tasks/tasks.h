@@ -53,6 +53,7 @@ class Blocked {
 
 /// As `toy_end_group`, but waits for no kernel of this task's, and reports no failure.
 void joinGroup(abi::TaskGroup* group);
+bool hasRunningTasks(const abi::TaskGroup* group);
 /// In the child of a `fork`, which has none of its parent's other threads.
 void forgetThreads();
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/nodes/shared_stack.h"
+
 // OpenMP's runtime is called directly, so that any C++ compiler builds this against the one that g++ links.
 // NOLINTBEGIN(readability-identifier-naming): libgomp's symbols
 extern "C" {
@@ -20,7 +22,7 @@ template <typename Work>
 void runOnTeam(int threads, Work work) {
   if (threads <= 1 || hasLostTeam) return work(0, 1);
   const auto member = [](void* context) {
-    (*static_cast<Work*>(context))(omp_get_thread_num(), omp_get_num_threads());
+    runOnSharedStack([&] { (*static_cast<Work*>(context))(omp_get_thread_num(), omp_get_num_threads()); });
   };
   GOMP_parallel(member, &work, static_cast<unsigned>(threads), 0);
 }

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/nodes/address_space.h"
 #include "runtime/services.h"
 #include "runtime/text/unicode.h"
 
@@ -70,7 +71,9 @@ int64_t skipCodepoints(std::string_view text, size_t offset, int64_t count) {
 
 int64_t offsetOfCodepoint(const abi::String* string, int64_t position) {
   const std::string_view text = view(string);
-  if (string->size < kShortStringBytes || position < kStride) return skipCodepoints(text, 0, position);
+  // Nothing says when another node's string is replaced.
+  if (string->size < kShortStringBytes || position < kStride || isFar(addressOf(string)))
+    return skipCodepoints(text, 0, position);
   std::vector<int64_t>& samples = samplesOf(string, (position / kStride) + 1);
   while (std::ssize(samples) <= position / kStride)
     samples.push_back(skipCodepoints(text, samples.back(), kStride));

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/nodes/job.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/process/failure.h"
 #include "runtime/services.h"
 #include "runtime/tasks/tasks.h"
@@ -32,9 +34,27 @@ void noteStandardFailure(int64_t sink, OutputProblem& problem) {
 }
 
 void noteFileFailure(int64_t sink, OutputProblem& problem) {
-  FileSink& file = FileSink::of(sink);
-  if (const int64_t status = file.takeStatus())
-    problem = {status, "while writing to \"" + file.path() + "\""};
+  const int64_t status = runOn(0, [sink] { return FileSink::of(sink).takeStatus(); });
+  if (status == 0) return;
+  abi::String* path = runOn(0, [sink] { return newString(FileSink::of(sink).path()); });
+  problem = {status, "while writing to \"" + std::string(view(path)) + "\""};
+  abi::toy_release_string(path);
+}
+
+/// Files are the first node's.
+void writeToFile(int64_t sink, std::string_view bytes) {
+  if (thisNode == 0) return FileSink::of(sink).write(bytes);
+  abi::String* copy = newString(bytes);
+  runOn(0, [=] { FileSink::of(sink).write(view(copy)); });
+  abi::toy_release_string(copy);
+}
+
+/// Sets `errno` if it fails.
+bool writeToStandard(int64_t sink, std::string_view text) {
+  if (thisNode != 0) return (errno = printOnFirstNode(sink == abi::kStandardError, text)) == 0;
+  if (sink == abi::kStandardError) std::fflush(stdout);
+  return std::fwrite(text.data(), 1, text.size(), sink == abi::kStandardError ? stderr : stdout) ==
+         text.size();
 }
 
 /// The text from one Begin to its End.
@@ -53,16 +73,11 @@ struct Statement {
   /// A file that fails keeps the failure until some statement recovers from it.
   void writeOut() {
     if (isFile(sink)) {
-      FileSink::of(sink).write(text);
+      writeToFile(sink, text);
       if (recovers && problem.status == 0) noteFileFailure(sink, problem);
-    } else {
-      if (sink == abi::kStandardError) std::fflush(stdout);
-      if (std::fwrite(text.data(), 1, text.size(), sink == abi::kStandardError ? stderr : stdout) <
-          text.size()) {
-        if (!recovers && sink == abi::kStandardOutput)
-          abortWithSystemError("cannot write to standard output");
-        if (recovers && problem.status == 0) noteStandardFailure(sink, problem);
-      }
+    } else if (!writeToStandard(sink, text)) {
+      if (!recovers && sink == abi::kStandardOutput) abortWithSystemError("cannot write to standard output");
+      if (recovers && problem.status == 0) noteStandardFailure(sink, problem);
     }
     text.clear();
   }
@@ -239,7 +254,7 @@ bool formatWantsAnyType() { return writer.wantsAnyType(); }
 void writeToSink(int64_t sink, std::string_view bytes) {
   if (isFile(sink) && !writer.isGathering(sink)) {
     writer.lastProblem.status = 0;
-    FileSink::of(sink).write(bytes);
+    writeToFile(sink, bytes);
     return noteFileFailure(sink, writer.lastProblem);
   }
   writer.apply(OutputOp::Begin, sink);
@@ -254,7 +269,7 @@ void flushSink(int64_t sink, bool closes) {
   if (isFile(sink)) {
     // The file may be standard output under another name.
     toy_flush_output();
-    closes ? FileSink::of(sink).close() : FileSink::of(sink).flush();
+    runOn(0, [=] { closes ? FileSink::of(sink).close() : FileSink::of(sink).flush(); });
     noteFileFailure(sink, writer.lastProblem);
   } else if (std::fflush(stdout) != 0) {
     noteStandardFailure(abi::kStandardOutput, writer.lastProblem);

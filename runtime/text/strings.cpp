@@ -6,6 +6,8 @@
 
 #include "runtime/abi.h"
 #include "runtime/memory/allocator.h"
+#include "runtime/nodes/address_space.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/services.h"
 #include "runtime/tasks/tasks.h"
 #include "runtime/text/codepoint_offsets.h"
@@ -17,6 +19,14 @@ namespace {
 
 bool isCounted(abi::String* string) {
   return string != nullptr && std::atomic_ref(string->references).load(std::memory_order_relaxed) >= 0;
+}
+
+bool isOnOtherNode(const abi::String* string) { return nodeCount > 1 && isFar(addressOf(string)); }
+
+[[gnu::noinline]] void askHolder(abi::String* string, bool retains) {
+  if (!isCounted(string)) return;
+  askNode(holderOf(addressOf(string)),
+          [string, retains] { retains ? abi::toy_retain_string(string) : abi::toy_release_string(string); });
 }
 
 /// Returns the old count. A locked instruction costs more than all the rest of a copy.
@@ -37,7 +47,8 @@ abi::String* abi::toy_new_string(const char* bytes, int64_t size) {
 }
 
 bool canGrowInPlace(abi::String* string, size_t size) {
-  if (string == nullptr || std::atomic_ref(string->references).load(std::memory_order_acquire) != 1)
+  if (string == nullptr || isOnOtherNode(string) ||
+      std::atomic_ref(string->references).load(std::memory_order_acquire) != 1)
     return false;
   return growString(string, sizeof(abi::String) + size + 1);
 }
@@ -55,11 +66,14 @@ void assignString(abi::String*& target, std::string_view bytes) {
 }
 
 void abi::toy_retain_string(String* string) {
-  if (isCounted(string)) addReferences(string, 1, std::memory_order_relaxed);
+  if (!isCounted(string)) return;
+  if (isOnOtherNode(string)) return askHolder(string, /*retains=*/true);
+  addReferences(string, 1, std::memory_order_relaxed);
 }
 
 void abi::toy_release_string(String* string) {
   if (string == nullptr) return;
+  if (isOnOtherNode(string)) return askHolder(string, /*retains=*/false);
   // Nothing else can count on the last reference, so that needs no atomic change.
   const int64_t count = std::atomic_ref(string->references).load(std::memory_order_acquire);
   const bool isLast = count == 1 || (count > 1 && addReferences(string, -1, std::memory_order_acq_rel) == 1);

@@ -1,5 +1,6 @@
 // Descriptors, and the positions of elements.
 
+#include "ir/domain_maps.h"
 #include "sema/lower/emitter.h"
 #include "sema/messages.h"
 #include "sema/tree/builder.h"
@@ -13,6 +14,10 @@ void nestArrays(ir::Builder& build, const ir::Expr* place) {
     build.intrinsic(Intrinsic::NestArray, {place});
   if (!type->is(ir::TypeKind::Tuple) || !ir::holds(type, ir::TypeKind::Array)) return;
   for (size_t i = 0; i < type->fields.size(); ++i) nestArrays(build, build.field(place, i));
+}
+
+const ir::Expr* withFluff(ir::Builder& build, const ir::Expr* count, const ir::Expr* fluff, int64_t sides) {
+  return fluff->isConstant(0) ? count : build.add(count, build.multiply(fluff, build.constant(sides)));
 }
 
 /// It has a `{}` for each index, and then for each bound and stride.
@@ -36,12 +41,14 @@ void lower(Emitter& emitter, const tree::NewArray& node) {
   ir::Builder& build = emitter.build;
   const ir::Type* type = node.variable->type;
   const Exprs sizes = emitter.values(node.sizes);
+  const ir::Expr* domain = emitter.value(node.domain);
   Exprs steps(type->rank);
   const ir::Expr* count = build.constant(1);
   const ir::Expr* magnitude = build.real(1, build.types.real());
   for (unsigned i = type->rank; i-- > 0;) {
     steps[i] = count;
-    count = build.snapshot(build.multiply(count, sizes[i]));
+    count = build.snapshot(
+        build.multiply(count, withFluff(build, sizes[i], ir::fluffOf(build.program, domain, i), 2)));
     magnitude = build.multiply(magnitude, build.convert(sizes[i], build.types.real()));
   }
   if (type->rank > 1)
@@ -50,8 +57,7 @@ void lower(Emitter& emitter, const tree::NewArray& node) {
   const ir::Expr* data = build.intrinsic(Intrinsic::AllocateArray, {count, build.site(node.name)},
                                          type->fields[ir::kArrayData].type);
   build.declare(emitter.declared(node.variable),
-                build.make(Op::Aggregate, type,
-                           {data, emitter.value(node.domain), build.tuple(sizes), build.tuple(steps)}));
+                build.make(Op::Aggregate, type, {data, domain, build.tuple(sizes), build.tuple(steps)}));
 }
 
 void lower(Emitter& emitter, const tree::Subscript& node) {
@@ -75,7 +81,12 @@ void lower(Emitter& emitter, const tree::Subscript& node) {
       position = build.binary(Op::Divide, position, bounds.back());
     }
     position = emitter.unit.values[node.positions[i]] = build.snapshot(position);
-    isValid = build.binary(Op::And, isValid, build.binary(Op::InRange, position, build.arraySize(array, i)));
+    const ir::Expr* fluff = array->type->storage == ir::Storage::Owned
+                                ? ir::fluffOf(build.program, build.arrayDomain(array), i)
+                                : build.constant(0);
+    isValid = build.binary(Op::And, isValid,
+                           build.binary(Op::InRange, withFluff(build, position, fluff, 1),
+                                        withFluff(build, build.arraySize(array, i), fluff, 2)));
   }
   if (!node.isChecked) return;
   shown.insert(shown.end(), bounds.begin(), bounds.end());

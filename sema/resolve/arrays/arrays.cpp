@@ -4,6 +4,7 @@
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
+#include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/irregular.h"
@@ -382,6 +383,7 @@ const ir::Expr* allocateArray(Context& context, const Type* type, const ir::Expr
     requireCountable(context, isCountable(context, rangeOf(context, domain, i)));
     sizes.push_back(build.snapshot(rangeSize(context, rangeOf(context, domain, i))));
   }
+  declarePlacement(context, placementOf(context, domain, sizes));
   build.append(tree::NewArray{array, domain, std::move(sizes), std::string(name)});
   return build.use(array);
 }

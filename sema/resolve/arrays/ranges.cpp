@@ -1,5 +1,6 @@
 // Ranges and domains, as far as loops and arrays need them. The library has the rest.
 
+#include "ir/domain_maps.h"
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
@@ -106,9 +107,8 @@ Value makeDomain(Context& context, const Values& ranges) {
   Exprs dimensions;
   for (const Value& range : ranges)
     dimensions.push_back(convertShape(context, range.expr, context.types.range(index->type, isStrided)));
-  return Value::data(context.build().make(Op::Aggregate,
-                                          context.types.domain(ranges.size(), index->type, isStrided),
-                                          {context.build().tuple(dimensions)}));
+  return Value::data(ir::makeDomain(context.program,
+                                    context.types.domain(ranges.size(), index->type, isStrided), dimensions));
 }
 
 const ir::Expr* convertShape(Context& context, const ir::Expr* shape, const Type* type) {
@@ -120,7 +120,7 @@ const ir::Expr* convertShape(Context& context, const ir::Expr* shape, const Type
     for (unsigned i = 0; i < type->rank; ++i)
       fields.push_back(convertShape(context, rangeOf(context, shape, i),
                                     context.types.range(type->index, type->isStrided)));
-    return build.make(Op::Aggregate, type, {build.tuple(fields)});
+    return ir::makeDomain(context.program, type, fields, shape);
   }
   const auto indexAt = [&](size_t field) { return build.convert(build.field(shape, field), type->index); };
   fields = {indexAt(ir::kRangeLow), indexAt(ir::kRangeHigh)};

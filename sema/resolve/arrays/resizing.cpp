@@ -7,6 +7,7 @@
 #include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/calls.h"
+#include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
@@ -228,7 +229,7 @@ void assignDomain(Context& context, const Value& domain, const Value& value) {
   const ir::Expr* place = domain.expr;
   if (place->op == Op::Field) place = build.field(build.bind((*place)[0]), place->integer);
   if (place->op != Op::Field) place = build.bind(place);
-  build.assign(place, initialValue(context, value, Value::of(domain.type)));
+  build.assign(place, mappedLike(context, initialValue(context, value, Value::of(domain.type)), place));
   resizeDependents(context, place);
   build.append(DomainLink{Step::Change, place});
   context.agenda.assignsDomain = true;

@@ -10,6 +10,7 @@
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
+#include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/names.h"
@@ -271,6 +272,7 @@ Value analyzeCall(Context& context, const ast::Call& call) {
   if (identifier != nullptr) {
     if (const std::optional<Value> result = callPrimitive(context, identifier->name, call)) return *result;
   }
+  if (const std::optional<Value> type = distributedType(context, call)) return *type;
   if (delegatesInitialization(context, call)) return {};
   if (const std::optional<Value> object = newOfComputedType(context, call)) return *object;
   Value callee;

@@ -502,6 +502,11 @@ std::optional<Candidate> chooseOverload(Context& context, const std::vector<Proc
         promoting.push_back(std::move(candidate));
       }
     }
+    // A value finds a method of its type only where it has none of its own.
+    const auto isOfType = [](const Candidate& each) {
+      return each.proc->declaration->thisIntent == Intent::Type;
+    };
+    if (!std::ranges::all_of(direct, isOfType)) std::erase_if(direct, isOfType);
     if (!direct.empty()) return best(context, direct, call);
   }
   return promoting.empty() ? std::nullopt : std::optional(best(context, promoting, call));

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/domain_maps.h"
 #include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
+#include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/externs.h"
 #include "sema/resolve/interface/irregular.h"
@@ -135,9 +137,21 @@ Value declaredIntent(const Use& use) {
 Value make(const Use& use) {
   const Type* type = use.type(0);
   Exprs fields;
-  for (size_t i = 0; i < type->fields.size(); ++i)
-    fields.push_back(initialValue(use.context, use.values.at(i + 1), Value::of(type->fields[i].type)));
+  for (size_t i = 0; i < type->fields.size(); ++i) {
+    const Value field = Value::of(type->fields[i].type);
+    fields.push_back(i + 1 < use.values.size() ? initialValue(use.context, use.values[i + 1], field)
+                                               : defaultValue(use.context, field));
+  }
   return temporary(use.context, use.build.make(Op::Aggregate, type, std::move(fields)));
+}
+
+/// The second argument is a domain, or a tuple of the numbers in a map.
+Value mapped(const Use& use) {
+  const Value like = use.data(1);
+  if (like.is(TypeKind::Domain)) return Value::data(mappedLike(use.context, use.expr(0), like.expr));
+  Exprs numbers;
+  for (const Value& number : elementsOf(use.context, like)) numbers.push_back(asInteger(use.context, number));
+  return Value::data(ir::withMap(use.context.program, use.expr(0), numbers));
 }
 
 Value view(const Use& use) {
@@ -292,6 +306,14 @@ const std::unordered_map<Name, Primitive>& primitives() {
        [](const Use& use) {
          return Value::of(use.context.types.domain(use.number(0), use.type(1), use.flag(2)));
        }},
+      {"__mapped", mapped},
+      {"__distribution",
+       [](const Use& use) { return Value::data(ir::distributionOf(use.context.program, use.expr(0))); }},
+      {"__fluff",
+       [](const Use& use) {
+         return Value::data(ir::fluffOf(use.context.program, use.expr(0), use.number(1)));
+       }},
+      {"__usesModule", [](const Use& use) { return use.truth(usesModule(use.context, use.text(0))); }},
       {"__view", view},
       {"__element", element},
       {"__convert", [](const Use& use) { return use.result(use.build.convert(use.expr(1), use.type(0))); }},

@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
+#include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/names.h"
@@ -362,7 +363,11 @@ void forEachInParallel(Context& context, const Sequence& sequence, ParallelPlan 
   const size_t outer = frame.cleanups.size();
   tree::Parallel node{.counts = counts};
   if (plan.setup) node.setup = build.collect([&] { plan.setup(node.arrays); });
+  // A `foreach` stays on the locale that reaches it.
+  const bool staysHere = sequence.isSerial || plan.loop.origin == ir::LoopOrigin::Foreach;
+  const ir::Expr* placement = staysHere ? nullptr : placementOf(context, sequence.domain, counts);
   node.body = nested(context, [&] {
+    declarePlacement(context, placement);
     if (!sequence.isSerial) return consume(sequence.at(positions));
     markCpuOnly(context, "gpu-serial-iterator");
     forEachInOrder(context, sequence, consume);

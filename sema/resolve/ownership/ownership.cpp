@@ -10,6 +10,7 @@
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
+#include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
@@ -290,6 +291,8 @@ const ir::Expr* initialValue(Context& context, const Value& value, const Value& 
     fail(context, code::kTypeMismatch, value.span,
          "only an array that is declared with its type can be 'noinit'");
   if (type != nullptr && type->is(TypeKind::Array)) return makeArray(context, value, declared, name);
+  if (type != nullptr && type->is(TypeKind::Domain) && !declared.items.empty())
+    return mappedLike(context, initialValue(context, value, Value::of(type)), declared.items[0].expr);
   if (const ir::Expr* irregular = initialIrregular(context, value, declared)) return irregular;
   if (type == nullptr && (value.is(ValueKind::Sequence) || value.is(TypeKind::Array))) {
     const Type* stored = value.isTemporary ? value.type : storedType(context, value);
@@ -338,6 +341,7 @@ const ir::Expr* defaultValue(Context& context, const Value& type, Name name) {
     fail(context, code::kInvalidType, type.span, "a variable cannot have the type 'void'");
   const bool launches = wanted->is(TypeKind::Array) && context.frame->isDataParallel &&
                         context.frame->position == nullptr && !name.empty();
+  if (wanted->is(TypeKind::Domain) && !type.items.empty()) return type.items[0].expr;
   if (hasZeroDefault(context, wanted) && !launches) return build.zero(wanted);
   switch (wanted->kind) {
     case TypeKind::Array:

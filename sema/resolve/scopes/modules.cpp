@@ -4,6 +4,7 @@
 
 #include "frontend/walk.h"
 #include "sema/resolve/interface/calls.h"
+#include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
@@ -156,6 +157,7 @@ void initializeModules(Context& context, const std::vector<Module*>& modules, co
   });
   Initializer initializer(context);
   for (Module* module : roots) initializer.plan(*module);
+  prepareForDistributions(context);
   for (Module* module : roots) initializer.run(*module);
 }
 

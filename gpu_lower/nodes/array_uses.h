@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "gpu_lower/emitter.h"
+#include "gpu_lower/model/effects.h"
+#include "gpu_lower/model/nest.h"
+
+namespace toyc::lower {
+
+/// The places where a loop indexes arrays from outside it, in the terms of `abi::ArrayUse`. Those that always
+/// name the same element are one.
+class ArrayUses {
+ public:
+  /// The loop's arrays, and all else that it takes from outside, should be constants by now.
+  ArrayUses(ir::Program& program, ir::Stmt& parallel);
+
+  size_t size() const { return uses_.size(); }
+  /// Whether the loop does nothing but exchange the elements of its two uses.
+  bool onlySwap() const;
+
+  /// Leads the loop to its elements through `views`, a pointer to int(64)s, with what `prologue` declares.
+  /// `counters` stand for the loop's indices in a part.
+  void goThroughViews(Emitter& prologue, Value views, const ir::Exprs& counters, EffectAnalysis& effects);
+  /// After that: appends their words of the loop's description.
+  void describe(Emitter& build, ir::Exprs& words) const;
+
+ private:
+  struct Use {
+    ir::Variable* array;
+    std::vector<std::optional<Affine>> positions;
+    /// The same as `abi::UseDimension`, from `axis` on.
+    struct Dimension {
+      int64_t axis;
+      const ir::Expr* stride;
+      const ir::Expr* least;
+      const ir::Expr* greatest;
+      bool restVaries;
+    };
+    std::vector<Dimension> dimensions = {};
+    int64_t flags = 0;
+
+    const ir::Expr* view = nullptr;
+    const ir::Expr* origin = nullptr;
+    ir::Exprs perCounter = {};
+    ir::Exprs perRest = {};
+  };
+
+  Use::Dimension split(const std::optional<Affine>& position, AffineAnalysis& analysis);
+  void declareView(Emitter& prologue, Value words, Use& use);
+  const ir::Expr* redirect(const ir::Expr* expr, const ir::Exprs& counters);
+  void findUnknownAliases(const Effects& effects);
+
+  Emitter build_;
+  ir::Stmt& parallel_;
+  std::vector<Use> uses_;
+  llvm::DenseMap<const ir::Expr*, size_t> useOfElement_;
+};
+
+}  // namespace toyc::lower

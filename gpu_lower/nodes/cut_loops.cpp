@@ -1,0 +1,275 @@
+#include "gpu_lower/nodes/cut_loops.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include "gpu_lower/capture/captures.h"
+#include "gpu_lower/emit/cpu/outline.h"
+#include "gpu_lower/model/traits.h"
+#include "gpu_lower/nodes/array_uses.h"
+#include "gpu_lower/nodes/exits.h"
+#include "gpu_lower/nodes/far_memory.h"
+#include "gpu_lower/scalar/inline.h"
+#include "gpu_lower/scalar/simplify.h"
+#include "ir/domain_maps.h"
+#include "runtime/nodes/nodes_abi.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kMostInlinedStatements = 2000;
+constexpr int64_t kWordsOfProgression = 3;
+
+/// Builds the second version of one loop.
+class Cutter {
+ public:
+  Cutter(Program& program, const Function& owner, const Stmt& original, EffectAnalysis& effects)
+      : owner_(owner),
+        original_(original),
+        placement_(placementOfLoop(original)),
+        effects_(effects),
+        launch_(program, original.span, code_),
+        build_(launch_.host) {}
+
+  /// Code that tries the runtime, and sets `isDone` if that has run the loop. Empty if it never would.
+  Block cut(const Expr* isDone) {
+    copyLoop();
+    const bool isLeftEarly = anyStmt({parallel_}, [&](const Stmt& stmt) { return isExit(stmt); });
+    if (isLeftEarly && (!parallel_->loop->reductions.empty() || parallel_->label != 0)) return {};
+    const Expr* totals = detachReductions();
+    readMembersAtLaunch(*parallel_, effects_, launch_);
+    copyOuterValues();
+    ArrayUses uses(build_.program, *parallel_);
+    if (uses.size() == 0 && placement_ == nullptr) return {};
+    const int64_t flags = flagsOf(uses) | (isLeftEarly ? toy::abi::kEndsEarly | toy::abi::kKeepsOrder : 0);
+
+    const Type* words = build_.types.pointer(build_.types.integer(), true);
+    const std::vector parameters = {parameter(words), parameter(words), parameter(totals->type, true)};
+    Block body;
+    Emitter part(build_.program, original_.span, &body);
+    restrictToBox(part, uses, part(parameters[0]), part(parameters[1]));
+    for (const auto [index, reduction] : llvm::enumerate(parallel_->loop->reductions))
+      reduction.target = part.field(part.use(parameters[2]), index);
+    Block loop = {parallel_};
+    const Exits exits(build_, loop, [&](const Stmt& stmt) { return isExit(stmt); });
+    part.branch(exits.areTaken(part), {}, [&] { part.append(loop); });
+    const Closure closure = outline(build_, owner_, body, parameters, [](const Variable* variable) {
+      return variable->isConstant && !variable->isReference && isCopyable(variable->type);
+    });
+
+    build_.assign(isDone, callRuntime(describe(uses, flags), closure, totals));
+    build_.branch(isDone, [&] { combineInto(build_, targets_, totals); });
+    exits.resume(build_);
+    return std::move(code_);
+  }
+
+ private:
+  /// With its calls inlined, so that it names the arrays and globals which they use.
+  void copyLoop() {
+    Substitution renamed;
+    Block copy = clone(build_.program, {const_cast<Stmt*>(&original_)}, renamed);
+    parallel_ = copy.front();
+    size_t budget = kMostInlinedStatements;
+    for (Block& block : parallel_->blocks) {
+      inlineCalls(build_.program, block, [&](const Stmt& call) {
+        const Effects& callee = effects_.summary(call.function).effects;
+        const size_t size = countStatements(call.function->body);
+        if (callee.has(kRecurses | kPrints | kTasksOrLocales) || size > budget ||
+            (callee.uses.empty() && !call.function->isInline))
+          return false;
+        budget -= size;
+        return true;
+      });
+    }
+    forEachBlock(copy,
+                 [](Block& block) { std::erase_if(block, [](Stmt* stmt) { return placementIn(*stmt); }); });
+    ParallelLoop& loop = *parallel_->loop;
+    if (loop.origin == LoopOrigin::Copy) loop.origin = LoopOrigin::Assignment;
+    loop.copyTarget = loop.copySource = nullptr;
+    for (const Expr*& count : parallel_->operands) counts_.push_back(count = build_.snapshot(count));
+    simplify(build_.program, parallel_->blocks[kBody]);
+    forEachStmt(copy, [&](const Stmt& stmt) {
+      if (stmt.kind != StmtKind::Break && &stmt != parallel_) labels_.insert(stmt.label);
+    });
+  }
+
+  bool isExit(const Stmt& stmt) const {
+    return stmt.kind == StmtKind::Return || (stmt.kind == StmtKind::Break && !labels_.contains(stmt.label));
+  }
+
+  /// Returns a variable with the identities, for the loop to reduce into.
+  const Expr* detachReductions() {
+    Exprs identities;
+    for (Reduction& reduction : parallel_->loop->reductions) {
+      targets_.push_back(reduction.target);
+      identities.push_back(reduction.identity);
+    }
+    if (identities.empty()) identities = {build_.int64(0)};
+    const Expr* totals = build_.var(build_.tuple(identities));
+    for (const auto [index, reduction] : llvm::enumerate(parallel_->loop->reductions))
+      reduction.target = build_.field(totals, index);
+    return totals;
+  }
+
+  /// What the loop only reads travels with it, and the analysis of positions can look through it.
+  void copyOuterValues() {
+    const Effects effects = effects_.of(parallel_);
+    if (effects.has(kCommunicates | kTasksOrLocales)) return;
+    const std::vector<Variable*> outer = freeVariables({parallel_});
+    llvm::DenseSet<const Variable*> located;
+    forEachExpr(Block{parallel_}, [&](const Expr* expr) {
+      if (expr->op == Op::AddressOf) located.insert(rootVariable((*expr)[0]));
+    });
+    rewrite(build_.program, {parallel_}, [&](const Expr* expr) -> const Expr* {
+      Location location{.type = expr->type};
+      const Expr* root = expr;
+      for (; root->op == Op::Field && (*root)[0]->type->is(TypeKind::Record); root = (*root)[0])
+        location.path.insert(location.path.begin(), static_cast<unsigned>(root->integer));
+      location.root = root->variable;
+      if (root->op != Op::Variable || !llvm::is_contained(outer, location.root) ||
+          located.contains(location.root))
+        return expr;
+      const bool isFixed = location.root->isConstant && !location.root->isReference;
+      const bool mayChange =
+          effects.mayWrite(location) || (effects.has(kAtomics) && !expr->type->isHeapArray());
+      const bool isOwn = isFixed && root == expr && !location.root->isGlobal;
+      if (isOwn || (!isFixed && mayChange) || !(isCopyable(expr->type) || expr->type->isHeapArray()))
+        return expr;
+      return launch_.pin(expr);
+    });
+  }
+
+  int64_t flagsOf(const ArrayUses& uses) {
+    const LoopOrigin origin = original_.loop->origin;
+    const bool keepsOrder = origin == LoopOrigin::Foreach || effects_.of(parallel_).has(kPrints | kBarriers);
+    return (keepsOrder ? toy::abi::kKeepsOrder : 0) | (origin == LoopOrigin::Copy ? toy::abi::kCopies : 0) |
+           (origin == LoopOrigin::Initialization && uses.size() == 1 ? toy::abi::kInitializes : 0) |
+           (uses.onlySwap() ? toy::abi::kSwaps : 0);
+  }
+
+  Variable* parameter(const Type* type, bool isReference = false) {
+    Variable* variable = build_.program.makeVariable({}, type);
+    variable->isReference = isReference;
+    variable->isConstant = !isReference;
+    return variable;
+  }
+
+  /// Makes the loop run over the counters of `box`, from which it finds its old indices.
+  void restrictToBox(Emitter& part, ArrayUses& uses, Value box, Value views) {
+    std::vector<Variable*>& indices = parallel_->loop->indices;
+    Exprs counters;
+    while (counters.size() < indices.size()) counters.push_back(part.use(part.makeCounter()));
+    uses.goThroughViews(part, views, counters, effects_);
+    Block body;
+    Emitter start(build_.program, original_.span, &body);
+    for (int64_t d = 0; d < std::ssize(indices); ++d) {
+      const Value first = part.let(box[d * kWordsOfProgression]);
+      const Value step = part.let(box[(d * kWordsOfProgression) + 1]);
+      parallel_->operands[d] = part.let(box[(d * kWordsOfProgression) + 2]);
+      start.declare(std::exchange(indices[d], counters[d]->variable), first + (step * counters[d]));
+    }
+    start.append(parallel_->blocks[kBody]);
+    parallel_->blocks[kBody] = std::move(body);
+  }
+
+  const Expr* describe(const ArrayUses& uses, int64_t flags) {
+    const auto placed = [&](size_t word, const Expr* otherwise) {
+      return placement_ != nullptr ? build_.field(placement_, word) : otherwise;
+    };
+    Exprs words = {placed(0, build_.int64(0)), build_.int64(flags), build_(build_.site()).wide(),
+                   build_.int64(std::ssize(counts_)), build_.int64(static_cast<int64_t>(uses.size()))};
+    for (const auto [d, count] : llvm::enumerate(counts_)) {
+      const size_t first = 1 + (d * kWordsOfProgression);
+      llvm::append_values(words, placed(first, build_.int64(0)), placed(first + 1, build_.int64(1)), count);
+    }
+    uses.describe(build_, words);
+    return storeWords(build_, std::move(words));
+  }
+
+  void combineInto(Emitter& build, const Exprs& targets, const Expr* totals) const {
+    for (const auto [index, target] : llvm::enumerate(targets))
+      build.assign(target, build.call(parallel_->loop->reductions[index].combine,
+                                      {target, build.field(totals, index)}));
+  }
+
+  /// An `abi::CombineTotals`, or null.
+  const Expr* makeCombiner(const Type* totals, const Type* address) {
+    if (targets_.empty()) return build_.zero(address);
+    Function* function = build_.program.makeFunction({}, build_.types.voidType(), original_.span);
+    build_.program.functions.push_back(function);
+    function->parameters = {parameter(totals, true), parameter(totals, true)};
+    Emitter inside(build_.program, original_.span, &function->body);
+    Exprs targets;
+    while (targets.size() < targets_.size())
+      targets.push_back(inside(function->parameters[0]).field(targets.size()));
+    combineInto(inside, targets, inside(function->parameters[1]));
+    return build_.fold(
+        {.op = Op::FunctionAddress, .type = address, .span = original_.span, .function = function});
+  }
+
+  const Expr* callRuntime(const Expr* description, const Closure& closure, const Expr* totals) {
+    const Expr* isRun = build_.callRuntime(
+        "toy_run_cut_loop", build_.types.boolean(),
+        {description, closure.function, untyped(build_, closure.context), build_.int64(closure.contextBytes),
+         makeCombiner(totals->type, closure.function->type), untyped(build_, build_.addressOf(totals)),
+         build_.int64(layoutOf(totals->type).size)});
+    // It runs code that the caller's text does not show.
+    build_.block->back()->function->cpuOnlyReason = "gpu-task";
+    return isRun;
+  }
+
+  const Function& owner_;
+  const Stmt& original_;
+  const Expr* placement_;
+  EffectAnalysis& effects_;
+  Block code_;
+  LaunchValues launch_;
+  Emitter& build_;
+  Stmt* parallel_ = nullptr;
+  Exprs counts_;
+  Exprs targets_;
+  /// Those inside the loop.
+  llvm::DenseSet<uint32_t> labels_;
+};
+
+bool canBeCut(const Stmt& stmt) {
+  return stmt.kind == StmtKind::Parallel && !stmt.loop->scan &&
+         std::ssize(stmt.operands) <= toy::abi::kMostDistributedDimensions;
+}
+
+}  // namespace
+
+void cutLoops(Program& program) {
+  EffectAnalysis effects;
+  llvm::DenseMap<const Stmt*, Block> replacements;
+  const std::vector<Function*> functions = program.functions;
+  // Calls are inlined from the functions as they are now, so none changes until all copies are made.
+  for (Function* function : functions) {
+    forEachHostBlock(function->body, [&](const Block& block) {
+      for (Stmt* stmt : llvm::make_filter_range(block, [](const Stmt* each) { return canBeCut(*each); })) {
+        Block replacement;
+        Emitter build(program, stmt->span, &replacement);
+        const Expr* isDone = build.var(build.boolean(false));
+        const Block attempt = Cutter(program, *function, *stmt, effects).cut(isDone);
+        if (attempt.empty()) continue;
+        ifFarMemory(build, [&] { build.append(attempt); });
+        build.branch(isDone, {}, [&] { build.append(Block{stmt}); });
+        replacements[stmt] = std::move(replacement);
+      }
+    });
+  }
+  for (Function* function : functions) {
+    forEachBlock(function->body, [&](Block& block) {
+      for (Stmt* stmt : std::exchange(block, {})) {
+        // A loop's own placement must not be taken for that of an array in its body.
+        if (stmt->kind == StmtKind::Parallel && placementOfLoop(*stmt) != nullptr)
+          stmt->blocks[kBody].erase(stmt->blocks[kBody].begin());
+        llvm::append_range(block, replacements.lookup_or(stmt, Block{stmt}));
+      }
+    });
+  }
+}
+
+}  // namespace toyc::lower

@@ -1,0 +1,116 @@
+#include "runtime/distributed/cut_loop.h"
+
+#include <algorithm>
+
+namespace toy {
+namespace {
+
+template <typename T>
+std::span<const T> takeRecords(const int64_t*& words, int64_t count) {
+  const std::span records(reinterpret_cast<const T*>(words), count);
+  words += records.size_bytes() / sizeof(int64_t);
+  return records;
+}
+
+/// Neighbouring uses of a stencil need much the same elements.
+void addShipment(std::vector<CutLoop::Shipment>& shipments, const CutLoop::Shipment& added) {
+  for (CutLoop::Shipment& known : shipments) {
+    if (known.memory != added.memory) continue;
+    const Box hull = known.box.joined(added.box);
+    if (hull.size() > known.box.size() + added.box.size() || !known.source.box.contains(hull)) continue;
+    known.box = hull;
+    return;
+  }
+  shipments.push_back(added);
+}
+
+}  // namespace
+
+CutLoop::CutLoop(const int64_t* description, int32_t caller) : caller_(caller) {
+  const int64_t* words = description;
+  const abi::LoopShape& shape = takeRecords<abi::LoopShape>(words, 1)[0];
+  const std::span<const Progression> indices = takeRecords<Progression>(words, shape.rank);
+  iterations_.rank = shape.rank;
+  for (int64_t d = 0; d < shape.rank; ++d) iterations_.lines[d] = {0, 1, indices[d].count};
+  if (shape.distribution != 0) {
+    const Distribution& leader = distributionNumbered(shape.distribution);
+    const bool staysHere =
+        leader.kind == Distribution::Kind::Replicated && (shape.flags & abi::kInitializes) == 0;
+    if (!leader.isTrivial() && !staysHere) partition_.emplace(leader, indices.data());
+  }
+  uses_.reserve(shape.useCount);
+  while (std::ssize(uses_) < shape.useCount) {
+    const abi::ArrayUse& header = takeRecords<abi::ArrayUse>(words, 1)[0];
+    uses_.emplace_back(header, takeRecords<abi::UseDimension>(words, header.rank));
+  }
+  description_ = {description, words};
+  for (const Use& use : uses_) {
+    isEntangled_.push_back(std::ranges::any_of(uses_, [&](const Use& other) {
+      return other.writes() && use.sharesMemoryWith(other) && (use.writes() || !use.avoids(other));
+    }));
+  }
+}
+
+bool CutLoop::copies(int64_t part, size_t use) const {
+  const Use& used = uses_[use];
+  const DistributedArray* array = used.array();
+  if (used.isPinned() || used.writes() || isEntangled(use) || (isDistributed() && !partition_->isBoxed()) ||
+      (array != nullptr && (array->isReplicated() || !array->partition().isBoxed())))
+    return false;
+  // A few accesses that might be anywhere in a large array are better served a page at a time.
+  constexpr int64_t kBytesWorthAFault = int64_t{1} << 16;
+  const Box box = boxOf(part);
+  return used.footprint(box).size() * used.elementBytes() / kBytesWorthAFault <= box.size();
+}
+
+template <typename Visit>
+void CutLoop::forEachPiece(const Use& use, std::optional<int32_t> node, Visit visit) const {
+  const DistributedArray* array = use.array();
+  const int64_t count = array != nullptr ? array->partition().targetCount() : 1;
+  for (int64_t target = 0; target < count; ++target) {
+    const int32_t holder = array != nullptr ? nodeOfLocale(array->distribution().locales[target])
+                                            : sharedHolderOf(addressOf(use.whole().data)).value_or(-1);
+    if (holder >= 0 && node.value_or(holder) == holder)
+      visit(array != nullptr ? array->pieceOf(target) : use.whole(), holder);
+  }
+}
+
+std::vector<CutLoop::Shipment> CutLoop::shipments(int64_t part, int32_t node) const {
+  std::vector<Shipment> found;
+  for (size_t use = 0; use < uses_.size(); ++use) {
+    if (!copies(part, use)) continue;
+    const Box wanted = uses_[use].footprint(boxOf(part));
+    forEachPiece(uses_[use], node, [&](const Tile& piece, int32_t) {
+      if (const Box box = wanted.within(piece.box); !box.isEmpty())
+        addShipment(found, {memoryOf(use), piece, box});
+    });
+  }
+  return found;
+}
+
+std::vector<int32_t> CutLoop::suppliersOf(int64_t part) const {
+  std::vector<int32_t> nodes;
+  for (size_t use = 0; nodeCount > 1 && use < uses_.size(); ++use) {
+    if (!copies(part, use)) continue;
+    const Box wanted = uses_[use].footprint(boxOf(part));
+    forEachPiece(uses_[use], std::nullopt, [&](const Tile& piece, int32_t node) {
+      if (node != nodeOf(part) && std::ranges::count(nodes, node) == 0 && !wanted.within(piece.box).isEmpty())
+        nodes.push_back(node);
+    });
+  }
+  return nodes;
+}
+
+size_t CutLoop::memoryOf(size_t use) const {
+  const Tile& own = uses_[use].whole();
+  const auto isSame = [&](const Use& other) {
+    const Tile& theirs = other.whole();
+    return own.data == theirs.data && own.steps == theirs.steps && own.box.rank == theirs.box.rank &&
+           own.box.size() == theirs.box.size() && own.box.contains(theirs.box) &&
+           uses_[use].elementBytes() == other.elementBytes();
+  };
+  const auto first = std::find_if(uses_.begin(), uses_.begin() + static_cast<ptrdiff_t>(use), isSame);
+  return first - uses_.begin();
+}
+
+}  // namespace toy
