@@ -9,7 +9,7 @@ endif()
 if(TOYC_PORTABLE)
   # RE2's binary interface differs between systems, so its caller is compiled where it is used.
   list(FILTER runtime_sources EXCLUDE REGEX "/library/regex.cpp$")
-  foreach(file IN ITEMS library/regex.cpp abi.h services.h text/strings.h text/unicode.h)
+  foreach(file IN ITEMS library/regex.cpp library/regex.h abi.h services.h text/strings.h text/unicode.h)
     configure_file(runtime/${file} ${runtime_dir}/source/runtime/${file} COPYONLY)
   endforeach()
 endif()

@@ -41,6 +41,8 @@ struct Invocation {
   std::vector<std::string> modulePath;
   /// The text of each `-s name=value`.
   std::map<std::string, std::string> settings;
+  std::string mainModule;
+  bool permitsUnhandledErrors = false;
   bool checks = true;
   lower::Options lowering;
   std::string gpuArch;

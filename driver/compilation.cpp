@@ -163,6 +163,8 @@ bool Compilation::analyze(bool keepsReferences) {
     return findIn(installation_.modules(), path, /*isLibrary=*/true);
   };
   input_.cHeaders = &headers_;
+  input_.mainModule = invocation_.mainModule;
+  input_.permitsUnhandledErrors = invocation_.permitsUnhandledErrors;
   input_.checks = invocation_.checks;
   input_.checksUncalled = invocation_.command == Command::Check;
   input_.keepsReferences = keepsReferences;

@@ -24,7 +24,7 @@ struct OutsideLibrary {
 constexpr OutsideLibrary kLibraries[] = {
     {"__gmp", "-lgmp", "the module BigInteger", "GMP", "libgmp-dev"},
     {"fftw_", "-lfftw3", "the module FFTW", "FFTW", "libfftw3-dev"},
-    {"toy_lapack_", "-lopenblas", "this part of LinearAlgebra", "OpenBLAS", "libopenblas-dev"},
+    {"toy_lapack_", "-lopenblas", "this part of LinearAlgebra or BLAS", "OpenBLAS", "libopenblas-dev"},
     {"toy_lapacke_", "-llapacke", "the module LAPACK", "LAPACKE", "liblapacke-dev"},
     {"toy_png_", "-lpng", "reading or writing a PNG image", "libpng", "libpng-dev"},
     {"toy_regex_", "-lre2", "the module Regex", "RE2", "libre2-dev", "runtime/library/regex.cpp"},

@@ -25,6 +25,10 @@ struct Input {
   CHeaders* cHeaders = nullptr;
   /// The parsed values of `-s name=value`.
   std::map<std::string, const ast::Expr*, std::less<>> settings;
+  /// The module whose `main` starts the program, if several have one.
+  std::string mainModule;
+  /// Treats every module as a `prototype module`.
+  bool permitsUnhandledErrors = false;
   bool checks = true;
   /// Also checks the procs that nothing calls, where their formals have types.
   bool checksUncalled = false;

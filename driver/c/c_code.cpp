@@ -67,12 +67,13 @@ bool holdsOnlyReals(const ir::Type* type, int64_t word) {
   });
 }
 
-/// The members of a struct that travels in the registers which generated code uses for this type; empty if
-/// it is no small struct. C may choose others for its own, as only it knows of packing and omitted fields.
+/// The members of a struct that travels as generated code passes this type; empty if it is no struct. C may
+/// choose otherwise for its own, as only it knows of packing, omitted fields and vector registers.
 std::string wordsInC(const ir::Type* type) {
   const int64_t size = type->isAggregate() ? ir::layoutOf(type).size : 0;
+  if (size > 2 * kWordBytes) return llvm::formatv("char bytes[{0}]; ", size);
   std::string members;
-  for (int64_t word = 0; word < size && size <= 2 * kWordBytes; word += kWordBytes)
+  for (int64_t word = 0; word < size; word += kWordBytes)
     members += llvm::formatv("{0} at{1}; ", holdsOnlyReals(type, word) ? "double" : "uint64_t", word);
   return members;
 }

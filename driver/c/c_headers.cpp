@@ -74,11 +74,11 @@ std::string nameInC(const std::string& externName, ast::Name name) {
 }  // namespace
 
 void ProgramHeaders::addFile(const ast::File& file) {
-  for (const ast::Module* module : file.modules) addStatement(*module);
+  for (const ast::Module* module : file.modules) addStatement(*module, /*isInBranch=*/false);
   hasAnswers_ = false;
 }
 
-void ProgramHeaders::addHeader(const Path& path, const std::string& name) {
+void ProgramHeaders::addHeader(const Path& path, const std::string& name, bool isInBranch) {
   std::error_code unreadable;
   // Chapel also looks in the working folder.
   const bool isFromHere =
@@ -94,7 +94,12 @@ void ProgramHeaders::addHeader(const Path& path, const std::string& name) {
       isOwn ? "#include \"" + spelled + "\"\n"
             : llvm::formatv("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", spelled).str();
   // Chapel reads headers as C++ when it compiles for a GPU. The functions of one link by their names.
-  if (isOwn && tools_.needsCxx(declarations_ + line)) {
+  const CTools::Language language = isOwn ? tools_.languageOf(declarations_ + line) : CTools::Language::C;
+  if (language == CTools::Language::Neither && isInBranch) {
+    paths_.erase(absolute);
+    return;
+  }
+  if (language == CTools::Language::Cxx) {
     cxxHeaders_.insert(name);
   } else {
     declarations_ += line;
@@ -116,14 +121,14 @@ void ProgramHeaders::addComputedHeaders() {
   }
 }
 
-void ProgramHeaders::addRequirement(const ast::Require& statement) {
+void ProgramHeaders::addRequirement(const ast::Require& statement, bool isInBranch) {
   isAnythingRequired_ = true;
   const std::string& path = sources_.file(statement.span.file).path;
   folders_.insert(Path(path).parent_path());
   for (const ast::Expr* file : statement.files) {
     const auto* name = file->as<ast::String>();
     if (name != nullptr && name->value.ends_with(".h"))
-      addHeader(Path(path).parent_path() / name->value, name->value);
+      addHeader(Path(path).parent_path() / name->value, name->value, isInBranch);
   }
   if (!statement.code.valid()) return;
   declarations_ += llvm::formatv("#line {0} {1}\n{2}\n", sources_.position(statement.code).line,
@@ -132,8 +137,8 @@ void ProgramHeaders::addRequirement(const ast::Require& statement) {
   tools_.addFolderOfHeaders(std::filesystem::absolute(path).parent_path());
 }
 
-void ProgramHeaders::addStatement(const ast::Stmt& statement) {
-  if (const auto* require = statement.as<ast::Require>()) addRequirement(*require);
+void ProgramHeaders::addStatement(const ast::Stmt& statement, bool isInBranch) {
+  if (const auto* require = statement.as<ast::Require>()) addRequirement(*require, isInBranch);
   if (const auto* record = statement.as<ast::Aggregate>(); record != nullptr && record->isExtern) {
     std::set<std::string>& members = wantedTypes_[nameInC(record->externName, record->name)];
     for (const ast::Stmt* member : record->members) {
@@ -152,7 +157,9 @@ void ProgramHeaders::addStatement(const ast::Stmt& statement) {
       }
     }
   }
-  ast::forEachChild(statement, [](const ast::Expr&) {}, [&](const ast::Stmt& child) { addStatement(child); });
+  isInBranch |= statement.kind == ast::StmtKind::If || statement.kind == ast::StmtKind::Select;
+  ast::forEachChild(
+      statement, [](const ast::Expr&) {}, [&](const ast::Stmt& child) { addStatement(child, isInBranch); });
 }
 
 void ProgramHeaders::ask() {

@@ -21,7 +21,8 @@ class ProgramHeaders final : public sema::CHeaders {
   /// Takes note of what one of the program's files requires, and of what it declares `extern`.
   void addFile(const ast::File& file);
   /// `path` is where it would lie if it were the program's own; otherwise C looks for `name`.
-  void addHeader(const Path& path, const std::string& name);
+  /// One whose `require` is in a branch may be for another machine, so its faults wait until sema gets there.
+  void addHeader(const Path& path, const std::string& name, bool isInBranch = false);
 
   /// Adds those that a `require` names by a param.
   void addComputedHeaders();
@@ -43,8 +44,8 @@ class ProgramHeaders final : public sema::CHeaders {
   bool isAnythingRequired() const { return isAnythingRequired_; }
 
  private:
-  void addStatement(const ast::Stmt& statement);
-  void addRequirement(const ast::Require& statement);
+  void addStatement(const ast::Stmt& statement, bool isInBranch);
+  void addRequirement(const ast::Require& statement, bool isInBranch);
   void ask();
 
   CTools& tools_;

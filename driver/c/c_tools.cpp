@@ -178,12 +178,12 @@ CTools::Pieces CTools::compilePieces(const std::string& declarations, const std:
   }
 }
 
-bool CTools::needsCxx(const std::string& declarations) {
+CTools::Language CTools::languageOf(const std::string& declarations) {
   Arguments command = commandForC(temporary(".c", commonHeaders() + declarations), temporary(".o"));
   llvm::append_range(command, Arguments{"-w", "-fsyntax-only"});
-  if (execute({command}).status == 0) return false;
+  if (execute({command}).status == 0) return Language::C;
   *std::ranges::find(command.rbegin(), command.rend(), "c") = "c++";
-  return execute({command}).status == 0;
+  return execute({command}).status == 0 ? Language::Cxx : Language::Neither;
 }
 
 Arguments CTools::flagsToListInputs(bool isLinker) {

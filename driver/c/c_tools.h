@@ -40,8 +40,9 @@ class CTools {
   Pieces compilePieces(const std::string& declarations, const std::vector<std::string>& pieces,
                        const Arguments& flags = {});
 
-  /// Whether the declarations compile as C++ and not as C.
-  bool needsCxx(const std::string& declarations);
+  enum class Language : uint8_t { C, Cxx, Neither };
+  /// The first that compiles these declarations.
+  Language languageOf(const std::string& declarations);
 
   /// The flags that make a C compiler or a linker list the files that it reads, if anything needs that list.
   Arguments flagsToListInputs(bool isLinker);

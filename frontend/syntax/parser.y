@@ -102,6 +102,7 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 %precedence "(" "[" "."
 
 %type <ast::Expr*> expr primary target type opt_expr opt_type opt_initializer new_type proc_expr
+%type <ast::Expr*> linkage_name linkage_part
 %type <Expressions> exprs list pairs opt_parents
 %type <Suffix> suffix
 %type <ast::Argument> argument
@@ -319,7 +320,17 @@ declaration
   | "import" import_clauses ";"                             { $$ = stmt.use(@$, $2, true); }
   | MODIFIER declaration                                    { $$ = stmt.modified(@$, @1, $2); }
   | LINKAGE declaration                                     { $$ = stmt.modified(@$, @1, $2); }
-  | LINKAGE STRING declaration                              { $$ = stmt.renamed(@2, stmt.modified(@$, @1, $3)); }
+  | LINKAGE linkage_name declaration                        { $$ = stmt.renamed($2, stmt.modified(@$, @1, $3)); }
+
+linkage_name
+  : linkage_part                                            { $$ = $1; }
+  | linkage_name "+" linkage_part                           { $$ = expr.binary(@$, $1, @2, $3); }
+
+linkage_part
+  : STRING                                                  { $$ = expr.string(@$); }
+  | NAME                                                    { $$ = expr.identifier(@$); }
+  | "(" expr ")"                                            { $$ = expr.parenthesized($2); }
+  | linkage_part suffix                                     { $$ = expr.suffixed(@$, $1, $2); }
 
 variables
   : variable_intent declarators ";"                         { $$ = stmt.variables(@$, $1, $2); }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "frontend/diagnostic_codes.h"
-#include "frontend/syntax/literals.h"
 
 namespace toyc::syntax {
 
@@ -324,10 +323,17 @@ Stmt* StatementBuilder::modified(Span span, Span keyword, Stmt* declaration) {
   return declaration;
 }
 
-Stmt* StatementBuilder::renamed(Span name, Stmt* declaration) {
-  if (auto* proc = mutableAs<ProcDecl>(declaration)) proc->externName = stringValue(tree_, name);
-  if (auto* aggregate = mutableAs<Aggregate>(declaration)) aggregate->externName = stringValue(tree_, name);
-  if (auto* variables = mutableAs<Variables>(declaration)) variables->externName = stringValue(tree_, name);
+Stmt* StatementBuilder::renamed(const Expr* name, Stmt* declaration) {
+  auto* proc = mutableAs<ProcDecl>(declaration);
+  if (const auto* literal = name->as<String>()) {
+    if (proc != nullptr) proc->externName = literal->value;
+    if (auto* aggregate = mutableAs<Aggregate>(declaration)) aggregate->externName = literal->value;
+    if (auto* variables = mutableAs<Variables>(declaration)) variables->externName = literal->value;
+  } else if (proc != nullptr && proc->isExtern) {
+    proc->attributes.push_back({name->span, "extern.name", {{{}, name}}});
+  } else {
+    tree_.report(kSyntax, name->span, "only an 'extern proc' can compute its name", "write a string literal");
+  }
   return declaration;
 }
 

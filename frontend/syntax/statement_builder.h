@@ -66,7 +66,8 @@ class StatementBuilder {
   ast::Stmt* modified(Span span, Span keyword, ast::Stmt* declaration);
   ast::Stmt* externBlock(Span span);
   /// Applies the name in `extern "name"` or `export "name"`.
-  ast::Stmt* renamed(Span name, ast::Stmt* declaration);
+  /// A name that is no literal is computed: `extern name proc` becomes `@extern.name(name) extern proc`.
+  ast::Stmt* renamed(const ast::Expr* name, ast::Stmt* declaration);
 
  private:
   /// Makes a declaration that has a `name` and a `nameSpan`.

@@ -11,7 +11,9 @@
 // clang-format off
 #define TOY_ROUTINES(X)                                                                                      \
   TOY_FOR_ALL(X, geev) TOY_FOR_ALL(X, gemm) TOY_FOR_ALL(X, gemv) TOY_FOR_ALL(X, geqrf) TOY_FOR_ALL(X, gesdd) \
-  TOY_FOR_ALL(X, getrf) TOY_FOR_ALL(X, getrs) TOY_FOR_ALL(X, potrf) TOY_FOR_ALL(X, trsm)                     \
+  TOY_FOR_ALL(X, getrf) TOY_FOR_ALL(X, getrs) TOY_FOR_ALL(X, potrf) TOY_FOR_ALL(X, trsm) TOY_FOR_ALL(X, trmm) \
+  TOY_FOR_ALL(X, symm) TOY_FOR_ALL(X, syrk) TOY_FOR_ALL(X, syr2k)                                            \
+  TOY_FOR_COMPLEX(X, hemm) TOY_FOR_COMPLEX(X, herk) TOY_FOR_COMPLEX(X, her2k)                                \
   TOY_FOR_REALS(X, orgqr) TOY_FOR_REALS(X, syevd) TOY_FOR_COMPLEX(X, heevd) TOY_FOR_COMPLEX(X, ungqr)
 // clang-format on
 

@@ -43,6 +43,7 @@ bool toy_reader_is_closed(Reader* reader) { return reader->input.isClosed(); }
 void toy_reader_lock(Reader* reader, bool locks) { locks ? reader->mutex.lock() : reader->mutex.unlock(); }
 
 int64_t toy_reader_seek(Reader* reader, int64_t first, int64_t end) {
+  reader->lookahead.forget();
   return reader->settle(reader->input.seek(first, end) ? 0 : -ESPIPE);
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "runtime/text/input.h"
+#include "runtime/text/lookahead.h"
 
 namespace toy {
 
@@ -19,6 +20,7 @@ struct Reader {
 
   std::string memory;
   Input input;
+  Lookahead lookahead;
   std::recursive_mutex mutex;
   /// The last byte that `readBits` consumed, the offset after it, and how many of its low bits are unread.
   uint8_t partialByte = 0;

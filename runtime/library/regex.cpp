@@ -1,6 +1,8 @@
 // The native half of Regex, on RE2.
 // A release has this compiled on the machine that uses it, so it and its headers must stay C++17.
 
+#include "runtime/library/regex.h"
+
 #include <re2/re2.h>
 
 #include <array>
@@ -12,13 +14,6 @@
 #include "runtime/text/unicode.h"
 
 namespace toy {
-
-/// The library's `regexMatch`.
-struct RegexMatch {
-  bool matched;
-  int64_t offset;
-  int64_t size;
-};
 
 namespace {
 
@@ -35,6 +30,24 @@ re2::StringPiece pieceOf(const abi::String* string) {
 }
 
 }  // namespace
+
+bool isOfText(const RE2& regex) { return regex.options().encoding() == RE2::Options::EncodingUTF8; }
+
+bool findMatch(const RE2& regex, std::string_view text, size_t first, int32_t anchor, RegexMatch* matches,
+               int64_t count) {
+  thread_local std::vector<re2::StringPiece> groups;
+  groups.assign(count, {});
+  if (first > text.size() ||
+      !regex.Match({text.data(), text.size()}, first, text.size(), static_cast<RE2::Anchor>(anchor),
+                   groups.data(), static_cast<int>(count)))
+    return false;
+  for (const re2::StringPiece group : groups) {
+    *matches++ = group.data() == nullptr
+                     ? RegexMatch{false, -1, 0}
+                     : RegexMatch{true, group.data() - text.data(), static_cast<int64_t>(group.size())};
+  }
+  return true;
+}
 
 // NOLINTBEGIN(readability-identifier-naming): C symbols
 extern "C" {
@@ -65,22 +78,10 @@ abi::String* toy_regex_error(const RE2* regex) {
 
 int64_t toy_regex_groups(const RE2* regex) { return regex->NumberOfCapturingGroups(); }
 
-/// Sets the first `count` of the whole match and its groups, if there is a match from the byte `first` on.
 bool toy_regex_match(const RE2* regex, const abi::String* string, int64_t first, int32_t anchor,
                      RegexMatch* matches, int64_t count) {
   const re2::StringPiece text = pieceOf(string);
-  thread_local std::vector<re2::StringPiece> groups;
-  groups.assign(count, {});
-  if (static_cast<size_t>(first) > text.size() ||
-      !regex->Match(text, first, text.size(), static_cast<RE2::Anchor>(anchor), groups.data(),
-                    static_cast<int>(count)))
-    return false;
-  for (const re2::StringPiece group : groups) {
-    *matches++ = group.data() == nullptr
-                     ? RegexMatch{false, -1, 0}
-                     : RegexMatch{true, group.data() - text.data(), static_cast<int64_t>(group.size())};
-  }
-  return true;
+  return findMatch(*regex, {text.data(), text.size()}, first, anchor, matches, count);
 }
 
 /// Replaces at most `limit` matches, unless that is negative, and returns their number. For a faulty
@@ -91,7 +92,6 @@ int64_t toy_regex_replace(const RE2* regex, const abi::String* string, const abi
   const re2::StringPiece rewrite = pieceOf(replacement);
   std::string rewritten;
   if (!regex->CheckRewriteString(rewrite, &rewritten)) return assignString(*result, rewritten), -1;
-  const bool isText = regex->options().encoding() == RE2::Options::EncodingUTF8;
   const int groupCount = RE2::MaxSubmatch(rewrite) + 1;
   std::array<re2::StringPiece, kMostRewrittenGroups> groups;
   int64_t count = 0;
@@ -110,7 +110,7 @@ int64_t toy_regex_replace(const RE2* regex, const abi::String* string, const abi
     }
     if (!groups[0].empty()) continue;
     ++first;
-    while (isText && first < text.size() && continuesCodepoint(text[first])) ++first;
+    while (isOfText(*regex) && first < text.size() && continuesCodepoint(text[first])) ++first;
   }
   assignString(*result, rewritten.append(text.data() + copied, text.size() - copied));
   return count;

@@ -180,7 +180,8 @@ std::optional<Conversion> parseConversion(std::string_view format, Dialect diale
 }
 
 std::string describeUnknownConversion(std::string_view format) {
-  if (format.starts_with("%/")) return "the format has a regular expression, and those are not supported";
+  if (format.starts_with("%/") || format.starts_with("%{/"))
+    return "only a format of 'readf' that is a param can have a regular expression";
   const std::string_view word = format.substr(0, format.find_first_of(" \n", 2));
   return "the format has an unknown conversion at '" + std::string(word) + "'";
 }

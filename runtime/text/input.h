@@ -53,6 +53,7 @@ class Input {
   /// The input ends here, with the status EBADF.
   void close();
   int descriptor() const { return descriptor_; }
+  bool isPositioned() const { return isPositioned_; }
   bool isClosed() const { return isClosed_; }
 
  private:

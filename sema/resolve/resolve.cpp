@@ -94,6 +94,15 @@ void analyzeProgram(Context& context) {
   std::vector<Module*> modules;
   for (size_t i = coreModules; i < context.arena.modules.size(); ++i)
     modules.push_back(&context.arena.modules[i]);
+  if (const Name wanted = context.input.mainModule; !wanted.empty()) {
+    std::erase_if(modules, [&](const Module* module) { return module->declaration->name != wanted; });
+    if (modules.empty()) {
+      report(context, {&code::kUnknownModule,
+                       {},
+                       concat("'--main-module' names '", wanted,
+                              "', but no file on the command line has that module")});
+    }
+  }
   // Tasks may use the modules' variables, so they end before those are released.
   const ir::Expr* tasks =
       build.callRuntime("toy_begin_group", context.types.pointer(context.types.voidType(), true),

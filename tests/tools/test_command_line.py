@@ -52,6 +52,16 @@ class Compiling(FolderTest):
                                "writeln(scaled(one() + two()));\n")
         self.assertEqual(self.succeed(TOYC, "run", "-M", "lib", "-sfactor=7", "main.toy", "one.c"), "21\n")
 
+    def test_flags_choose_the_main_module_and_its_handling_of_errors(self):
+        self.write("one.toy", 'module First { proc main() { writeln("first"); } }')
+        self.write("two.toy", 'module Second { proc f() throws { writeln("second"); } proc main() { f(); } }')
+        files = ("one.toy", "two.toy")
+        for flags, message in [((), "choose one with '--main-module'"), (("--main-module", "Third"), "'Third'"),
+                               (("--main-module", "Second"), "prototype")]:
+            self.assertIn(message, run(TOYC, "check", *flags, *files, cwd=self.folder).stderr)
+        flags = ("--main-module", "Second", "--permit-unhandled-module-errors")
+        self.assertEqual(self.succeed(TOYC, "run", *flags, *files), "second\n")
+
     def test_a_module_with_a_syntax_error_gives_only_that(self):
         self.write("Helper.toy", "proc f( {}\n")
         self.write("main.toy", "use Helper;\nf();\n")

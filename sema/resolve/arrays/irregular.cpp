@@ -46,6 +46,12 @@ bool isIrregular(const Context& context, const Value& value) {
   return value.is(ValueKind::Data) && isIrregular(context, value.type);
 }
 
+bool isIrregularSlice(const Context& context, const Type* type) {
+  return isIrregularArray(context, type) &&
+         compositeOf(context, compositeOf(context, type)->arguments[2].type)->aggregate->declaration->name ==
+             "_SlicedElements";
+}
+
 std::optional<std::string> irregularName(const Context& context, Name record, const Values& arguments) {
   if (record == "_IrregularArray") return concat("[", arguments[0].type, "] ", arguments[1].type);
   if (record != "_IrregularDomain") return std::nullopt;
@@ -91,8 +97,19 @@ Value irregularArrayType(Context& context, const Value& domain, const Value& ele
   return withItems(context, type, domain, element);
 }
 
+Value sliceByIndices(Context& context, const Value& array, const Value& domain) {
+  if (domain.owner != nullptr) domain.owner->isAliased = true;
+  return array.part(callCore(context, "_sliceByIndices", {array.shared(), domain.shared()}).expr);
+}
+
+const Type* unslicedType(Context& context, const Type* type) {
+  if (!isIrregularSlice(context, type)) return type;
+  const Values& arguments = compositeOf(context, type)->arguments;
+  return callMethod(context, arguments[0], "_arrayType", {{{}, arguments[1]}}).type;
+}
+
 Value typeOfIrregular(Context& context, const Value& value) {
-  Value type = Value::of(value.type);
+  Value type = Value::of(unslicedType(context, value.type));
   if (value.type->fields.empty()) return type;
   const Value bounds = Value::data(context.build().field(value.expr, 0));
   if (bounds.is(TypeKind::Domain)) type.items = {bounds, Value::of(bounds.type->index)};
@@ -108,6 +125,8 @@ const ir::Expr* makeIrregular(Context& context, const Value& type) {
 const ir::Expr* initialIrregular(Context& context, const Value& value, const Value& declared) {
   const bool isDeclared = declared.is(ValueKind::Type);
   if (isDeclared && !isIrregular(context, declared.type)) return nullptr;
+  if (value.is(ValueKind::Data) && isIrregularSlice(context, value.type))
+    return initialIrregular(context, promotable(context, value), declared);
   Value type = declared;
   if (value.is(ValueKind::Sequence) && value.sequence->irregular != nullptr &&
       (!isDeclared || (isIrregularArray(context, declared.type) && declared.items.empty()))) {

@@ -43,8 +43,12 @@ bool passesByReference(Context& context, Intent intent, const Type* type, bool k
 
 std::string attributeText(Context& context, const ast::ProcDecl& declaration, Name name) {
   for (const ast::Attribute& attribute : declaration.attributes) {
-    if (attribute.name == name && !attribute.arguments.empty())
-      return std::string(requireParam(context, analyze(context, *attribute.arguments[0].value)).expr->text);
+    if (attribute.name != name || attribute.arguments.empty()) continue;
+    const Value text = requireParam(context, analyze(context, *attribute.arguments[0].value));
+    if (!text.is(TypeKind::String))
+      fail(context, code::kTypeMismatch, attribute.span,
+           concat("expected a string, but this is ", describe(text)));
+    return std::string(text.expr->text);
   }
   return {};
 }
@@ -53,8 +57,8 @@ void declareExtern(Context& context, Instance& instance) {
   const ast::ProcDecl& declaration = *instance.proc->declaration;
   ir::Function& function = *instance.function;
   function.isExtern = true;
-  const std::string symbol =
-      declaration.externName.empty() ? std::string(declaration.name) : declaration.externName;
+  std::string symbol = attributeText(context, declaration, "extern.name");
+  if (symbol.empty()) symbol = declaration.externName.empty() ? declaration.name : declaration.externName;
   const bool isGpuOnly = hasAttribute(declaration, "gpu.only");
   function.cpuSymbol = isGpuOnly ? "" : symbol;
   function.gpuSymbol = isGpuOnly ? symbol : attributeText(context, declaration, "gpu.symbol");

@@ -332,6 +332,7 @@ class Matcher {
     slot.cost = *cost;
     if (copies(slot.intent) && type->isHeapArray() && actual.is(ValueKind::Data) && isPlain(context_, type))
       type = storedType(context_, actual);
+    if (copies(slot.intent)) type = unslicedType(context_, type);
     if (type == own && takesReferences(slot)) type = referringType(context_, actual, type);
     slot.value = standIn(context_, type);
     return true;

@@ -86,6 +86,9 @@ Value index(Context& context, const Value& object, const Arguments& arguments, N
   const bool isTuple = object.is(ValueKind::Pack) || object.is(TypeKind::Tuple);
   if (isTuple && indices.size() == 1 && isIndex(indices[0])) return tupleElement(context, object, indices[0]);
   const Value data = asData(context, object);
+  if ((data.is(TypeKind::Array) || isIrregularArray(context, data.type)) && indices.size() == 1 &&
+      indices[0].is(ValueKind::Data) && isIrregularDomain(context, indices[0].type))
+    return sliceByIndices(context, data, indices[0]);
   if (data.is(TypeKind::Array)) return indexArray(context, data, indices, objectName);
   if (isProc(data.type)) return callProcValue(context, data, indices);
   if (data.is(TypeKind::Pointer) && indices.size() == 1 && !data.type->element->is(TypeKind::Void)) {

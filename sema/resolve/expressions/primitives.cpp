@@ -338,6 +338,9 @@ const std::unordered_map<Name, Primitive>& primitives() {
          return Value::data(use.build.make(Op::StringLength, use.context.types.integer(), {use.expr(0)}));
        }},
       {"__stringByte", stringByte},
+      {"__stringPart",
+       [](const Use& use) { return use.string(use.text(0).substr(use.number(1), use.number(2))); }},
+      {"__hasChecks", [](const Use& use) { return use.truth(use.context.input.checks); }},
       {"__squareRoot",
        [](const Use& use) {
          return Value::param(use.build.real(std::sqrt(use.expr(0)->real), use.type(0)));

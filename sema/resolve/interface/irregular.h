@@ -10,6 +10,8 @@ namespace toyc::sema {
 
 bool isIrregularDomain(const Context& context, const Type* type);
 bool isIrregularArray(const Context& context, const Type* type);
+/// One whose elements are those of another array. Whatever stores it makes a copy of the `unslicedType`.
+bool isIrregularSlice(const Context& context, const Type* type);
 bool isIrregular(const Context& context, const Type* type);
 /// The same, and false for a value that is not data.
 bool isIrregular(const Context& context, const Value& value);
@@ -25,6 +27,10 @@ std::optional<Value> associativeLiteral(Context& context, const Values& elements
 Value sparseType(Context& context, const Value& parent, const Value& layout);
 /// `[domain] element`.
 Value irregularArrayType(Context& context, const Value& domain, const Value& element);
+/// `array[domain]`, for an array of any kind and an irregular domain.
+Value sliceByIndices(Context& context, const Value& array, const Value& domain);
+/// Any other type than a slice's stays as it is.
+const Type* unslicedType(Context& context, const Type* type);
 /// `value.type`.
 Value typeOfIrregular(Context& context, const Value& value);
 

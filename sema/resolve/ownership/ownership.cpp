@@ -256,6 +256,7 @@ const Type* storedType(Context& context, const Value& value, const Value& declar
     return value.is(ValueKind::Data)
                ? arrayTypeOver(context, context.build().arrayDomain(value.expr), type->element)
                : type;
+  type = unslicedType(context, type);
   const Type* matched = declared.isType() ? match(context, declared, type) : nullptr;
   return matched != nullptr ? matched : type;
 }
@@ -273,6 +274,7 @@ const ir::Expr* takeValue(Context& context, const Value& value) {
     return value.is(ValueKind::Sequence) ? initialValue(context, value, {})
                                          : takeValue(context, asData(context, value));
   if (value.isTemporary && cancelRelease(context, value.expr->variable)) return value.expr;
+  if (isIrregularSlice(context, value.type)) return initialValue(context, value, {});
   if (value.type->isHeapArray() || (value.is(TypeKind::Array) && !isPlain(context, value.type)))
     return makeArray(context, value.shared(),
                      Value::of(isPlain(context, value.type) ? storedType(context, value) : value.type), {});

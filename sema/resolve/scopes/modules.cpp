@@ -107,6 +107,9 @@ class Initializer {
 
   void run(Module& module, const ast::Stmt& statement) {
     Frame& frame = *context_.frame;
+    // A type of C waits for its first use, since its header may be for another machine.
+    const auto* variables = statement.as<ast::Variables>();
+    if (variables != nullptr && variables->isExtern && variables->intent == Intent::Type) return;
     releaseOnceInitialized(context_, statement);
     if (const auto found = context_.names.globalOf.find(&statement); found != context_.names.globalOf.end()) {
       Global& global = *found->second;
@@ -144,7 +147,8 @@ Proc* findMain(Context& context, const std::vector<Module*>& modules) {
         report(context, {&code::kRedefinition,
                          proc->declaration->nameSpan,
                          "the program has a 'main' already",
-                         {{main->declaration->nameSpan, "it is declared here"}}});
+                         {{main->declaration->nameSpan, "it is declared here"}},
+                         proc->scope != main->scope ? "choose one with '--main-module'" : ""});
     }
   }
   return main;

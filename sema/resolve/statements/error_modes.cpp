@@ -34,7 +34,8 @@ void requireHandled(Context& context, const ast::ProcDecl& callee) {
   if (!callee.throws || context.sources.isLibrary(callee.span) || module == nullptr || module->isLibrary)
     return;
   const ast::Module& declaration = *module->declaration;
-  if (declaration.isImplicit || declaration.isPrototype || !isWithin(context.span(), declaration.span))
+  if (declaration.isImplicit || declaration.isPrototype || context.input.permitsUnhandledErrors ||
+      !isWithin(context.span(), declaration.span))
     return;
   Surroundings surroundings{context.span()};
   surroundings(declaration);

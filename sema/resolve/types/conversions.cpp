@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/closures.h"
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/objects.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
@@ -275,6 +276,7 @@ Value convert(Context& context, const Value& value, const Type* type) {
     return convert(context, forwardTo(context, *chosen, type), type);
   const Value data = asData(context, value);
   if (data.type == type) return data;
+  if (unslicedType(context, data.type) == type) return temporary(context, takeValue(context, data));
   if (!conversionCost(context, data, type)) {
     fail(context, code::kTypeMismatch, value.span,
          concat("expected '", type, "', but this is ", describe(data)), conversionHelp(data, type));

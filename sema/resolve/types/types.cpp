@@ -156,7 +156,7 @@ Value builtinType(Context& context, Name name) {
       {"c_ptrConst", Kind::Pointer}, {"integral", Kind::Integral}, {"numeric", Kind::Numeric},
       {"enum", Kind::Enum},          {"record", Kind::Record},     {"class", Kind::Class},
       {"_array", Kind::Array},       {"_tuple", Kind::Tuple},      {"_atomic", Kind::Atomic},
-      {"atomic", Kind::Atomic}};
+      {"atomic", Kind::Atomic},      {"_domain", Kind::Domain}};
   const auto found = kGeneric.find(name);
   return found == kGeneric.end() ? Value() : patternValue(context, {.kind = found->second});
 }
