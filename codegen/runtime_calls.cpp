@@ -242,6 +242,9 @@ Value* emitIntrinsic(Frame& frame, const ir::Stmt& stmt) {
       frame.target().matrixStep(frame, operands);
       break;
     }
+    case Intrinsic::Prefetch:
+      frame.target().prefetch(frame, operand());
+      break;
     case Intrinsic::CopyAhead:
     case Intrinsic::EndCopyGroup:
     case Intrinsic::AwaitCopyGroups:

@@ -243,6 +243,12 @@ class GpuTarget final : public Target {
     return frame.build.CreateIntrinsic(intrinsic::nvvm_vote_ballot_sync, {frame.build.getInt32(~0U), vote});
   }
 
+  void prefetch(Frame& frame, Value* address) const override {
+    frame.build.CreateIntrinsic(
+        intrinsic::nvvm_prefetch_global_L2,
+        {frame.build.CreateAddrSpaceCast(address, frame.build.getPtrTy(globalSpace()))});
+  }
+
   void copyAhead(Frame& frame, const ir::Stmt& stmt) const override {
     if (stmt.is(ir::Intrinsic::EndCopyGroup)) return onRecentGpus(frame.build, "cp.async.commit_group;");
     if (stmt.is(ir::Intrinsic::AwaitCopyGroups))

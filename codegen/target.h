@@ -54,6 +54,7 @@ class Target {
   virtual void matrixStep(Frame& /*frame*/, llvm::ArrayRef<llvm::Value*> /*operands*/) const {}
   /// CopyAhead, EndCopyGroup or AwaitCopyGroups. By default a copy is made at once.
   virtual void copyAhead(Frame& frame, const ir::Stmt& stmt) const;
+  virtual void prefetch(Frame& /*frame*/, llvm::Value* /*address*/) const {}
 };
 
 std::unique_ptr<Target> makeTarget(Side side);

@@ -298,6 +298,8 @@ std::string intrinsicFault(const Stmt& stmt) {
       return signature(stmt, {isInt64});
     case Intrinsic::CopyAhead:
       return signature(stmt, {isPointer, isPointer});
+    case Intrinsic::Prefetch:
+      return signature(stmt, {isPointer});
     case Intrinsic::AwaitCopyGroups:
       return signature(stmt, {isInt32});
     case Intrinsic::Ballot:
