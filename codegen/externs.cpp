@@ -58,6 +58,10 @@ class CCall {
                   {build_.getInt8(!callee.isPure && !usesOnlyArguments(symbol) ? 1 : 0)});
       handOverAddresses(linkage.cudaFunctions.contains(&callee));
     }
+    // A GPU takes a slow path for the very operands that a program tests for, so no root may leave its
+    // branch.
+    if (frame_.target().side() == Side::Gpu && symbol.starts_with("llvm.sqrt."))
+      build_.CreateIntrinsic(llvm::Intrinsic::sideeffect, {});
     const auto wrapper = linkage.wrappers.find(&callee);
     const bool isWrapped =
         frame_.target().side() != Side::Gpu && wrapper != linkage.wrappers.end() && !wrapper->second.empty();

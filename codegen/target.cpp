@@ -243,10 +243,13 @@ class GpuTarget final : public Target {
     return frame.build.CreateIntrinsic(intrinsic::nvvm_vote_ballot_sync, {frame.build.getInt32(~0U), vote});
   }
 
+  // LLVM's intrinsic needs sm_90, although the instruction does not.
   void prefetch(Frame& frame, Value* address) const override {
-    frame.build.CreateIntrinsic(
-        intrinsic::nvvm_prefetch_global_L2,
-        {frame.build.CreateAddrSpaceCast(address, frame.build.getPtrTy(globalSpace()))});
+    llvm::Type* global = frame.build.getPtrTy(globalSpace());
+    frame.build.CreateCall(
+        llvm::InlineAsm::get(llvm::FunctionType::get(frame.build.getVoidTy(), {global}, false),
+                             "prefetch.global.L2 [$0];", "l", true),
+        {frame.build.CreateAddrSpaceCast(address, global)});
   }
 
   void copyAhead(Frame& frame, const ir::Stmt& stmt) const override {

@@ -346,6 +346,7 @@ class Prover {
   const Expr* prove(const Inequality& inequality) {
     const std::optional<Slack> goal = slack(inequality);
     if (!goal) {
+      if (const Expr* test = proveByCases(inequality)) return test;
       const Bounds low = limiter_.of(inequality.low);
       const Bounds high = limiter_.of(inequality.high);
       return tests_.all(
@@ -361,6 +362,25 @@ class Prover {
         test = tests_.either(test, tests_.all({fact.isExact, isAtLeast(surplus, 0)}));
     }
     return tests_.all({goal->isExact, tests_.either(test, proveByMultiples(goal->value))});
+  }
+
+  const Expr* proveByCases(const Inequality& inequality) {
+    for (const Expr* Inequality::* side : {&Inequality::low, &Inequality::high}) {
+      const std::optional<AffineChoice> found = findAffineChoice(analysis_, inequality.*side);
+      if (!found) continue;
+      const Expr* choice = found->choice;
+      const Expr* shift = found->shift;
+      const auto proveFor = [&](bool outcome) {
+        Prover within = *this;
+        within.assume((*choice)[0], outcome, 0);
+        Inequality part = inequality;
+        const Expr* chosen = (*choice)[outcome ? 1 : 2];
+        part.*side = shift != nullptr ? build_.binary(shift->op, chosen, (*shift)[1]) : chosen;
+        return within.prove(part);
+      };
+      return tests_.all({proveFor(true), proveFor(false)});
+    }
+    return nullptr;
   }
 
   /// In a flattened grid, `row > 0` keeps `row * n + column - n` from being negative.
@@ -406,6 +426,18 @@ std::optional<Bounds> findBounds(AffineAnalysis& analysis, Builder& build, const
 
 std::optional<Bounds> findBounds(AffineAnalysis& analysis, Builder& build, const Expr* expr) {
   return ifComplete(Limiter(analysis, build).of(expr));
+}
+
+std::optional<AffineChoice> findAffineChoice(AffineAnalysis& analysis, const Expr* expr) {
+  const Expr* value = analysis.definition(expr);
+  const bool isShifted =
+      (value->op == Op::Add || value->op == Op::Subtract) && analysis.invariant((*value)[1]) != nullptr;
+  const Expr* choice = isShifted ? analysis.definition((*value)[0]) : value;
+  if (choice->op != Op::Conditional || analysis.invariant(choice) != nullptr ||
+      !analysis.analyze((*choice)[1]) || !analysis.analyze((*choice)[2]) ||
+      !analysis.understands((*choice)[0]))
+    return std::nullopt;
+  return AffineChoice{choice, isShifted ? value : nullptr};
 }
 
 const Expr* proveAlways(AffineAnalysis& analysis, Builder& build, const Expr* condition,

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/model/bounds.h"
+
 namespace toyc::lower {
 namespace {
 
@@ -34,7 +36,8 @@ bool isBounded(AffineAnalysis& analysis, const Expr* expr, int level) {
     return false;
   if (defined->op == Op::Remainder) return isPosition(analysis, defined, level + 1);
   return defined->isPlace() || llvm::all_of(defined->operands, [&](const Expr* operand) {
-           return isBounded(analysis, operand, level + 1);
+           return (defined->op == Op::InRange && findAffineChoice(analysis, operand)) ||
+                  isBounded(analysis, operand, level + 1);
          });
 }
 

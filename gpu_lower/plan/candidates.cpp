@@ -8,6 +8,7 @@
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/plan/cost.h"
 #include "gpu_lower/plan/groups.h"
+#include "gpu_lower/plan/sort_keys.h"
 #include "gpu_lower/plan/tiles.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/transform/hoist_checks.h"
@@ -21,13 +22,17 @@
 #include "gpu_lower/transform/kernels/local_arrays.h"
 #include "gpu_lower/transform/kernels/narrow.h"
 #include "gpu_lower/transform/kernels/object_fields.h"
+#include "gpu_lower/transform/kernels/object_tables.h"
 #include "gpu_lower/transform/kernels/own_rows.h"
+#include "gpu_lower/transform/kernels/planes.h"
 #include "gpu_lower/transform/kernels/privatize_atomics.h"
 #include "gpu_lower/transform/kernels/ragged_rows.h"
 #include "gpu_lower/transform/kernels/recurrences.h"
 #include "gpu_lower/transform/kernels/registers.h"
 #include "gpu_lower/transform/kernels/relax_atomics.h"
 #include "gpu_lower/transform/kernels/separate_arrays.h"
+#include "gpu_lower/transform/kernels/shared_locals.h"
+#include "gpu_lower/transform/kernels/small_arrays.h"
 #include "gpu_lower/transform/kernels/specialize.h"
 #include "gpu_lower/transform/kernels/speculate.h"
 #include "gpu_lower/transform/kernels/tables.h"
@@ -52,6 +57,12 @@ constexpr int kBlocksOfUnevenIterations = 8;
 /// A GPU reserves the first for each thread anyway, and the second takes a twentieth of an H100's memory.
 constexpr int64_t kSmallFrameBytes = 1 << 10;
 constexpr int64_t kLargeFrameBytes = 15 << 10;
+
+/// With this much for each thread's local arrays, and what its warps use, four blocks fit a multiprocessor.
+constexpr int64_t kSharedLocalBytes = 256;
+constexpr int64_t kCooperatingSharedBytes = 20 << 10;
+/// Sorting takes 8 bytes of the device's memory for each iteration.
+constexpr int64_t kMostSorted = int64_t{1} << 26;
 
 void note(Pass& pass, Draft& draft, std::string remark, size_t changes = 1) {
   pass.fired += changes;
@@ -95,6 +106,7 @@ class Planner {
 
   Plan run() {
     const ParallelLoop& loop = *parallel_.loop;
+    if (choices_.spreading.isEnabled && !loop.scan && addLoneGroup()) return std::move(plan_);
     const bool isAsWritten = loop.isFallback || loop.minBlocks != 0 || loop.scan;
     if (choices_.tuning.isEnabled && !isAsWritten && (isWorthTuning_ || parallel_.operands.size() > 1) &&
         estimateSize(parallel_.blocks[kBody]) <= kLargestTuned)
@@ -126,6 +138,17 @@ class Planner {
       isFallback_ = isBare_ = true;
       addFamily({offload_, parallel_}, Daring::Careful);
     }
+  }
+
+  bool addLoneGroup() {
+    if (!llvm::all_of(parallel_.operands, [](const Expr* count) { return count->isConstant(1); }))
+      return false;
+    Draft draft(offload_, parallel_);
+    const std::optional<Groups> groups = hasLocalArrays(parallel_) ? std::nullopt : chooseLoneGroup(draft);
+    if (!groups) return false;
+    note(choices_.spreading, draft, "the nested parallel loops are spread over a block of threads");
+    add(std::move(draft), {.mapping = Mapping::Groups, .groups = *groups});
+    return true;
   }
 
   /// What is read-only can wait in registers from one side of the scan to the other.
@@ -220,11 +243,16 @@ class Planner {
       addShared(privatized, Feeding::Ragged);
     if (!reusesLoads) addStaged(unchanged, staged);
     if (feeds && !keepsRows && !reusesLoads) addAhead(privatized);
+    if (feeds) addWithObjects(privatized);
+    const std::optional<SortKeys> keys = feeds ? findSortKeys(draft) : std::nullopt;
+    if (keys && keys->searchesOften) addSorted(draft);
+    if (canTile && !isOneOfMany && !isFallback_ && !hasRows) addPlanes(draft);
     const bool jams = canTile && !speculates && !hasRows && addJammed(privatized);
     if (privatizes && !jams) addThreads(privatized);
     const bool isTrivial = !collapses && !isHeavy(draft.body()) && !anyStmt(draft.body(), isAtomic) &&
                            (isOneOfMany || estimateSize(draft.body()) < kSmallestComputing);
     if (!isTrivial || !(jams || hasRows)) addThreads(draft);
+    if (keys && !keys->searchesOften) addSorted(draft);
   }
 
   /// Inner loops that hold each other are the steps of one tile, unless they have been unrolled.
@@ -256,6 +284,8 @@ class Planner {
     serializeNestedLoops(draft.program(), draft.parallel);
     if (unrolls && attempt(choices_.unrolling, draft, unrollShortLoops, "short inner loops are unrolled"))
       draft.simplify();
+    attempt(choices_.smallArrays, draft, unrollOverArrays,
+            "a short local array that a 'while' steps through stays in registers");
     if (!offload_.effects.of(&draft.parallel).has(kBarriers | kSharedArrays)) {
       attempt(choices_.registers, draft, keepAccumulatorsInRegisters,
               "an element that an inner loop updates stays in a register");
@@ -377,10 +407,16 @@ class Planner {
                              : attempt(choices_.raggedRows, draft, flattenRaggedRows,
                                        "a warp loads the elements of its rows together");
     if (!changes) return false;
+    const int waves = draft.sharedBytes != nullptr ? 1 : kWavesOfLongIterations;
+    if (feeding == Feeding::Tables &&
+        moveLocalArraysToShared(draft, kCooperatingThreads, kSharedLocalBytes) != 0)
+      draft.require(draft.launch().host(draft.sharedBytes) + kCooperatingSharedBytes <=
+                    device_.sharedBytes());
     add(draft, {.mapping = Mapping::Threads,
                 .threadBits = draft.launch().host.int64(std::countr_zero(unsigned{kCooperatingThreads})),
                 .feeding = feeding,
-                .waves = draft.sharedBytes != nullptr ? 1 : kWavesOfLongIterations});
+                .minBlocks = feeding == Feeding::Tables ? 2U : 0U,
+                .waves = waves});
     return true;
   }
 
@@ -401,14 +437,60 @@ class Planner {
                 .waves = kWavesOfLongIterations});
   }
 
-  void addThreads(const Draft& original) {
+  void addWithObjects(const Draft& original) {
+    Draft draft = original.fork();
+    if (attempt(choices_.objects, draft, tabulateObjects,
+                "the fields of the objects that every iteration reads are in shared memory"))
+      addThreads(draft, Feeding::Objects);
+  }
+
+  /// The order within a bin is left to chance, which a sum of reals would show.
+  void addSorted(const Draft& original) {
+    if (!choices_.sorting.isEnabled || reducesReals(parallel_) || !canSplitBody(parallel_) ||
+        hasLocalArrays(original.parallel))
+      return;
     Draft draft = original.fork();
     divide(draft);
     narrow(draft);
-    Schedule schedule{.mapping = Mapping::Threads};
-    if (isHeavy(draft.body()) && draft.sharedBytes == nullptr && !offload_.keepsMapping()) {
+    if (!findSortKeys(draft)) return;
+    const Value iterations = countIterations(draft.launch(), draft.parallel);
+    draft.require((iterations >= device_.residentThreads()) & (iterations <= kMostSorted));
+    note(choices_.sorting, draft, "iterations that search for like values run side by side");
+    add(std::move(draft), {.mapping = Mapping::Sorted});
+  }
+
+  void addPlanes(const Draft& original) {
+    if (original.rank() != 3) return;
+    Draft draft = original.fork();
+    const BlockTile tile{.x = {2, kWarpSize}, .y = {1, 8, 2, 2}, .minBlocks = 2};
+    const Value length = draft.launch().pin(
+        (countIterations(draft.launch(), draft.parallel) / (device_.residentThreads() * 4)).max(16).min(64));
+    if (!attempt(
+            choices_.planes, draft, [&](Draft& same) { return streamPlanes(same, length); },
+            "what neighbouring planes both read stays in registers"))
+      return;
+    divide(draft);
+    draft.require(
+        (countIterations(draft.launch(), draft.parallel) >= device_.busyThreads() * 2 * tile.y.copies) &
+        (draft.count(2) >= kWarpSize));
+    Substitution renamed;
+    SplitBody body{.computation = clone(draft.program(), draft.body(), renamed)};
+    add(std::move(draft), {.mapping = Mapping::Jammed, .feeding = Feeding::Planes, .tile = tile}).fastBody =
+        std::move(body);
+  }
+
+  void addThreads(const Draft& original, Feeding feeding = Feeding::Direct) {
+    Draft draft = original.fork();
+    divide(draft);
+    narrow(draft);
+    Schedule schedule{.mapping = Mapping::Threads, .feeding = feeding};
+    if (isHeavy(draft.body()) && (draft.sharedBytes == nullptr || feeding == Feeding::Objects) &&
+        !offload_.keepsMapping()) {
       const auto isWhile = [](const Stmt& stmt) { return stmt.kind == StmtKind::Loop; };
-      schedule.isSquare = anyStmt(draft.body(), isWhile);
+      const auto mayEndEarly = [](const Stmt& stmt) {
+        return stmt.kind == StmtKind::For && anyStmt(stmt.blocks[0], isLoop) && breaksOut(stmt.blocks[0]);
+      };
+      schedule.isSquare = anyStmt(draft.body(), isWhile) || anyStmt(draft.body(), mayEndEarly);
       // Few long threads go in small blocks, so that every multiprocessor gets some.
       const Value share = countIterations(draft.launch(), draft.parallel) /
                           (device_.multiprocessors() *
@@ -473,7 +555,11 @@ KernelChoices::KernelChoices(PassRunner& runner)
       pairing(runner.choice("pair-sines")),
       loadingAhead(runner.choice("load-ahead")),
       tables(runner.choice("share-tables")),
-      raggedRows(runner.choice("flatten-ragged-rows")) {}
+      raggedRows(runner.choice("flatten-ragged-rows")),
+      objects(runner.choice("tabulate-objects")),
+      sorting(runner.choice("sort-iterations")),
+      planes(runner.choice("stream-planes")),
+      smallArrays(runner.choice("unroll-over-arrays")) {}
 
 Plan planKernels(const KernelChoices& choices, const Offload& offload, Stmt& parallel, bool isRepeated) {
   return Planner(choices, offload, parallel, isRepeated).run();

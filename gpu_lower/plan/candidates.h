@@ -57,6 +57,10 @@ struct KernelChoices {
   Pass& loadingAhead;
   Pass& tables;
   Pass& raggedRows;
+  Pass& objects;
+  Pass& sorting;
+  Pass& planes;
+  Pass& smallArrays;
 };
 
 /// Chooses the kernels for a loop from how it accesses memory. More than the plain one are made only for a

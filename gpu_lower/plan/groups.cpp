@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <bit>
+
 #include "gpu_lower/model/nest.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/plan/operands.h"
@@ -16,6 +18,7 @@ constexpr int kThreads = 512;
 constexpr int kRaggedThreads = 128;
 constexpr int64_t kSharedBytesPerThread = 64;
 constexpr int64_t kIterationsPerMember = 4;
+constexpr int64_t kRereadByMember = 16;
 constexpr int64_t kTypicalRow = 16;
 
 bool isNested(const Stmt* stmt) { return stmt->kind == StmtKind::Parallel; }
@@ -95,10 +98,13 @@ class GroupChooser {
       size = size.max(kWarpSize).min(kRaggedThreads).min(length / 2).max(1);
     } else {
       // Rows want a whole warp, and columns leave room for several neighbours in one.
-      size = size.max(groups.runAlongRows ? kWarpSize : 2).min(groups.runAlongRows ? kThreads : kThreads / 8);
+      size = size.max(groups.runAlongRows ? kWarpSize : 2).min(groups.runAlongRows ? kThreads : kThreads / 4);
     }
     if (count != nullptr) {
       draft_.require(host_(count) >= kWarpSize);
+      // A row that is read again must still be in the cache, so few can be under way at once.
+      if (groups.runAlongRows && llvm::count_if(draft_.body(), isNested) > 1)
+        size = size.max(host_(count) / kRereadByMember).min(kThreads);
       size = size.min(host_(count) / kIterationsPerMember).max(groups.runAlongRows ? kWarpSize : 1);
     }
     groups.bits = draft_.launch().pin((size + 1).ceilLog2() - 1);
@@ -132,6 +138,13 @@ class GroupChooser {
 };
 
 }  // namespace
+
+std::optional<Groups> chooseLoneGroup(const Draft& draft) {
+  if (draft.offload.keepsMapping() || !isLegal(draft)) return std::nullopt;
+  return Groups{.threadsInBlock = kMostThreads,
+                .bits = draft.launch().host.int64(std::countr_zero(unsigned{kMostThreads})),
+                .areRagged = true};
+}
 
 std::optional<Groups> chooseGroups(Draft& draft, Device& device) {
   return isLegal(draft) ? std::optional(GroupChooser(draft, device).run()) : std::nullopt;

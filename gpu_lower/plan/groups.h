@@ -13,4 +13,7 @@ namespace toyc::lower {
 /// loop must have no reduction.
 std::optional<Groups> chooseGroups(Draft& draft, Device& device);
 
+/// For a loop of one iteration: a whole block, whatever the launch.
+std::optional<Groups> chooseLoneGroup(const Draft& draft);
+
 }  // namespace toyc::lower

@@ -51,7 +51,10 @@ struct BlockTile {
   /// If not 0, the inner loop runs on the matrix units, with this many chunks in shared memory at once.
   int stages = 0;
 
-  int threads() const { return x.threads * y.threads; }
+  /// For a tile that is one row: how many times as many threads bring its operands as run its iterations.
+  int loaders = 1;
+
+  int threads() const { return x.threads * y.threads * loaders; }
 };
 
 /// How the threads of a block form groups, each of which runs one iteration.
@@ -76,6 +79,8 @@ enum class Mapping : uint8_t {
   Staged,
   /// A group of threads to an iteration.
   Groups,
+  /// A thread to an iteration, with those that search alike next to each other.
+  Sorted,
 };
 
 /// How a thread's inner loops get their operands.
@@ -86,6 +91,10 @@ enum class Feeding : uint8_t {
   /// From its warp's shared memory, which holds rows of a table or the elements of ragged rows.
   Tables,
   Ragged,
+  /// From its block's shared memory, which holds the fields of objects.
+  Objects,
+  /// From registers, which keep what one plane of a stencil has in common with the next.
+  Planes,
 };
 
 /// How a loop's iterations are laid over a GPU. It says nothing of what they compute.

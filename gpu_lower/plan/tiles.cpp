@@ -120,7 +120,14 @@ class StagedChooser {
     shape.x.run = shape.y.run = runFor(site);
     const Value always = host_(host_.boolean(true));
     shape.minBlocks = carried <= 4 ? 2 : 1;
-    if (carried <= 4) offer({8, 16}, {16, 8}, device_.busyBlocks() * 2, always);
+    if (carried <= 4) {
+      // A tile that joins dimensions is mostly of a few filters, whose number need not be a power of two.
+      const Value rows = countAlong(draft_, shape.y);
+      const Value isShort = isIrregular ? rows.divideUp(32) * 5 <= rows.divideUp(128) * 16 : !always;
+      offer({8, 16}, {16, 8}, device_.busyBlocks() * 2, !isShort);
+      shape.minBlocks = 3;
+      if (isIrregular) offer({4, 32}, {8, 8}, device_.busyBlocks() * 2, isShort);
+    }
     // A step that chooses needs registers for both values.
     const bool chooses = anyExpr(site.step, [](const Expr* expr) { return expr->op == Op::Conditional; });
     if (carried > 4 && !usesMatrixUnits && !chooses) offer({16, 16}, {8, 8}, device_.busyBlocks(), always);
@@ -141,10 +148,15 @@ class StagedChooser {
     const auto streams =
         llvm::count_if(site.operands, [](const Operand& one) { return one.pattern == Pattern::AlongX; });
     const int depth = streams * site.widestElement() <= 16 ? 32 : 16;
+    const char* remark = "an inner loop's operands stream through shared memory, in coalesced loads";
+    // Few rows leave room for longer pieces of each, which memory serves faster, and for warps that only
+    // load.
+    const Value areFew = (total_ <= device_.busyThreads() * 3 / 4) & (host_(site.count) >= 4 * depth);
+    add(site, {.x = {x_, kWarpSize}, .depth = 2 * depth, .unroll = 8, .loaders = 4}, areFew, remark);
     add(site, {.x = {x_, kWarpSize}, .depth = depth, .unroll = 8},
-        (host_(site.count) >= depth) &
+        (!areFew) & (host_(site.count) >= depth) &
             (coalesces ? total_ <= device_.busyThreads() * 2 : host_(host_.boolean(true))),
-        "an inner loop's operands stream through shared memory, in coalesced loads");
+        remark);
   }
 
   void transpose(const StagingSite& site, size_t y) {

@@ -19,15 +19,23 @@ def numbered_steps(s: Section) -> None:
     has_rows = s.chance(0.4)
     is_whole = s.chance(0.5)
 
+    def choose(index: str, at: str) -> str:
+        ends = [str(low), f"{low} + n{index} - 1"][::1 if "-" in at else -1]
+        test = f"{at} {'<' if '-' in at else '>'} {ends[0]}"
+        return index if at == index else f"if {test} then {s.choice(ends)} else {at}"
+
     def neighbour(array: str) -> Value:
         moved = [shifted(index, s.randint(-reach, reach) * s.chance(0.7)) for index in indices]
         sized = [(at, f"n{index}") for at, index in zip(moved, indices, strict=True)]
         inside = " && ".join(f"{at} >= {low} && {at} < {low} + {size}" for at, size in sized)
         clamped = ", ".join(f"min(max({at}, {low}), {low} + {size} - 1)" for at, size in sized)
         wrapped = ", ".join(f"({at} - {low} + 2 * {size}) % {size} + {low}" for at, size in sized)
+        chosen = ", ".join(choose(index, at) for index, at in zip(indices, moved, strict=True))
+        masked = ", ".join(f"(({at} - {low}) & ({size} - 1)) + {low}" for at, size in sized)
         plain = array % ", ".join(moved)
         return Value({"guard": f"(if {inside} then {plain} else {s.literal(of)})", "clamp": array % clamped,
-                      "wrap": array % wrapped}[border] if is_whole else plain, of)
+                      "wrap": array % wrapped, "choice": array % chosen, "mask": array % masked}[border]
+                     if is_whole else plain, of)
 
     def sweep(target: str, source: str) -> str:
         timed = s.choice([Value("(t % 5)"), Value(f"Wall[t, {own}]", of), Value("Pulse[t]", of), Value("scale", of),
@@ -35,7 +43,7 @@ def numbered_steps(s: Section) -> None:
         value = bounded(s, of, [*(neighbour(source) for _ in range(s.randint(2, 4))), timed], 1)
         return f"{s.loop()} {pattern(indices)} in {'grid' if is_whole else 'inner'} do {target % own} = {value};"
 
-    border = s.choice(["guard", "guard", "guard", "clamp", "wrap"])
+    border = s.choice(["guard", "guard", "guard", "clamp", "wrap", "choice", "choice", "mask"])
     sizes = {f"n{index}": lambda: s.extent([2500, 90, 20][rank - 1], 2 * reach, [200000, 450, 60][rank - 1])
              for index in indices}
     with s.at_sizes(**sizes, steps=lambda: s.extent(9 if s.is_large else 35, 0)):
@@ -85,6 +93,32 @@ def record_cells(s: Section) -> None:
                f"for 1..steps {{ forall (i, j) in grid {{ {store} }} A <=> B; }}",
                "const U = A.u, V = B.v;")
         s.show("U", "V")
+
+
+def coloured_steps(s: Section) -> None:
+    """Relaxation in place, a colour at a time, in a `for` or in a `while` that counts or adds up its time."""
+    of, low = s.choice(NUMBERS), s.choice([0, 1, 4])
+    taps = [Value(f"A[{at}]", of) for at in s.sample(["i - 1, j", "i + 1, j", "i, j - 1", "i, j + 1"], s.randint(2, 4))]
+    update = f"A[i, j] = {bounded(s, of, [*taps, Value(s.choice(['A[i, j]', 'F[i, j]']), of)], 1)};"
+
+    def quarter(row: str, column: str) -> str:
+        return (f"forall (i, j) in {{{low} + 1 + {row}..{low} + m - 2 by 2, {low} + 1 + {column}..{low} + n - 2 by 2}} "
+                f"do {update}")
+
+    step = s.choice([f"for colour in 0..1 do forall (i, j) in inner do if (i + j) % 2 == colour then {update}",
+                     f"for colour in 0..1 do forall (i, j) in inner do if (i + j + colour) & 1 then {update}",
+                     f"for colour in 0..1 {{ {quarter('0', 'colour')} {quarter('1', '1 - colour')} }}",
+                     " ".join(quarter(row, column) for row, column in ("00", "11", "01", "10"))])
+    with s.at_sizes(m=lambda: s.extent(90, 3, 450), n=lambda: s.extent(150, 3, 450), steps=lambda: s.extent(14, 0)):
+        for name in "AF":
+            s.array(name, of, f"{low}..#m", f"{low}..#n")
+        s.emit(f"const inner = {{{low}..#m, {low}..#n}}.expand(-1);", "var done = 0, time = 0.0;",
+               s.choice([f"for 1..steps {{ {step} }}", f"while done < steps {{ {step} done += 1; }}",
+                         f"while time < steps * 0.1 {{ time += 0.1; {step} }}",
+                         f"do {{ done += 2; {step} }} while done < steps;",
+                         f"while true {{ {step} done += 1; if done > steps then break; {step} }}",
+                         f"while done < steps {{ done += 1; {step} F[{low} + 1, {low} + 1] = done: {of}; }}"]))
+        s.show("A", "F", "done", "time")
 
 
 def wavefront(s: Section) -> None:
@@ -250,4 +284,4 @@ def small_steps(s: Section) -> None:
         s.show("A", "R", "X", "Y", "sum")
 
 
-KINDS = [numbered_steps, record_cells, wavefront, pivots, butterflies, small_steps]
+KINDS = [numbered_steps, record_cells, coloured_steps, wavefront, pivots, butterflies, small_steps]

@@ -93,6 +93,25 @@ def rows_then_columns(s: Section) -> None:
         s.show("X", "Y", "U")
 
 
+def rows_again(s: Section) -> None:
+    """Loops that reduce each row of a matrix, and others that then go through the same rows."""
+    of, low = s.choice(["int", "int(32)", *REALS]), s.choice([0, 1])
+    rows, columns = f"{low}..#m", f"{low}..#n"
+    own = s.choice(["i"] * 5 + [f"{2 * low} + m - 1 - i"])
+    loops = [f"forall i in {rows} do U[i] = max reduce M[i, ..];",
+             s.choice([f"forall i in {rows} do V[i] = (+ reduce [j in {columns}] abs(M[i, j] - U[{own}])): {of};",
+                       f"forall i in {rows} do U[i] += V[i];"]),
+             s.choice([f"forall (i, j) in {{{rows}, {columns}}} do {s.choice('MN')}[i, j] = M[i, j] + V[i] - U[{own}];",
+                       f"forall i in {rows} do N[i, ..] = M[i, ..] / (1 + abs(U[i]));"])]
+    with s.at_sizes(m=lambda: s.extent(200, s.choice([0, 128])), n=lambda: s.extent(200, s.choice([1, 64]), 1500)):
+        for name in "MN":
+            s.array(name, of, rows, columns, exact=True)
+        for name in "UV":
+            s.array(name, of, rows, exact=True)
+        s.emit(*loops)
+        s.show("M", "N", "U", "V")
+
+
 def colours(s: Section) -> None:
     """Updates in place of interleaved parts of a grid, which may or may not read each other's cells."""
     of, stride = s.choice(NUMBERS), s.choice([2, 2, 2, 3])
@@ -149,5 +168,5 @@ def warps(s: Section) -> None:
         s.show("B")
 
 
-CAN_FAIL = [through_scans, several_outputs, rows_then_columns, colours]
+CAN_FAIL = [through_scans, several_outputs, rows_then_columns, rows_again, colours]
 KINDS = [*CAN_FAIL, sorting, warps]

@@ -17,6 +17,7 @@ class Generated(unittest.TestCase):
     def test_every_kind_of_section_agrees_with_the_cpu(self):
         batch = [(1, 2, kind.__name__) for kind in KINDS] + [(1, 1, kind.__name__) for kind in FAILURES]
         batch += [(seed, 4, None) for seed in range(4)] + [(3, 1, "butterflies"), (3, 1, "classes")]
+        batch += [(2, 2, "rows_again"), (3, 4, "pipeline")]
         comparer = Comparer(TOYC, os.environ.get("TOY_DEVICE", "emulated"))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             outcomes = list(pool.map(lambda choice: comparer.compare("".join(generate(*choice))), batch))

@@ -79,8 +79,8 @@ class FuseLoops(PassTest):
 
     def test_interleaved_cells_of_one_colour(self):
         sweep = "forall (i, j) in {%d..<n by 2, %d..<n by 2} do A[i, j] = (A[i - 1, j] + A[i, j + 1]) / 2;"
-        self.fires("fuse-loops", grids(sweep % (1, 1) + sweep % (2, 2), steps=3), 3)
-        self.declines(grids(sweep % (1, 1) + sweep % (1, 2), steps=3))
+        self.fires("fuse-loops", grids(sweep % (1, 1) + sweep % (2, 2) + "writeln(step);", steps=3), 3)
+        self.declines(grids(sweep % (1, 1) + sweep % (1, 2) + "writeln(step);", steps=3))
 
     def test_not_a_neighbour(self):
         self.declines(vectors("forall i in 1..<n do A[i] = B[i]; forall i in 1..<n do C[i] = A[i - 1];"))
@@ -195,7 +195,7 @@ class Recompute(PassTest):
                     const T = [i in 0..#n] A[n - 1 - i] / top;
                     forall i in 0..#n do A[i] += T[(i + 5) % n];
                   }"""
-        self.fires("compose-steps", vectors(body), 8 * 2)
+        self.fires("compose-steps", vectors(body).replace("n = 1000", "n = 5000"), 8 * 2)
 
     def test_a_check_behind_a_test_of_the_data(self):
         body = """for 1..2 {
@@ -302,7 +302,7 @@ class TimeTiles(PassTest):
         self.tiles(grids(self.SWEEP + self.BACK), 4)
 
     def test_a_large_grid(self):
-        self.tiles(grids(self.SWEEP + self.BACK, n=851, steps=7), 2 * 2)
+        self.tiles(grids(self.SWEEP + self.BACK, n=851, steps=7), 2)
 
     def test_a_copy_back_and_a_source(self):
         self.tiles(grids(self.SWEEP + "forall p in inner do A[p] = B[p] + F[p];"), 2)

@@ -119,6 +119,30 @@ class LoadAhead(Launched):
         self.launches("ahead", self.GRIDS, "forall j in 1..m do for i in 3..n do B[i, j] = A[i, j] - B[i - 3, j] / 3;")
 
 
+class Lookups(Launched):
+    def test_searches_run_in_the_order_of_their_keys(self):
+        self.launches("sorted", "const n = 280000 + zero, m = 99 + zero, Keys = [k in 0..m] k * k / 999.0; "
+                                "var X, Y: [1..n] real;",
+                      """forall i in 1..n { const x = X[i]; for shift in 0..3 + zero { var low = 0, high = m;
+                           while high - low > 1 { const middle = (low + high) / 2;
+                             if Keys[middle] + shift > x then high = middle; else low = middle; }
+                           Y[i] += low; } }""")
+
+    def test_objects_that_every_iteration_reads(self):
+        self.launches("objects",
+                      """class Term { var a: real; proc at(x: real) do return a * x; }
+                         class Bent: Term { var b: int; override proc at(x: real) do return a * x * x + b; }
+                         const Terms = [k in 1..30 + zero] (if k % 3 == 0 then new Term(k / 3.0)
+                                                            else new Bent(k / 7.0, k): owned Term);
+                         var X, Y: [1..500 + zero] real;""",
+                      "forall i in X.domain { var t = 0.0; for term in Terms do t += term.at(X[i]); Y[i] = t; }")
+
+    def test_a_wide_stencil_keeps_planes_in_registers(self):
+        self.launches("planes2", "const n = 129 + zero; var A, B: [-2..n + 3, 0..n, 0..n] real;",
+                      "for 0..zero do forall (i, j, k) in {1..n, 1..n, 1..n} do "
+                      "B[i, j, k] = A[i - 3, j, k] + A[i + 3, j, k] - A[i, j, k] * A[i, j - 1, k] + A[i, j, k - 1];")
+
+
 class LocalArrays(PassTest):
     def is_one_kernel(self, declarations, loop):
         source = program(declarations, loop)

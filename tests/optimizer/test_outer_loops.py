@@ -18,21 +18,21 @@ def matrices(body, m=100, n=100, element="real"):
 
 
 class Wavefronts(PassTest):
-    """A tile has 64 steps of 128 positions, and a launch runs a diagonal of tiles."""
+    """A tile has up to 64 steps of 64 positions, and a launch runs a diagonal of tiles."""
 
     DIAGONALS = "for d in 2..m + n do forall i in max(1, d - n)..min(m, d - 1) { const j = d - i; %s }"
     ALIGN = "A[i, j] = max(A[i - 1, j - 1] + B[i, j], A[i - 1, j] - 1, A[i, j - 1] - 1);"
 
     def test_an_alignment(self):
-        self.fires("tile-wavefronts", matrices(self.DIAGONALS % self.ALIGN, 200, 250, "int(32)"), 8 + 2 - 1)
+        self.fires("tile-wavefronts", matrices(self.DIAGONALS % self.ALIGN, 200, 250, "int(32)"), 8 + 4 - 1)
 
     def test_two_tables(self):
         body = "B[i, j] = min(B[i, j - 1], A[i, j - 1] + 3); A[i, j] = (A[i - 1, j - 1] + B[i - 1, j]) / 2;"
-        self.fires("tile-wavefronts", matrices(self.DIAGONALS % body, element="int(16)"), 4)
+        self.fires("tile-wavefronts", matrices(self.DIAGONALS % body, element="int(16)"), 4 + 2 - 1)
 
     def test_relaxation_in_place_reads_cells_that_are_yet_to_change(self):
         body = "if i < m && j < n then A[i, j] = (A[i - 1, j] + A[i + 1, j] + A[i, j - 1] + A[i, j + 1]) / 4;"
-        self.fires("tile-wavefronts", matrices(self.DIAGONALS % body, element="real(32)"), 4)
+        self.fires("tile-wavefronts", matrices(self.DIAGONALS % body, element="real(32)"), 4 + 2 - 1)
 
     def test_a_lookup_that_fails_is_reported_as_written(self):
         body = "A[i, j] = A[i - 1, j] + A[i, j - 1] + B[0, B[i, j] * 2];"
@@ -107,3 +107,47 @@ class Stages(PassTest):
 
     def test_not_a_stage_out_of_bounds(self):
         self.declines(self.transform("3 << 12"), fails=True, disabled="block-stages")
+
+
+class LoopsOfSteps(PassTest):
+    SWEEPS = """forall (i, j) in {1..<m, 1..<n} do B[i, j] = (A[i - 1, j] + A[i, j + 1]) / 2;
+                forall (i, j) in {1..<m, 1..<n} do A[i, j] = (B[i + 1, j] + B[i, j - 1]) / 2;"""
+    RELAX = "A[i, j] = (A[i - 1, j] + A[i + 1, j] + A[i, j - 1] + A[i, j + 1]) / 4;"
+
+    def test_a_while_that_adds_up_its_time(self):
+        self.fires("count-steps", matrices(f"var t = 0.0; while t < 1.2 {{ {self.SWEEPS} t += 0.1; }} writeln(t);"), 2)
+
+    def test_not_a_while_that_the_data_end(self):
+        self.declines(matrices(f"var t = 0.0; while t < 20 {{ {self.SWEEPS} t += 1 + A[5, 5]; }} writeln(t);"),
+                      disabled="count-steps")
+
+    def test_colours_by_parity(self):
+        body = "for 1..12 do for c in 0..1 do forall (i, j) in {1..<m, 1..<n} do if (i + j) % 2 == c then " + self.RELAX
+        self.fires("unroll-phases", matrices(body), 2)
+
+    def test_colours_by_strides(self):
+        sweeps = " ".join(f"forall (i, j) in {{{i}..<m by 2, {j}..<n by 2}} do {self.RELAX}"
+                          for i, j in ("11", "22", "12", "21"))
+        self.fires("time-tiles", matrices(f"for 1..12 {{ {sweeps} }}"), 4)
+
+
+class ShortLoops(PassTest):
+    STEPS = """for k in 0..9 { const norm = max reduce A[k, ..]; B[k, k] = norm;
+                               forall j in 0..n do A[k + 1, j] -= A[k, j] / (1 + B[k, k]); }"""
+
+    def test_one_block_runs_them_in_turn(self):
+        self.fires("merge-small-loops", matrices(self.STEPS, 10), 10)
+
+    def test_not_long_ones(self):
+        self.declines(matrices(self.STEPS, 10, 5000), disabled="merge-small-loops")
+
+
+class Rows(PassTest):
+    SCALE = """forall i in 0..m do B[i, 0] = max reduce A[i, ..];
+               forall (i, j) in A.domain do A[i, j] -= B[%s, 0];"""
+
+    def test_a_row_is_used_while_it_is_in_the_cache(self):
+        self.fires("fuse-rows", matrices(self.SCALE % "i", 150), 1)
+
+    def test_not_with_the_result_of_another_row(self):
+        self.declines(matrices(self.SCALE % "m - i", 150), disabled="fuse-rows")

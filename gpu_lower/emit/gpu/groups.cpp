@@ -20,6 +20,9 @@ using namespace ir;
 constexpr int kStatementBits = 7;
 constexpr int kStepBits = 26;
 
+constexpr int kStepsInBatch = 4;
+constexpr size_t kLargestBatched = 120;
+
 class Spreader {
  public:
   Spreader(Draft& draft, const Groups& groups, Version& version)
@@ -114,18 +117,54 @@ class Spreader {
             build_.let((total.min(start + stretch) - first + (kWarpSize - 1)) / kWarpSize)};
   }
 
+  static bool endsInOnlyStore(const Stmt& nested) {
+    const Block& body = nested.blocks[kBody];
+    return nested.loop->reductions.empty() && !body.empty() && body.back()->kind == StmtKind::Assign &&
+           isLoad(body.back()->operands[0]) && onlyComputes(Block(body.begin(), body.end() - 1)) &&
+           !anyStmt(body, isLoop) && estimateSize(body) <= kLargestBatched;
+  }
+
+  /// Runs steps a few at a time, with their stores last, and returns how many it has run.
+  Value loadFirst(const Block& body, Value count, llvm::function_ref<Substitution(Value step)> enter) {
+    const Value batches = build_.let(count.max(0) / kStepsInBatch);
+    build_
+        .repeat(batches,
+                [&](const Expr* batch) {
+                  Block stores;
+                  for (int step = 0; step < kStepsInBatch; ++step) {
+                    Substitution indices = enter((build_(batch) * kStepsInBatch) + step);
+                    Block copy = clone(build_.program, body, indices);
+                    Stmt* store = stores.emplace_back(copy.back());
+                    copy.pop_back();
+                    build_.append(copy);
+                    store->operands[1] = build_.let(store->operands[1]);
+                  }
+                  build_.append(stores);
+                })
+        ->unrolling = 1;
+    return build_.let(batches * kStepsInBatch);
+  }
+
   void shareOut(const Stmt& nested, bool fails) {
     const ParallelLoop& loop = *nested.loop;
     for (const Reduction& reduction : loop.reductions) build_.declare(reduction.variable, reduction.identity);
     const Share share = shareOf(build_.let(build_.iterationsOf(nested)));
-    build_.times(share.count, [&](Value step) {
+    const auto enter = [&](Value step) {
+      Substitution indices;
       Value rest = build_.let((step * share.step) + share.first);
       if (fails) setPlace(rest);
       for (size_t dimension = loop.indices.size(); dimension-- > 0;) {
-        build_.declare(loop.indices[dimension], dimension == 0 ? rest : rest % nested.operands[dimension]);
+        indices[loop.indices[dimension]] =
+            build_.let(dimension == 0 ? rest : rest % nested.operands[dimension]);
         rest = rest / nested.operands[dimension];
       }
-      build_.append(nested.blocks[kBody]);
+      return indices;
+    };
+    const Value done = !fails && endsInOnlyStore(nested) ? loadFirst(nested.blocks[kBody], share.count, enter)
+                                                         : build_.int64(0);
+    build_.times(share.count - done, [&](Value step) {
+      Substitution indices = enter(step + done);
+      build_.append(clone(build_.program, nested.blocks[kBody], indices));
     });
     if (loop.reductions.empty()) return;
 

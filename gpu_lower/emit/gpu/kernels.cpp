@@ -3,6 +3,7 @@
 #include "gpu_lower/emit/gpu/groups.h"
 #include "gpu_lower/emit/gpu/mapping.h"
 #include "gpu_lower/emit/gpu/scan.h"
+#include "gpu_lower/emit/gpu/sorted.h"
 #include "gpu_lower/emit/gpu/tiles.h"
 #include "gpu_lower/transform/kernels/addresses.h"
 #include "gpu_lower/transform/kernels/defer_checks.h"
@@ -23,7 +24,8 @@ std::vector<Version> KernelWriter::write(std::vector<Candidate>& candidates) {
     Version version{
         .sharedBytes = draft.sharedBytes, .rounding = candidate.rounding, .isFallback = candidate.isFallback};
     map(candidate, version);
-    const bool isUntiled = schedule.mapping == Mapping::Threads || schedule.mapping == Mapping::Groups;
+    const bool isUntiled = schedule.mapping == Mapping::Threads || schedule.mapping == Mapping::Groups ||
+                           schedule.mapping == Mapping::Sorted;
     if (isUntiled && choices_.innerChecks.isEnabled &&
         deferChecks(draft, version.code, schedule.groups.areRagged) != 0) {
       ++choices_.innerChecks.fired;
@@ -65,6 +67,8 @@ void KernelWriter::map(Candidate& candidate, Version& version) {
       return mapToStagedTiles(draft, schedule, version);
     case Mapping::Groups:
       return mapToGroups(draft, schedule.groups, version);
+    case Mapping::Sorted:
+      return mapToSorted(draft, version);
   }
 }
 

@@ -113,8 +113,13 @@ const Expr* OperandTiles::elementOf(const Operand& operand, int share, Value fir
       put(shape.y, y, column);
       break;
   }
-  return bufferElement(build, *operand.buffer, substitute(build.program, operand.offset.toExpr(build), at),
-                       static_cast<unsigned>(operand.load->integer));
+  const Expr* offset = substitute(build.program, operand.offset.toExpr(build), at);
+  // These offsets are computed anew for each chunk, and not just advanced.
+  if (site.loops.size() > 1) {
+    draft.require((build(operand.buffer->begin) >= -kInt32Max) & (build(operand.buffer->end) <= kInt32Max));
+    offset = build(offset).narrow().wide();
+  }
+  return bufferElement(build, *operand.buffer, offset, static_cast<unsigned>(operand.load->integer));
 }
 
 void OperandTiles::replaceLoops(Block& computation, Emit emit) {

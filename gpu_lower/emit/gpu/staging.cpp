@@ -62,6 +62,7 @@ class Stager {
     build_.stride(source_.shortest(), source_.count() + 1, build_.int32(shape_.depth), [&](Value end) {
       publish();
       build_.branch(end < source_.count(), [&] { fetch(end, build_.int32(shape_.depth)); });
+
       const Value length = build_.let(end.min(shape_.depth));
       const Value first = build_.let(end - length);
       const Value whole = build_.let(length & -shape_.unroll);
@@ -77,8 +78,10 @@ class Stager {
           }
         });
       };
-      steps(build_.int32(0), whole, shape_.unroll);
-      if (shape_.unroll > 1) steps(whole, length, 1);
+      build_.branch(shape_.loaders == 1 ? build_.boolean(true) : build_.thread() < shape_.x.threads, [&] {
+        steps(build_.int32(0), whole, shape_.unroll);
+        if (shape_.unroll > 1) steps(whole, length, 1);
+      });
     });
   }
 

@@ -89,6 +89,7 @@ class Tiler {
   void emitStagedTile(const Guard& guard, const Placement& x, const Placement& y) {
     SplitBody body = splitBody(draft_, draft_.body());
     Value isWithin = build_(build_.boolean(true));
+    if (shape_.loaders != 1) isWithin = build_.thread() < shape_.x.threads;
     for (const Affine& slack : guard) isWithin = isWithin & (build_(slack.toExpr(build_)) >= 0);
     body.effects = build_.collect([&] { build_.branch(isWithin, [&] { build_.append(body.effects); }); });
     const size_t run = storesNeighbours(body.effects, x.axis) ? static_cast<size_t>(x.axis.run) : 1;

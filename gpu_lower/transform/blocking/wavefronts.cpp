@@ -9,6 +9,7 @@
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/transform/abandon.h"
+#include "gpu_lower/transform/blocking/feed.h"
 #include "gpu_lower/transform/blocking/inspector.h"
 #include "gpu_lower/transform/launches.h"
 #include "gpu_lower/transform/regions/spare_buffers.h"
@@ -19,9 +20,10 @@ namespace {
 using namespace ir;
 
 /// A thread to each position runs the steps. The others only help to move the tile.
-constexpr int64_t kPositions = 128;
+constexpr int64_t kPositions = 64;
 constexpr int64_t kThreads = 512;
 constexpr int64_t kSharedBytes = int64_t{44} << 10;
+constexpr int64_t kMostFedBytes = 17;
 constexpr int64_t kFarthest = 4;
 constexpr uint8_t kLoadsInFlight = 32;
 /// Tiles are worth their while if they save all but one launch in this many.
@@ -69,6 +71,8 @@ class Wavefronts {
     if (!isInspected || !llvm::is_contained(region_.body(), &loop_) || !findStart()) return nullptr;
     describe();
     if (!findTables() || (mayFail(body_) && !isRepeatable())) return nullptr;
+    feed_ = splitFeed(build_, body_, [&](const Expr* expr) { return isTap(expr); });
+    if (!fitSharedMemory()) return nullptr;
     return emit(build_.let(least), build_.let(end));
   }
 
@@ -177,9 +181,7 @@ class Wavefronts {
 
   /// A cell is read after it is stored, or before: either way no tile may depend on a later one.
   bool chooseSkew() {
-    int64_t bytes = 0;
     for (const auto& [array, table] : tables_) {
-      bytes += layoutOf(array->type->element).size;
       for (const auto& [element, distance] : table.taps) {
         if (distance[0] != 0) skew_ = std::max(skew_, llvm::divideCeilSigned(-distance[1], distance[0]));
       }
@@ -192,9 +194,26 @@ class Wavefronts {
         }
       }
     }
-    while (steps_ > kLeastSaving && roomFor(window()) * bytes > kSharedBytes) steps_ /= 2;
-    return before_[0] != 0 && steps_ > kLeastSaving;
+    return before_[0] != 0;
   }
+
+  bool fitSharedMemory() {
+    int64_t cellBytes = 0;
+    for (const Variable* array : llvm::make_first_range(tables_))
+      cellBytes += layoutOf(array->type->element).size;
+    int64_t fedBytes = 1;
+    for (const Variable* value : feed_.values) fedBytes += layoutOf(value->type).size;
+    if (fedBytes > kMostFedBytes) {
+      feed_ = {.rest = body_};
+      fedBytes = 1;
+    }
+    while (steps_ > kLeastSaving &&
+           (roomFor(window()) * cellBytes) + ((steps_ + 1) * kPositions * fedBytes) > kSharedBytes)
+      steps_ /= 2;
+    return steps_ > kLeastSaving;
+  }
+
+  bool isTap(const Expr* expr) const { return isHeapElement(expr) && tables_.contains((*expr)[0]->variable); }
 
   Distance skewed(Distance distance) const { return {distance[0], distance[1] + (skew_ * distance[0])}; }
   int64_t pitch() const { return (kPositions + before_[1] + after_[1]) | 1; }
@@ -308,9 +327,21 @@ class Wavefronts {
         build_.assign(cell, build_.element(build_.use(array), positions));
       });
     }
+    const Value runs = build_.sharedArray(build_.types.boolean(), (steps_ + 1) * kPositions);
+    std::vector<Value> fed;
+    for (const Variable* value : feed_.values)
+      fed.push_back(build_.sharedArray(value->type, steps_ * kPositions));
+    feedTile(steps, runs, fed);
     build_.barrier();
+    // A step's flag is read a step early, so that only one read of shared memory lies between two barriers.
+    const Value column = build_.let(build_.thread().min(kPositions - 1));
+    const Value runsNext = build_.var(runs[column]);
     build_.times(steps, [&](Value row) {
-      build_.branch(build_.thread() < kPositions, [&] { runStep(row); });
+      build_.branch(build_.thread() < kPositions, [&] {
+        const Value runsNow = build_.let(runsNext);
+        build_.assign(runsNext, runs[((row + 1) * kPositions) + column]);
+        build_.branch(runsNow, [&] { runStep(row, fed); });
+      });
       build_.barrier();
     });
     for (const auto& [array, table] : tables_) {
@@ -326,27 +357,51 @@ class Wavefronts {
     }
   }
 
-  void runStep(Value row) {
+  /// All the threads do what does not depend on the tables, and note which cells have an iteration to finish.
+  void feedTile(Value steps, Value runs, llvm::ArrayRef<Value> fed) {
+    build_.repeat(build_.int32((steps_ * kPositions) / kThreads), [&](const Expr* turn) {
+      const Value cell = build_.let((build_(turn) * kThreads) + build_.thread());
+      const Value row = build_.let(cell >> std::countr_zero(static_cast<uint64_t>(kPositions)));
+      Substitution renamed;
+      const Value isInLoop = enter(row, cell & (kPositions - 1), renamed);
+      build_.assign(runs[cell], build_.boolean(false));
+      build_.branch(isInLoop & (row < steps), [&] {
+        appendNotingFailures(build_.collect([&] {
+          build_.append(clone(build_.program, feed_.ahead, renamed));
+          for (const auto& [value, array] : llvm::zip(feed_.values, fed))
+            build_.assign(array[cell], renamed[value]);
+          build_.assign(runs[cell], build_.boolean(true));
+        }));
+      });
+    });
+  }
+
+  void runStep(Value row, llvm::ArrayRef<Value> fed) {
     Substitution renamed;
-    build_.branch(enter(row, build_.thread(), renamed), [&] {
-      Block body = clone(build_.program, body_, renamed);
-      rewrite(build_.program, body, [&](const Expr* expr) -> const Expr* {
-        if (!isHeapElement(expr) || !tables_.contains((*expr)[0]->variable)) return expr;
-        const Table& table = tables_[(*expr)[0]->variable];
-        const Distance back = skewed(llvm::find_if(table.taps, [&](const auto& tap) {
-                                       return equal(substitute(build_.program, tap.first, renamed), expr);
-                                     })->second);
-        return build_(table.shared)[slotOf(row - back[0], build_.thread() - back[1])];
+    enter(row, build_.thread(), renamed);
+    for (const auto& [value, array] : llvm::zip(feed_.values, fed))
+      renamed[value] = build_.let(array[(row * kPositions) + build_.thread()]);
+    const Block body = clone(build_.program, feed_.rest, renamed);
+    for (auto& [array, table] : tables_) {
+      for (const auto& [element, distance] : table.taps) {
+        const Distance back = skewed(distance);
+        const Expr* tap = substitute(build_.program, element, renamed);
+        const Expr* cell = build_(table.shared)[slotOf(row - back[0], build_.thread() - back[1])];
+        rewrite(build_.program, body, [&](const Expr* expr) { return equal(expr, tap) ? cell : expr; });
+      }
+    }
+    appendNotingFailures(body);
+  }
+
+  void appendNotingFailures(Block code) {
+    if (!mayFail(code)) return build_.append(code);
+    build_.labelled(StmtKind::Scope, [&](uint32_t done) {
+      build_.labelled(StmtKind::Scope, [&](uint32_t abandoned) {
+        abandonAtFailures(build_, code, abandoned);
+        build_.append(code);
+        build_.leave(done);
       });
-      if (failed_ == nullptr) return build_.append(body);
-      build_.labelled(StmtKind::Scope, [&](uint32_t done) {
-        build_.labelled(StmtKind::Scope, [&](uint32_t abandoned) {
-          abandonAtFailures(build_, body, abandoned);
-          build_.append(body);
-          build_.leave(done);
-        });
-        build_.assign(failed_, build_.boolean(true));
-      });
+      build_.assign(failed_, build_.boolean(true));
     });
   }
 
@@ -359,6 +414,7 @@ class Wavefronts {
   Polynomial start_;
   Block constants_;
   Block body_;
+  Feed feed_;
   Nest nest_;
   llvm::MapVector<Variable*, Table> tables_;
   /// A tile's columns are positions plus this many times the step.

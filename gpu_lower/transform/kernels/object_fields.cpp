@@ -6,6 +6,7 @@
 
 #include "gpu_lower/model/changes.h"
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/transform/kernels/field_names.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -15,39 +16,12 @@ using namespace ir;
 
 constexpr size_t kMostFields = 8;
 
-/// The class that declares a field, and its number.
-using FieldName = std::pair<const Class*, int64_t>;
-
-FieldName nameOf(const Expr* access) {
-  const Class* owner = (*access)[0]->type->declaration;
-  while (owner->parent != nullptr && access->integer < std::ssize(owner->parent->fields))
-    owner = owner->parent;
-  return {owner, access->integer};
-}
-
 struct FieldUses {
   /// The one reference that they go through, or null if there are several.
   Variable* object = nullptr;
-  /// The types that they view it as.
-  llvm::SmallSetVector<const Type*, 4> views;
+  Views views;
   const Expr* held = nullptr;
 };
-
-/// Whether the body reaches memory only by naming an element of a buffer, or a field.
-bool hasOnlyPlainAccesses(const Draft& draft) {
-  const auto isIndirect = [&](const Expr* expr) {
-    return expr->op == Op::AddressOf || (expr->op == Op::Dereference && !draft.resolve(expr));
-  };
-  const auto isOpaque = [](const Stmt& stmt) {
-    return (stmt.kind == StmtKind::Call && !stmt.function->isPure) ||
-           (stmt.kind == StmtKind::Declare && stmt.variable->isReference) ||
-           (stmt.kind == StmtKind::Intrinsic &&
-            (stmt.intrinsic < Intrinsic::Output || stmt.intrinsic > Intrinsic::EndFailure));
-  };
-  const auto isAliased = [](const Buffer& buffer) { return buffer.mayBeAliased; };
-  return !anyExpr(draft.body(), isIndirect) && !anyStmt(draft.body(), isOpaque) &&
-         llvm::none_of(draft.offload.footprint.buffers, isAliased);
-}
 
 /// Gives a constant to each reference that the body is sure to load from a read-only array.
 void nameReferences(Draft& draft) {
@@ -88,23 +62,6 @@ llvm::MapVector<FieldName, FieldUses> findUses(const Draft& draft) {
   return fields;
 }
 
-/// Loads the field only from an object that the body might, since the device has no others.
-const Expr* guardedLoad(Emitter& build, const FieldName& name, const FieldUses& uses) {
-  const Expr* object = build.use(uses.object);
-  Value isViewed = build(build.boolean(false));
-  for (const Type* view : uses.views) {
-    isViewed = isViewed | build.fold({.op = Op::IsInstance,
-                                      .type = isViewed->type,
-                                      .span = build.span,
-                                      .operands = {object},
-                                      .target = view});
-  }
-  const Expr* field =
-      build.objectField(build.convert(object, build.types.reference(name.first, Management::Borrowed, true)),
-                        static_cast<size_t>(name.second));
-  return isViewed.select(field, build.zero(field->type));
-}
-
 }  // namespace
 
 size_t loadFieldsEarly(Draft& draft) {
@@ -122,7 +79,9 @@ size_t loadFieldsEarly(Draft& draft) {
     build.block = &loads[stmt];
     for (auto& [name, uses] : fields) {
       if (uses.object != stmt->variable || count == kMostFields) continue;
-      uses.held = build.var(guardedLoad(build, name, uses));
+      const Expr* field = fieldOf(build, build.use(uses.object), name);
+      uses.held = build.var(
+          isViewed(build, build.use(uses.object), uses.views).select(field, build.zero(field->type)));
       ++count;
     }
   }

@@ -92,11 +92,12 @@ class RowKeeper {
     return Row{access.element, rows_[elements.back()]};
   }
 
+  /// Branches between the steps keep their loads from overlapping, so the longest rows get a copy without.
   void writeOut(Stmt& loop, const std::vector<Row>& rows) {
     const uint32_t label = build_.program.makeLabel();
-    Block steps = build_.collect([&] {
+    const auto emitSteps = [&](int certain) {
       for (int step = 0; step < longest_; ++step) {
-        if (step > shorter_) build_.branch(build_(length_) <= step, [&] { build_.leave(label); });
+        if (step >= certain) build_.branch(build_(length_) <= step, [&] { build_.leave(label); });
         Substitution renamed = {{loop.variable, build_.constant(step, loop.variable->type)}};
         const Block copy = clone(build_.program, loop.blocks[0], renamed);
         for (const Row& row : rows) {
@@ -106,6 +107,10 @@ class RowKeeper {
         }
         build_.append(copy);
       }
+    };
+    Block steps = build_.collect([&] {
+      build_.branch(
+          build_(length_).equals(longest_), [&] { emitSteps(longest_); }, [&] { emitSteps(shorter_ + 1); });
     });
     loop = {.kind = StmtKind::Scope, .span = loop.span, .blocks = {std::move(steps)}, .label = label};
   }

@@ -5,6 +5,8 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/transform/kernels/row_updates.h"
 #include "gpu_lower/transform/kernels/split_body.h"
 #include "gpu_lower/transform/kernels/transpose_rows.h"
 #include "gpu_lower/transform/kernels/warps.h"
@@ -19,7 +21,8 @@ constexpr int64_t kFewestSteps = 4;
 
 class Table {
  public:
-  Table(Draft& draft, Emitter& build, const Nest& nest, Stmt& loop) : build_(build), loop_(loop) {
+  Table(Draft& draft, Emitter& build, const Nest& nest, Stmt& loop)
+      : launch_(draft.launch()), build_(build), loop_(loop) {
     runs_ = findRuns(draft, nest, RowBuffer::kBytes, [&](const Access& access, const Affine& offset) {
       return access.loops.size() == 1 && offset.terms.size() == 1 && offset.terms[0].counter == loop.variable;
     });
@@ -44,10 +47,13 @@ class Table {
                         buffer.load(run, {{loop_.variable, (first + row).to(loop_.variable->type)}}, column));
         });
       }
-      build_.times((count - first).min(rows()), [&](Value row) {
-        build_.declare(loop_.variable, (first + row).to(loop_.variable->type));
-        readFrom(buffer, row, loop_.blocks[0]);
+      const Block steps = build_.collect([&] {
+        build_.times((count - first).min(rows()), [&](Value row) {
+          build_.declare(loop_.variable, (first + row).to(loop_.variable->type));
+          readFrom(buffer, row, loop_.blocks[0]);
+        });
       });
+      appendUnswitched(steps);
     });
   }
 
@@ -55,6 +61,26 @@ class Table {
   int64_t rows() const {
     return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(RowBuffer::kBytes / rowBytes_))) &
            -rowsAtOnce_;
+  }
+
+  /// A choice that is the same throughout the launch is made outside the steps.
+  void appendUnswitched(const Block& steps) {
+    const Expr* condition = nullptr;
+    anyStmt(steps, [&](const Stmt& stmt) {
+      if (stmt.kind == StmtKind::If && !stmt.blocks[1].empty() && launch_.isInvariant(stmt.operands[0]))
+        condition = stmt.operands[0];
+      return condition != nullptr;
+    });
+    if (condition == nullptr) return build_.append(steps);
+    const auto appendFor = [&](bool outcome) {
+      Substitution renamed;
+      Block copy = clone(build_.program, steps, renamed);
+      rewrite(build_.program, copy,
+              [&](const Expr* expr) { return equal(expr, condition) ? build_.boolean(outcome) : expr; });
+      simplify(build_.program, copy);
+      build_.append(copy);
+    };
+    build_.branch(condition, [&] { appendFor(true); }, [&] { appendFor(false); });
   }
 
   Value elementsOf(RowBuffer& buffer, size_t run, Value row) {
@@ -78,6 +104,7 @@ class Table {
     }
   }
 
+  const LaunchValues& launch_;
   Emitter& build_;
   Stmt& loop_;
   std::vector<Run> runs_;
@@ -111,6 +138,7 @@ size_t shareTables(Draft& draft) {
         build.program.make(Stmt{.kind = StmtKind::Scope, .span = loop->span, .blocks = {std::move(chunks)}});
     build.append(body.computation);
     if (store) storeOwnRows(draft, build, buffer, *store);
+    shareRowUpdates(draft, build, body.effects);
     fillWarps(draft, start, body.effects);
     return 1;
   }

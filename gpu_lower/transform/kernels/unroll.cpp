@@ -70,11 +70,15 @@ bool isShort(const Stmt& stmt, const Variables& inMemory) {
 
 void markUnrolling(const Block& code) {
   constexpr size_t kLargestStep = 110;
+  // LLVM unrolls a loop of constant length by itself, unless the math library makes its step look large.
+  const auto isCall = [](const Stmt& stmt) { return stmt.kind == StmtKind::Call; };
   const auto isObstacle = [](const Stmt& stmt) {
     return isLoop(stmt) || stmt.kind == StmtKind::Check || stmt.is(Intrinsic::Barrier);
   };
   forEachStmt(code, [&](Stmt& stmt) {
-    if (stmt.kind == StmtKind::For && stmt.unrolling == 0 && !stmt.operands[0]->isConstant() &&
+    if (stmt.kind == StmtKind::For && stmt.unrolling == 0 &&
+        (!stmt.operands[0]->isConstant() ||
+         (stmt.operands[0]->integer > kMostSteps && anyStmt(stmt.blocks[0], isCall))) &&
         !anyStmt(stmt.blocks[0], isObstacle) && estimateSize(stmt.blocks[0]) <= kLargestStep)
       stmt.unrolling = 4;
   });

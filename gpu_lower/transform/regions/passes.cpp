@@ -14,6 +14,7 @@
 #include "gpu_lower/transform/regions/device_scalars.h"
 #include "gpu_lower/transform/regions/forward_elements.h"
 #include "gpu_lower/transform/regions/fuse_loops.h"
+#include "gpu_lower/transform/regions/fuse_rows.h"
 #include "gpu_lower/transform/regions/recompute.h"
 #include "gpu_lower/transform/regions/reshape.h"
 #include "gpu_lower/transform/regions/runs.h"
@@ -21,6 +22,7 @@
 #include "gpu_lower/transform/regions/slices.h"
 #include "gpu_lower/transform/regions/versions.h"
 #include "gpu_lower/transform/time_tiles/alternating_rows.h"
+#include "gpu_lower/transform/time_tiles/strided_sweeps.h"
 #include "gpu_lower/transform/time_tiles/time_tiles.h"
 
 namespace toyc::lower {
@@ -34,6 +36,7 @@ struct Choices {
       : acrossCalls(passes.choice("fuse-across-calls")),
         deadInitialization(passes.choice("dead-initialization")),
         fuseLoops(passes.choice("fuse-loops")),
+        fuseRows(passes.choice("fuse-rows")),
         recompute(passes.choice("recompute")),
         temporaries(passes.choice("remove-temporaries")),
         unflatten(passes.choice("unflatten")),
@@ -46,6 +49,7 @@ struct Choices {
   Pass& acrossCalls;
   Pass& deadInitialization;
   Pass& fuseLoops;
+  Pass& fuseRows;
   Pass& recompute;
   Pass& temporaries;
   Pass& unflatten;
@@ -67,8 +71,11 @@ struct Findings {
 /// Finds and optimizes the regions of one function.
 class Optimizer {
  public:
-  Optimizer(Program& program, const Choices& choices, RunFinder& finder, Findings& findings)
-      : program_(program), choices_(choices), finder_(finder), findings_(findings) {}
+  Optimizer(Program& program, const Choices& choices, RunFinder& finder, Findings& findings,
+            const Substitution& globals)
+      : program_(program), choices_(choices), finder_(finder), findings_(findings) {
+    outer_.globals = globals;
+  }
 
   /// Returns how many regions it changed.
   size_t run(Block& body) {
@@ -143,8 +150,8 @@ class Optimizer {
     const Remarks remarks = region.remarks;
     size_t changes = simplifyLoops(region);
     changes += apply(choices_.deadInitialization, initializeOnlyBorders, region);
-    if (changes + apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0)
-      return commit(versions, region, nullptr);
+    changes += apply(choices_.deviceScalars, keepScalarsOnDevice, region);
+    if (changes + apply(choices_.fuseRows, fuseRows, region) != 0) return commit(versions, region, nullptr);
     if (removed.empty()) return {};
     // That much needs no second version of the other loops.
     region.assumptions = assumptions;
@@ -180,6 +187,7 @@ class Optimizer {
     const auto compose = [&](Region& same) { return (iterations = composeSteps(same)) != nullptr; };
     const bool spansIterations = isTiled || apply(choices_.composeSteps, compose, region) != 0;
     const bool keepsScalars = !isTiled && apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0;
+    if (!spansIterations) changes += apply(choices_.fuseRows, fuseRows, region);
     const auto launchers = llvm::count_if(loop.blocks[0], [&](Stmt* stmt) { return launches(*stmt); });
     if (!spansIterations && !keepsScalars && (changes == 0 || launchers < 2)) return {};
     return commit(versions, region, iterations);
@@ -217,7 +225,8 @@ class Optimizer {
     Versions versions(program_, loop);
     const Block& body = versions.copy().blocks[0];
     const bool isFlat = choices_.unflatten.isEnabled && hasFlatGrids;
-    if (!isFlat && !loads && !takesParity(body) && !mayLimitSubscripts(body)) return {};
+    if (!isFlat && !loads && !takesParity(body) && !mayLimitSubscripts(body) && !mayHaveStrides(body))
+      return {};
     Region region(program_, versions.copy(), outer_);
     if (loads) {
       hoistChecks(region.build, region.body(), region.analysis(), region.assumptions, Daring::Careful);
@@ -229,25 +238,36 @@ class Optimizer {
     if (!region.assumeAtMost(1, Polynomial::atom(region.frame().operands[0])) ||
         (isFlat && !reshapeGrids(region)))
       return {};
+    const bool isHopeful = revealAccesses(region, Daring::Hopeful);
+    const bool skips = fillStrides(region);
     region.mayGuess = false;
     simplifyLoops(region);
     region.mayGuess = true;
     const Premises earlier = region.assumptions;
     const std::optional<Borders> borders = straightenBorders(region);
     if (!borders) region.assumptions = earlier;
-    const Expr* iterations =
-        borders || isFlat || loads || stepsEach != 1 ? tile(region, borders.value_or(Borders())) : nullptr;
+    const Expr* iterations = borders || isFlat || loads || skips || isHopeful || stepsEach != 1
+                                 ? tile(region, borders.value_or(Borders()))
+                                 : nullptr;
     if (iterations == nullptr) return {};
     choices_.unflatten.fired += isFlat ? 1 : 0;
     return commit(versions, region, region.build.multiply(iterations, region.build.constant(stepsEach)));
   }
 
-  /// The passes that leave the loops ordinary. Returns how many changes they made.
-  size_t simplifyLoops(Region& region) {
+  /// Returns whether it took some check on hope.
+  static bool revealAccesses(Region& region, Daring daring) {
     // Loops that cannot fail may be merged and reordered.
-    hoistChecks(region.build, region.body(), region.analysis(), region.assumptions, Daring::Careful);
+    const bool isHopeful =
+        hoistChecks(region.build, region.body(), region.analysis(), region.assumptions, daring).isHopeful;
+    region.assumptions.areGuesses |= isHopeful;
     region.update();
     lookThroughSlices(region);
+    return isHopeful;
+  }
+
+  /// The passes that leave the loops ordinary. Returns how many changes they made.
+  size_t simplifyLoops(Region& region) {
+    revealAccesses(region, Daring::Careful);
     size_t changes = 0;
     // Recomputing removes what kept two loops apart, and fusing can leave a temporary with one reader.
     for (size_t recomputed = 1; recomputed != 0;) {
@@ -327,8 +347,26 @@ void attachRemarks(const Program& program, const Remarks& remarks) {
   }
 }
 
+/// A constant global is assigned once, before any use.
+Substitution findGlobalRanges(const Program& program) {
+  Substitution values;
+  for (const Function* function : program.functions) {
+    for (const Stmt* stmt : function->body) {
+      const Variable* global = stmt->kind == StmtKind::Assign ? stmt->operands[0]->variable : nullptr;
+      const bool isConstant =
+          global != nullptr && global->isGlobal && global->isConstant && !global->isReference;
+      const Variable* variable = isConstant ? global : isTimelessConstant(*stmt) ? stmt->variable : nullptr;
+      if (variable != nullptr && holds(variable->type, TypeKind::Range) &&
+          !holds(variable->type, TypeKind::Pointer) && isTimeless(stmt->operands.back()))
+        values[variable] = stmt->operands.back();
+    }
+  }
+  return values;
+}
+
 size_t optimizeRegions(Program& program, const Choices& choices) {
   RunFinder finder(program, choices.acrossCalls.isEnabled);
+  const Substitution globals = findGlobalRanges(program);
   Findings findings;
   size_t regions = 0;
   // Every function keeps its body until the end, since callers inline the original.
@@ -336,7 +374,7 @@ size_t optimizeRegions(Program& program, const Choices& choices) {
   for (Function* function : findLaunchingFunctions(program)) {
     Substitution substitution;
     Block body = clone(program, function->body, substitution);
-    const size_t changed = Optimizer(program, choices, finder, findings).run(body);
+    const size_t changed = Optimizer(program, choices, finder, findings, globals).run(body);
     if (changed != 0) bodies[function] = std::move(body);
     regions += changed;
   }

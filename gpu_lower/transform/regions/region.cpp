@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <functional>
+
 #include "gpu_lower/model/usage.h"
 #include "gpu_lower/scalar/simplify.h"
 
@@ -60,6 +62,24 @@ Region::Region(Program& program, Stmt& frame, const OuterConstants& outer)
   update();
 }
 
+/// A range from outside may have a literal stride or bound beside others. Returns whether it found any more.
+bool Region::foldLiteralFields() {
+  const std::function<const Expr*(const Expr*)> resolve = [&](const Expr* expr) {
+    if (expr->op == Op::Field) expr = build.field(resolve((*expr)[0]), static_cast<size_t>(expr->integer));
+    const Expr* defined = definitions_.lookup_or(expr->variable, outer_.globals.lookup(expr->variable));
+    return defined != nullptr ? resolve(defined) : expr;
+  };
+  bool changed = false;
+  rewrite(build.program, body(), [&](const Expr* expr) {
+    const bool isBound =
+        expr->op == Op::Field && expr->type->is(TypeKind::Int) && (*expr)[0]->type->is(TypeKind::Range);
+    const Expr* value = isBound ? resolve(expr) : expr;
+    changed |= isBound && value->isConstant();
+    return value->isConstant() ? value : expr;
+  });
+  return changed;
+}
+
 /// Gives a constant to each descriptor, number, range and object that the region cannot change. Returns
 /// whether it found any more.
 bool Region::captureInvariants() {
@@ -89,17 +109,22 @@ bool Region::captureInvariants() {
 
 void Region::update() {
   simplify(build.program, body());
-  if (captureInvariants() || removeUnusedAllocations(body())) return update();
+  if (foldLiteralFields() || captureInvariants() || removeUnusedAllocations(body())) return update();
   analysis_.emplace(build.program, frame_, definitions_);
   steps_.clear();
   for (Stmt* stmt : body()) steps_.push_back(describeNest(*stmt, *analysis_));
+}
+
+bool Region::isScratch(const Variable* array) const {
+  return array->type->storage == Storage::Owned &&
+         llvm::any_of(before, [&](const Stmt* stmt) { return stmt->variable == array; });
 }
 
 void Region::noteArrays() {
   for (const Nest& step : steps_) {
     for (const Access& access : step.accesses) {
       const std::optional<Memory> memory =
-          arrays.contains(access.array) ? std::nullopt : storageOf(access.array);
+          arrays.contains(access.array) || isScratch(access.array) ? std::nullopt : storageOf(access.array);
       if (memory) arrays[access.array] = memory->addresses;
     }
   }
@@ -184,6 +209,7 @@ std::optional<Memory> Region::storageOf(Variable* array) {
 
 bool Region::areSeparate(Variable* left, Variable* right) {
   if (left == right) return false;
+  if (isScratch(left) || isScratch(right)) return true;
   if (assumptions.areSeparate(left, right) || !mayOverlap(elementsOf(left), elementsOf(right))) return true;
   const Variable* leftData = allocationOf(left);
   const Variable* rightData = allocationOf(right);

@@ -26,6 +26,9 @@ struct OuterConstants {
   ir::Substitution definitions;
   /// The descriptors among them that are in scope.
   std::vector<ir::Variable*> arrays;
+  /// What the program's constant globals were given, and the constants in those values. They are not in
+  /// scope.
+  ir::Substitution globals;
 };
 
 /// A working copy of neighbouring statements, or of the body of a For, with its calls inlined. Passes change
@@ -105,7 +108,10 @@ class Region {
   void remark(const Nest& loop, std::string text) { remarks.emplace_back(loop.stmt->span, std::move(text)); }
 
  private:
+  bool foldLiteralFields();
   bool captureInvariants();
+  /// Whether a pass has allocated the array for itself, ahead of the frame.
+  bool isScratch(const ir::Variable* array) const;
 
   ir::Stmt& frame_;
   const OuterConstants& outer_;

@@ -2,6 +2,9 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/emitter.h"
+#include "gpu_lower/model/traits.h"
+
 namespace toyc::lower {
 namespace {
 
@@ -25,12 +28,12 @@ class SliceLocator {
       : region_(region), analysis_(region.analysis()), build_(region.build) {}
 
   std::optional<Window> locate(Variable* slice) {
-    Polynomial distance;
+    Affine distance;
     const Expr* data = analysis_.definition(region_.partOf(slice, {kArrayData}));
     const Expr* root = region_.partOf(slice, {kArrayData});
     for (; data->op == Op::PointerAdd; data = analysis_.definition(root)) {
-      const std::optional<Polynomial> offset = invariant((*data)[1]);
-      if (!offset) return std::nullopt;
+      const std::optional<Affine> offset = analysis_.analyze((*data)[1]);
+      if (!offset || !offset->narrowings.empty()) return std::nullopt;
       distance = distance + *offset;
       root = (*data)[0];
     }
@@ -47,19 +50,40 @@ class SliceLocator {
           axis < slice->type->rank ? invariant(region_.partOf(slice, {kArraySteps, axis})) : std::nullopt;
       const int64_t stride = own ? own->dividedExactlyBy(*step).value_or(0).constant().value_or(0) : 0;
       const bool isKept = stride > 0 && stride <= kWidestStride;
-      const std::optional<Polynomial> extent = isKept ? region_.sizeOf(slice, axis) : Polynomial(1);
-      const Polynomial start = distance.takeMultiplesOf(*step);
-      if (!extent || !region_.assumeAtMost(0, start) ||
-          !region_.assumeAtMost(start + ((*extent - 1) * (isKept ? stride : 0)) + 1, *size))
+      const std::optional<Affine> extent =
+          isKept ? analysis_.analyze(analysis_.unclamped(region_.partOf(slice, {kArraySizes, axis})))
+                 : Affine{1};
+      const Affine start = takeMultiples(distance, *step);
+      if (!extent || !assumeInside(start, start + ((*extent - Affine{1}) * (isKept ? stride : 0)), *size))
         return std::nullopt;
       window.starts.push_back(start.toExpr(build_));
       window.strides.push_back(stride);
       window.axes.push_back(isKept ? static_cast<int>(axis++) : Subscript::kNoAxis);
     }
-    return distance.isZero() && axis == slice->type->rank ? std::optional(window) : std::nullopt;
+    return distance == Affine{} && axis == slice->type->rank ? std::optional(window) : std::nullopt;
   }
 
  private:
+  static Affine takeMultiples(Affine& value, const Polynomial& step) {
+    Affine multiples{Polynomial(value.offset).takeMultiplesOf(step)};
+    for (const Affine::Term& term : value.terms) {
+      const Polynomial times = Polynomial(term.coefficient).takeMultiplesOf(step);
+      if (!times.isZero()) multiples.terms.push_back({term.counter, times});
+    }
+    value = value - (multiples * step);
+    return multiples;
+  }
+
+  bool assumeInside(const Affine& first, const Affine& last, const Polynomial& size) {
+    if (first.isInvariant() && last.isInvariant())
+      return region_.assumeAtMost(0, first.offset) && region_.assumeAtMost(last.offset + 1, size);
+    const std::optional<Bounds> low = analysis_.bounds(first);
+    const std::optional<Bounds> high = analysis_.bounds(last);
+    return low && high &&
+           region_.assume(Value(build_, low->areValid) & high->areValid & (Value(build_, low->least) >= 0) &
+                          (Value(build_, high->greatest) < size.toExpr(build_)));
+  }
+
   std::optional<Polynomial> invariant(const Expr* expr) {
     const std::optional<Affine> form = analysis_.analyze(expr);
     return form && form->isInvariant() ? std::optional(form->offset) : std::nullopt;
@@ -75,13 +99,19 @@ class SliceLocator {
 void lookThroughSlices(Region& region) {
   llvm::DenseMap<const Variable*, std::optional<Window>> windows;
   bool found = false;
+  const auto locate = [&](Variable* slice) {
+    if (slice->type->storage == Storage::Owned || windows.contains(slice)) return;
+    const Premises earlier = region.assumptions;
+    const bool isPlaced = (windows[slice] = SliceLocator(region).locate(slice)).has_value();
+    if (!isPlaced) region.assumptions = earlier;
+    found |= isPlaced;
+  };
   for (const Nest& step : region.steps()) {
-    for (const Access& access : step.accesses) {
-      if (access.array->type->storage == Storage::Owned || windows.contains(access.array)) continue;
-      const Premises earlier = region.assumptions;
-      const bool isPlaced = (windows[access.array] = SliceLocator(region).locate(access.array)).has_value();
-      if (!isPlaced) region.assumptions = earlier;
-      found |= isPlaced;
+    for (const Access& access : step.accesses) locate(access.array);
+    if (!step.isLoop() || breaksOut(step.stmt->blocks[kBody])) continue;
+    // A slice that every iteration makes lies in its array, or the program fails.
+    for (const Stmt* stmt : step.stmt->blocks[kBody]) {
+      if (isTimelessConstant(*stmt) && stmt->variable->type->isHeapArray()) locate(stmt->variable);
     }
   }
   if (!found) return;

@@ -57,14 +57,54 @@ class Straightener {
     return form && form->isInvariant() ? std::optional(form->offset) : std::nullopt;
   }
 
-  std::optional<Limited> analyze(const Expr* position, int level = 0) {
+  /// A choice between a neighbour's position and, in the loop's first or last iteration alone, another.
+  std::optional<Limited> analyzeChoice(const Nest& loop, const Expr& choice) {
+    const Expr& test = *analysis_.definition(choice[0]);
+    if (test.op < Op::Equal || test.op > Op::LessEqual || test[0]->type != build_.types.integer())
+      return std::nullopt;
+    const std::optional<Affine> left = analysis_.analyze(test[0]);
+    const std::optional<Affine> right = analysis_.analyze(test[1]);
+    const std::optional<Subscript> gap = left && right ? loop.subscript(*left - *right) : std::nullopt;
+    if (!gap || std::abs(gap->stride) != 1) return std::nullopt;
+    const auto holdsAt = [&](int64_t difference) {
+      return build_.binary(test.op, build_.constant(difference), build_.constant(0))->isConstant(1);
+    };
+    for (const int64_t inwards : {1, -1}) {
+      const Polynomial end = inwards == 1 ? 0 : loop.counts[gap->axis] - 1;
+      const int64_t atEnd = (gap->offset + (end * gap->stride)).constant().value_or(kFarthest);
+      const int64_t step = inwards * gap->stride;
+      if (std::abs(atEnd) > 1 || holdsAt(atEnd) == holdsAt(atEnd + step) ||
+          holdsAt(atEnd) == holdsAt(atEnd + (2 * step)))
+        continue;
+      const std::optional<Affine> inside = analysis_.analyze(choice[holdsAt(atEnd) ? 2 : 1]);
+      const std::optional<Subscript> free = loop.subscript(inside);
+      const std::optional<Subscript> edge = loop.subscript(analysis_.analyze(choice[holdsAt(atEnd) ? 1 : 2]));
+      if (!inside || !free || !edge || free->axis != gap->axis || free->stride != 1 ||
+          (edge->axis != gap->axis && edge->axis != Subscript::kNoAxis))
+        return std::nullopt;
+      const Polynomial outside = free->offset + end;
+      const Polynomial instead = edge->offset + (end * edge->stride);
+      Limited found{*inside};
+      if (instead == outside + inwards) {
+        (inwards == 1 ? found.low : found.high) = instead;
+      } else {
+        found.low = inwards == 1 ? outside + 1 : instead;
+        found.period = (instead - outside) * inwards;
+      }
+      return found;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Limited> analyze(const Nest& loop, const Expr* position, int level = 0) {
     if (const std::optional<Affine> form = analysis_.analyze(position)) return Limited{*form};
     const Expr& expr = *analysis_.definition(position);
+    if (expr.op == Op::Conditional) return analyzeChoice(loop, expr);
     if (expr.operands.size() != 2 || expr.type != build_.types.integer() || level > kMostLevels)
       return std::nullopt;
     const size_t side = expr.op != Op::Subtract && expr.op != Op::Remainder && invariant(expr[0]) ? 1 : 0;
     const std::optional<Polynomial> other = invariant(expr[1 - side]);
-    std::optional<Limited> found = other ? analyze(expr[side], level + 1) : std::nullopt;
+    std::optional<Limited> found = other ? analyze(loop, expr[side], level + 1) : std::nullopt;
     if (!other || !found) return std::nullopt;
     if (expr.op == Op::Add || expr.op == Op::Subtract) {
       const Polynomial shift = *other * (expr.op == Op::Add ? 1 : -1);
@@ -73,6 +113,11 @@ class Straightener {
         if (*limit) *limit = **limit + shift;
       }
       return found;
+    }
+    if (expr.op == Op::And && !found->low && !found->high) {
+      const Value mask = build_(other->toExpr(build_));
+      if (!region_.assume((mask >= 0) & (mask & (mask + 1)).equals(0))) return std::nullopt;
+      return Limited{.free = found->free, .low = 0, .period = *other + 1};
     }
     if (expr.op == Op::Remainder && !found->low && !found->high) {
       // A period is added to keep the dividend from being negative.
@@ -93,7 +138,7 @@ class Straightener {
   const Expr* read(const Nest& loop, const Access& store, Exprs operands, size_t dimension) {
     if (dimension == store.subscripts.size())
       return build_.element(operands[0], Exprs(operands.begin() + 1, operands.end()));
-    const std::optional<Limited> position = analyze(operands[dimension + 1]);
+    const std::optional<Limited> position = analyze(loop, operands[dimension + 1]);
     if (position && !position->low && !position->high)
       return read(loop, store, std::move(operands), dimension + 1);
     const std::optional<Subscript> free = position ? loop.subscript(position->free) : std::nullopt;
@@ -142,7 +187,8 @@ bool mayLimitSubscripts(const Block& block) {
   return anyStmt(block, [](const Stmt& stmt) {
     return stmt.loop != nullptr && anyExpr(stmt.blocks[kBody], [](const Expr* expr) {
              return expr->type->is(TypeKind::Int) &&
-                    (expr->op == Op::Minimum || expr->op == Op::Maximum || expr->op == Op::Remainder);
+                    (expr->op == Op::Minimum || expr->op == Op::Maximum || expr->op == Op::Remainder ||
+                     expr->op == Op::Conditional || expr->op == Op::And);
            });
   });
 }

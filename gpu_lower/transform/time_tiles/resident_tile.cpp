@@ -7,6 +7,9 @@ namespace {
 
 using namespace ir;
 
+/// With more, what is fetched leaves the cache before its use.
+constexpr int64_t kStepsAhead = 2;
+
 class ResidentTile {
  public:
   explicit ResidentTile(Tile& tile) : tile_(tile), build_(tile.build), stencil_(tile.stencil) {}
@@ -19,7 +22,12 @@ class ResidentTile {
     const TileLaunch& launch = tile_.launch;
     const Expr* stepsToEnd =
         build_.snapshot(build_.conditional(launch.isLast, launch.steps, tile_.number(0)));
+    const Expr* lead = tile_.number(kStepsAhead);
+    if (stencil_.streamsInput) build_.repeat(lead, [&](const Expr* step) { tile_.prefetchStreams(step); });
     build_.repeat(launch.steps, [&](const Expr* step) {
+      if (stencil_.streamsInput)
+        build_.branch(build_.binary(Op::Less, build_.add(step, lead), launch.steps),
+                      [&] { tile_.prefetchStreams(build_.add(step, lead)); });
       for (const auto& [index, sweep] : llvm::enumerate(stencil_.sweeps)) {
         if (launch.isInterior && sweep.isBorder()) continue;
         tile_.runSweep(index, step, 0, build_.boolean(true),
@@ -109,8 +117,8 @@ class ResidentTile {
 
 }  // namespace
 
-void appendResidentTiles(Tile tile) {
-  tile.appendLoop(1, [&] { ResidentTile(tile).emit(); });
+void appendResidentTiles(Tile border, Tile interior) {
+  Tile::appendLoop({&border, &interior}, [](Tile& tile) { ResidentTile(tile).emit(); });
 }
 
 }  // namespace toyc::lower

@@ -311,9 +311,13 @@ class StencilFinder {
     for (size_t dimension = 0; dimension < stencil_.rank; ++dimension) {
       const Polynomial cell = access.subscripts[dimension].offset + array.box.low[dimension];
       const int64_t offset = (cell - sweep.box.low[dimension]).constantTerm();
-      // In an array that the sweep writes, any other cell than its own would be a race.
-      const bool isRace =
-          offset != 0 && sweep.step->writes(access.array) && sweep.axes[dimension] != Subscript::kNoAxis;
+      // In an array that the sweep writes, any other cell than its own is a race, unless a condition picks
+      // the cells that it stores. It then reads none of those, and its iterations may run in any order.
+      const auto storesAlways = [&](const Access& store) {
+        return store.array == access.array && store.writes && store.guards.empty();
+      };
+      const bool isRace = offset != 0 && llvm::any_of(sweep.step->accesses, storesAlways) &&
+                          sweep.axes[dimension] != Subscript::kNoAxis;
       if (offset < -kMaxOffset || offset > kMaxOffset || isRace || (offset != 0 && access.writes))
         return std::nullopt;
       const bool isKnown = region_.areEqual(cell, sweep.box.low[dimension] + offset);

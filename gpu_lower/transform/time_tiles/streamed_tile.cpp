@@ -152,7 +152,7 @@ void appendStreamedTiles(Tile tile) {
     });
   });
   tile.axes[0].pitch = build.snapshot(best);
-  tile.appendLoop(tile.shape.steps, [&] { Stream(tile).emit(); });
+  Tile::appendLoop({&tile}, [](Tile& same) { Stream(same).emit(); });
 }
 
 }  // namespace toyc::lower

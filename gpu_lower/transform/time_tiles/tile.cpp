@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <functional>
+
 #include "gpu_lower/emitter.h"
 
 namespace toyc::lower {
@@ -50,25 +52,44 @@ const Expr* Tile::countTiles(const Box& box, size_t dimension) {
   return build.snapshot(build.binary(Op::Divide, build.add(size, build.add(pitch, number(-1))), pitch));
 }
 
-void Tile::appendLoop(int64_t rounds, Emit body) {
-  std::vector<Blocks> blocks;
-  const Expr* total = number(0);
+const Expr* Tile::numberBlocks(const Expr* first) {
   for (const Box& output : launch.outputs) {
-    blocks.push_back({total, {}});
+    blocks_.push_back({first, {}});
     const Expr* count = number(1);
     for (size_t dimension = 0; dimension < stencil.rank; ++dimension)
-      count = build.multiply(count, blocks.back().tiles.emplace_back(countTiles(output, dimension)));
-    total = build.snapshot(build.add(total, count));
+      count = build.multiply(count, blocks_.back().tiles.emplace_back(countTiles(output, dimension)));
+    first = build.snapshot(build.add(first, count));
   }
-  const auto run = [&] {
-    locateThread(blocks);
-    declareBuffers(rounds);
-    body();
-  };
-  appendBlocks(build, total, shape.threadCount(), run, shape.minBlocks);
+  return first;
 }
 
-void Tile::locateThread(const std::vector<Blocks>& blocks) {
+void Tile::appendLoop(llvm::ArrayRef<Tile*> tiles, llvm::function_ref<void(Tile&)> body) {
+  Builder& build = tiles.front()->build;
+  Exprs starts = {tiles.front()->number(0)};
+  int64_t bytes = 0;
+  for (Tile* tile : tiles) {
+    starts.push_back(tile->numberBlocks(starts.back()));
+    bytes = std::max(bytes, tile->layOutBuffers());
+  }
+  const auto run = [&] {
+    const Expr* shared = build.intrinsic(Intrinsic::SharedArray, {build.site(), build.constant(bytes)},
+                                         build.types.pointer(build.types.integer(8, false), true));
+    const Value block(build, build.make(Op::BlockIndex, build.types.integer(32)));
+    const std::function<void(size_t)> runFrom = [&](size_t index) {
+      const auto runOwn = [&] {
+        tiles[index]->shared_ = shared;
+        tiles[index]->locateThread();
+        body(*tiles[index]);
+      };
+      if (index + 1 == tiles.size()) return runOwn();
+      build.branch(block < starts[index + 1], runOwn, [&] { runFrom(index + 1); });
+    };
+    runFrom(0);
+  };
+  appendBlocks(build, starts.back(), tiles.front()->shape.threadCount(), run, tiles.front()->shape.minBlocks);
+}
+
+void Tile::locateThread() {
   const Type* narrow = build.types.integer(32, false);
   const auto index = [&](Op op) { return build.convert(build.make(op, build.types.integer(32)), narrow); };
   const auto split = [&](const Expr*& rest, const Expr* width) {
@@ -78,20 +99,20 @@ void Tile::locateThread(const std::vector<Blocks>& blocks) {
   };
   const auto ofOwnOutput = [&](llvm::function_ref<const Expr*(size_t)> valueFor) {
     const Expr* value = valueFor(0);
-    for (size_t output = 1; output < blocks.size(); ++output) {
+    for (size_t output = 1; output < blocks_.size(); ++output) {
       const Expr* hasBegun =
-          build.binary(Op::LessEqual, build.convert(blocks[output].first, narrow), index(Op::BlockIndex));
+          build.binary(Op::LessEqual, build.convert(blocks_[output].first, narrow), index(Op::BlockIndex));
       value = build.conditional(hasBegun, valueFor(output), value);
     }
     return build.snapshot(value);
   };
-  const Expr* first = ofOwnOutput([&](size_t output) { return blocks[output].first; });
+  const Expr* first = ofOwnOutput([&](size_t output) { return blocks_[output].first; });
   const Expr* block = build.subtract(index(Op::BlockIndex), build.convert(first, narrow));
   const Expr* thread = index(Op::ThreadIndex);
   thread_ = build.snapshot(build.convert(thread, build.types.integer(32)));
   for (size_t dimension = stencil.rank; dimension-- > 0;) {
     Axis& axis = axes[dimension];
-    const Expr* tiles = ofOwnOutput([&](size_t output) { return blocks[output].tiles[dimension]; });
+    const Expr* tiles = ofOwnOutput([&](size_t output) { return blocks_[output].tiles[dimension]; });
     const Expr* start = ofOwnOutput([&](size_t output) { return launch.outputs[output].low[dimension]; });
     axis.outputEnd = ofOwnOutput([&](size_t output) { return launch.outputs[output].high[dimension]; });
     const Expr* middle = build.add(start, build.multiply(split(block, tiles), axis.pitch));
@@ -106,7 +127,8 @@ void Tile::locateThread(const std::vector<Blocks>& blocks) {
 }
 
 /// Where there is room, sweeps take turns in two halves of a buffer, which saves each of them a barrier.
-void Tile::declareBuffers(int64_t rounds) {
+int64_t Tile::layOutBuffers() {
+  const int64_t rounds = shape.streams ? shape.steps : 1;
   const int64_t exchanges = rounds * llvm::count_if(stencil.sweeps, [&](const GridSweep& sweep) {
                               return !sharedCells(sweep, shape).empty();
                             });
@@ -116,16 +138,19 @@ void Tile::declareBuffers(int64_t rounds) {
   }
   alternates_ =
       !launch.isInterior && exchanges % 2 == 0 && 2 * sharedBytes(stencil, shape) <= kSharedMemoryBytes;
+  int64_t bytes = 0;
   for (auto& [type, buffer] : buffers_) {
     const int64_t size =
         rows_.padding + static_cast<int64_t>(buffer.rows) * rows_.length * (alternates_ ? 2 : 1);
-    buffer.start = build.intrinsic(Intrinsic::SharedArray, {build.site(), build.constant(size)},
-                                   build.types.pointer(type, true));
+    buffer.offset = static_cast<int64_t>(llvm::alignTo(bytes, kWidestAccess));
+    bytes = buffer.offset + (size * layoutOf(type).size);
   }
+  return bytes;
 }
 
 const Expr* Tile::sharedEntry(const Type* type, const Expr* row, const Expr* threadDistance) {
-  const Expr* start = buffers_[type].start;
+  const Expr* start = build.convert(build.addressOf(Value(build, shared_)[buffers_[type].offset]),
+                                    build.types.pointer(type, true));
   const auto widen = [&](const Expr* value) { return build.convert(value, build.types.integer()); };
   const Expr* entry =
       build.add(widen(thread_), widen(build.add(build.multiply(row, number(rows_.length)), threadDistance)));
@@ -261,17 +286,54 @@ std::map<SharedCell, int64_t> Tile::publish(const GridSweep& sweep, Bricks brick
   return rows;
 }
 
-void Tile::runSweep(size_t index, const Expr* step, int64_t lag, const Expr* isEnabled, Bricks bricks) {
-  const GridSweep& sweep = stencil.sweeps[index];
-  const std::map<SharedCell, int64_t> rows = publish(sweep, bricks);
-  std::map<std::pair<SharedCell, int64_t>, const Expr*> fetched;
+Substitution Tile::enterStep(const Expr* step) {
   Substitution constants;
   if (stencil.counter != nullptr)
     constants[stencil.counter] =
         build.snapshot(build.add(launch.firstStep, build.convert(step, build.types.integer())));
-
   if (stencil.borders.areFar != nullptr) constants[stencil.borders.areFar] = build.boolean(launch.isInterior);
   build.append(clone(build.program, stencil.stepConstants, constants));
+  return constants;
+}
+
+void Tile::enterCell(size_t index, const Offsets& cell, Substitution& substitution) {
+  const GridSweep& sweep = stencil.sweeps[index];
+  for (const auto& [dimension, axis] : llvm::enumerate(sweep.axes)) {
+    if (axis == Subscript::kNoAxis) continue;
+    const Expr* position =
+        build.subtract(wrapped(dimension, cell[dimension]), launch.sweeps[index].low[dimension]);
+    substitution[sweep.step->stmt->loop->indices[axis]] =
+        build.snapshot(build.convert(position, build.types.integer()));
+  }
+}
+
+void Tile::prefetchStreams(const Expr* step) {
+  for (const auto& [index, sweep] : llvm::enumerate(stencil.sweeps)) {
+    for (const Access& access : sweep.step->accesses) {
+      const auto isAffine = [](const std::optional<Affine>& position) { return position.has_value(); };
+      if (sweep.isBorder() || !access.subscripts.empty() || !access.loops.empty() ||
+          !llvm::all_of(access.positions, isAffine))
+        continue;
+      for (const Offsets& cell : cells) {
+        if (cell.back() != 0) continue;
+        Substitution substitution = enterStep(step);
+        enterCell(index, cell, substitution);
+        Exprs positions;
+        for (const std::optional<Affine>& position : access.positions)
+          positions.push_back(
+              substitute(build.program, position.value_or(Affine()).toExpr(build), substitution));
+        build.intrinsic(ir::Intrinsic::Prefetch,
+                        {build.addressOf(build.element(build.use(access.array), positions))});
+      }
+    }
+  }
+}
+
+void Tile::runSweep(size_t index, const Expr* step, int64_t lag, const Expr* isEnabled, Bricks bricks) {
+  const GridSweep& sweep = stencil.sweeps[index];
+  const std::map<SharedCell, int64_t> rows = publish(sweep, bricks);
+  std::map<std::pair<SharedCell, int64_t>, const Expr*> fetched;
+  const Substitution constants = enterStep(step);
   const Expr* active = cellsIn(launch.sweeps[index], lag);
   active = build.snapshot(build.conditional(isEnabled, active, build.zero(active->type)));
   for (size_t bit = 0; bit < cells.size(); ++bit) {
@@ -311,12 +373,7 @@ void Tile::runSweep(size_t index, const Expr* step, int64_t lag, const Expr* isE
 void Tile::runIteration(size_t index, const Offsets& cell, const Exprs& values, Substitution substitution) {
   const GridSweep& sweep = stencil.sweeps[index];
   const Stmt& loop = *sweep.step->stmt;
-  for (const auto& [dimension, axis] : llvm::enumerate(sweep.axes)) {
-    if (axis == Subscript::kNoAxis) continue;
-    const Expr* position =
-        build.subtract(wrapped(dimension, cell[dimension]), launch.sweeps[index].low[dimension]);
-    substitution[loop.loop->indices[axis]] = build.snapshot(build.convert(position, build.types.integer()));
-  }
+  enterCell(index, cell, substitution);
   const Block body = clone(build.program, loop.blocks[kBody], substitution);
   Exprs elements;
   for (const Tap& tap : sweep.taps) elements.push_back(substitute(build.program, tap.element, substitution));

@@ -69,9 +69,8 @@ class Tile {
   const ir::Expr* number(int64_t value) { return build.constant(value, build.types.integer(32)); }
   /// How many tiles cover a box along one axis.
   const ir::Expr* countTiles(const Box& box, size_t dimension);
-  /// Appends the loop, with a block for each tile. `rounds` is how often `body` runs all the sweeps before it
-  /// comes back to the first.
-  void appendLoop(int64_t rounds, ir::Emit body);
+  /// Appends one loop with a block for each tile of these kinds, in their order. All have as many threads.
+  static void appendLoop(llvm::ArrayRef<Tile*> tiles, llvm::function_ref<void(Tile&)> body);
 
   const ir::Expr* coordinate(size_t dimension, int64_t position);
 
@@ -91,6 +90,10 @@ class Tile {
   /// planes behind the thread's.
   void runSweep(size_t index, const ir::Expr* step, int64_t lag, const ir::Expr* isEnabled, Bricks bricks);
 
+  /// Asks the cache for what one of the launch's iterations will read of the arrays that the For goes
+  /// through.
+  void prefetchStreams(const ir::Expr* step);
+
   /// How many values each thread can pass to `stage` at once.
   size_t stagingRows(const ir::Type* type) { return buffers_[type].rows; }
   void stage(llvm::ArrayRef<const ir::Expr*> values);
@@ -99,7 +102,8 @@ class Tile {
 
  private:
   struct Buffer {
-    const ir::Expr* start = nullptr;
+    /// In bytes, from `shared_`.
+    int64_t offset = 0;
     size_t rows = 0;
   };
 
@@ -109,8 +113,11 @@ class Tile {
     ir::Exprs tiles;
   };
 
-  void locateThread(const std::vector<Blocks>& blocks);
-  void declareBuffers(int64_t rounds);
+  /// Gives the tiles blocks from `first` on, and returns the number after the last.
+  const ir::Expr* numberBlocks(const ir::Expr* first);
+  void locateThread();
+  /// Returns the bytes that they take.
+  int64_t layOutBuffers();
   /// A mask, with a bit for each of `cells`. If it `wraps`, the box has no ends along a periodic dimension.
   const ir::Expr* cellsIn(const Box& box, int64_t lag, bool wraps = true);
   /// The coordinate of the cell of the grid that one of the brick stands for.
@@ -120,21 +127,27 @@ class Tile {
   const ir::Expr* elementAt(const ir::Expr* descriptor, const ir::Expr* distance, int64_t further);
   const ir::Expr* sharedEntry(const ir::Type* type, const ir::Expr* row, const ir::Expr* threadDistance);
   std::map<SharedCell, int64_t> publish(const GridSweep& sweep, Bricks bricks);
+  /// These declare the constants of an iteration of the For, and the indices of a sweep's.
+  ir::Substitution enterStep(const ir::Expr* step);
+  void enterCell(size_t index, const Offsets& cell, ir::Substitution& substitution);
   void runIteration(size_t index, const Offsets& cell, const ir::Exprs& values,
                     ir::Substitution substitution);
 
   const SharedRows rows_;
   /// Of each array.
   std::vector<ir::Exprs> steps_;
+  std::vector<Blocks> blocks_;
   const ir::Expr* thread_ = nullptr;
+  const ir::Expr* shared_ = nullptr;
   llvm::MapVector<const ir::Type*, Buffer> buffers_;
   bool alternates_ = false;
   bool usesSecondHalf_ = false;
 };
 
 /// Appends a loop in which each block loads a tile, runs the sweeps on it `launch.steps` times, and stores
-/// the middle of it. Each sweep spoils one more rim of the tile, so tiles overlap by that much.
-void appendResidentTiles(Tile tile);
+/// the middle of it. Each sweep spoils one more rim of the tile, so tiles overlap by that much. The tiles on
+/// the border wait for memory more than they compute, so they go first, and the interior's hide that.
+void appendResidentTiles(Tile border, Tile interior);
 
 /// The same, for a tile that is one plane thick and moves along the first axis. All `shape.steps` iterations
 /// are under way at once, each sweep a few planes behind the one before.

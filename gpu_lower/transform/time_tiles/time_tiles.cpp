@@ -223,14 +223,13 @@ class Tiler {
       launch_.outputs = {cover_};
       return appendStreamedTiles({build_, stencil_, large_, launch_});
     }
-    build_.branch(hasInterior_, [&] {
-      TileLaunch middle = launch_;
-      middle.outputs = {interior_};
-      middle.isInterior = true;
-      appendResidentTiles({build_, stencil_, large_, middle});
-    });
+    TileLaunch middle = launch_;
+    middle.outputs = {interior_};
+    middle.isInterior = true;
+    // An empty interior has no tiles, but their rims must still leave them a middle to divide by.
+    middle.steps = build_.snapshot(build_.conditional(hasInterior_, launch_.steps, number(0)));
     launch_.outputs = Geometry::slabs(cover_, interior_);
-    appendResidentTiles({build_, stencil_, small_, launch_});
+    appendResidentTiles({build_, stencil_, small_, launch_}, {build_, stencil_, large_, middle});
   }
 
   Region& region_;
