@@ -52,10 +52,15 @@ int spawn(const Process& process, int output, pid_t& child) {
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, process.input.c_str(), O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  if (!process.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, process.folder.c_str());
+  std::vector<std::string> arguments = process.arguments;
+  // glibc has an action that changes the folder only since 2.29.
+  if (!process.folder.empty()) {
+    arguments.insert(arguments.begin(), {"/bin/sh", "-c", R"(cd -P "$0" && exec "$@")",
+                                         std::filesystem::absolute(process.folder)});
+  }
   const std::vector<std::string> environment = environmentWith(process.environment);
-  const int error = posix_spawnp(&child, process.arguments.front().c_str(), &actions, nullptr,
-                                 pointersTo(process.arguments).data(), pointersTo(environment).data());
+  const int error = posix_spawnp(&child, arguments.front().c_str(), &actions, nullptr,
+                                 pointersTo(arguments).data(), pointersTo(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }

@@ -238,13 +238,13 @@ void profileFarAccess(Address address, size_t bytes, double start) {
       array != nullptr
           ? activityAt(array->site(), "host fetches pages of " + describeArray(array->site()))
           : Activity{.what = "host fetches pages of locale " + std::to_string(holderOf(address))};
-  record(abi::kHostLocale, gettid(), {activity, captureCallStack()}, start,
+  record(abi::kHostLocale, threadId(), {activity, captureCallStack()}, start,
          {.copies = 1, .bytesToHost = static_cast<int64_t>(bytes), .hostSeconds = secondsNow() - start},
          bytes);
 }
 
 void profileShipment(int32_t site, size_t bytes, double start) {
-  record(abi::kHostLocale, gettid(), {activityAt(site, "loop receives elements from other locales")}, start,
+  record(abi::kHostLocale, threadId(), {activityAt(site, "loop receives elements from other locales")}, start,
          {.copies = 1, .bytesToHost = static_cast<int64_t>(bytes), .hostSeconds = secondsNow() - start},
          bytes);
 }

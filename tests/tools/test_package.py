@@ -1,5 +1,7 @@
 """An installed tree, and each package, works away from the checkout."""
 
+import re
+
 from support import TOYC, FolderTest
 
 BUILD = TOYC.parents[1]
@@ -20,6 +22,14 @@ class Package(FolderTest):
     def test_installed_tree_can_move(self):
         self.succeed("cmake", "--install", BUILD, "--prefix", self.folder / "first")
         self.check_installation((self.folder / "first").rename(self.folder / "second place"))
+
+    def test_a_release_could_be_built_against_an_old_glibc(self):
+        glibc = self.succeed("c++", "-print-file-name=libc.so.6").strip()
+        versions = re.findall(r"GLIBC_2\.(\d+)\S*\s+(\w+)$", self.succeed("objdump", "-T", glibc), re.MULTILINE)
+        recent = {name for _, name in versions} - {name for minor, name in versions if int(minor) <= 28}
+        used = self.succeed("nm", "-uj", *BUILD.glob("libtoyc_*.a"), BUILD / "lib/toyc/libtoy_runtime.a").split()
+        # An old glibc's headers define these in other terms.
+        self.assertEqual({name for name in used if name in recent and not re.match("__|[fl]?stat(at)?(64)?$", name)}, set())
 
     def test_packages(self):
         self.succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
