@@ -42,11 +42,9 @@ if(TOYC_HAVE_CUDA)
 endif()
 
 # With an architecture named, ptxas assembles the PTX of every program.
-add_test(NAME programs COMMAND toyc test $<${TOYC_HAVE_CUDA}:--gpu-arch=sm_90> tests/programs examples
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME programs.heap COMMAND toyc test tests/programs examples WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(programs.heap PROPERTIES ENVIRONMENT TOY_CHECK_HEAP=1)
-set_tests_properties(programs programs.heap PROPERTIES RUN_SERIAL ON)
+add_test(NAME programs WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_EXPAND_LISTS
+         COMMAND toyc test $<${TOYC_HAVE_CUDA}:--gpu-arch=sm_90> --again-with=TOY_CHECK_HEAP=1 tests/programs examples)
+set_tests_properties(programs PROPERTIES RUN_SERIAL ON)
 
 file(GLOB script_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/*/test_*.py)
 foreach(script IN LISTS script_tests)

@@ -63,6 +63,8 @@ struct Invocation {
   /// 0 for one on each core.
   unsigned jobs = 0;
   unsigned timeoutSeconds = 120;
+  /// Each is a VARIABLE=VALUE.
+  std::vector<std::string> reruns;
   /// The flags that affect compilation, as given: `test` passes them on.
   std::vector<std::string> compilerFlags;
 };

@@ -32,6 +32,12 @@ Enumeration oneOf(std::initializer_list<llvm::StringRef> names, Value value) {
   return static_cast<Enumeration>(found - names.begin());
 }
 
+void addRerun(Invocation& invocation, Value value) {
+  if (value.starts_with('=') || value.find('=') == std::string::npos)
+    throw UsageError("expected VARIABLE=VALUE, found '" + value + "'");
+  invocation.reruns.push_back(value);
+}
+
 void addSetting(Invocation& invocation, Value value) {
   const size_t equals = value.find('=');
   if (equals == 0) throw UsageError("expected NAME=VALUE, found '" + value + "'");
@@ -184,6 +190,8 @@ constexpr auto kFlags = std::to_array<Flag>({
      [](Invocation& invocation, Value value) { invocation.jobs = numberUpTo(1024, value); }},
     {"--timeout", "SECONDS", Testing, "stop a compilation or a run that takes longer (default: 120)",
      [](Invocation& invocation, Value value) { invocation.timeoutSeconds = numberUpTo(86400, value); }},
+    {"--again-with", "VARIABLE=VALUE", Testing, "run each program once more, with this in its environment",
+     addRerun},
 
     {"--help", "", General, "show this text", set<&Invocation::command, Command::Help>},
     {"-h", "", General, "", set<&Invocation::command, Command::Help>},

@@ -61,18 +61,28 @@ std::string describeDifference(std::string_view expected, std::string_view actua
   return text;
 }
 
+using Environment = std::map<std::string, std::string>;
+
+void assign(Environment& environment, llvm::StringRef assignment) {
+  const auto [name, value] = assignment.split('=');
+  environment[name.str()] = value;
+}
+
+/// Where a program is run with each line of its .execopts. No round sees the files that another one made.
+struct Round {
+  std::string label;
+  Path folder;
+  Environment environment;
+};
+
 class GoldenTest {
  public:
   GoldenTest(const Path& source, const TestSettings& settings)
-      : source_(fs::absolute(source)), settings_(settings), environment_(settings.environment) {
-    for (const std::string& line : significantLines(sibling(source_, ".env"))) {
-      const auto [name, value] = llvm::StringRef(line).split('=');
-      environment_[name.str()] = value;
-    }
-  }
+      : source_(fs::absolute(source)), settings_(settings) {}
 
   std::string run() {
-    prepareScratchFolder();
+    std::vector<Round> rounds = {prepareRound(0, "")};
+    for (const std::string& rerun : settings_.reruns) rounds.push_back(prepareRound(rounds.size(), rerun));
     for (const Variant& build : readVariants(sibling(source_, ".compopts"))) {
       const Outcome compiled = compile(build);
       if (compiled.status != 0) {
@@ -80,12 +90,14 @@ class GoldenTest {
           return label(build) + problem;
         continue;
       }
-      for (const Variant& execution : readVariants(sibling(source_, ".execopts"))) {
-        Outcome ran = runProgram(execution);
-        ran.output.insert(0, compiled.output);
-        const std::string problem =
-            judge(ran, execution.goodName.empty() ? build.goodName : execution.goodName);
-        if (!problem.empty()) return label(build) + label(execution) + problem;
+      for (const Round& round : rounds) {
+        for (const Variant& execution : readVariants(sibling(source_, ".execopts"))) {
+          Outcome ran = runProgram(round, execution);
+          ran.output.insert(0, compiled.output);
+          const std::string problem =
+              judge(ran, execution.goodName.empty() ? build.goodName : execution.goodName);
+          if (!problem.empty()) return label(build) + round.label + label(execution) + problem;
+        }
       }
     }
     return {};
@@ -97,14 +109,22 @@ class GoldenTest {
   }
 
   Path executable() const { return scratch_.path() / source_.stem(); }
-  Path workingFolder() const { return scratch_.path() / ".work"; }
 
   /// The program sees its neighbours under their own names, but the files that it creates go elsewhere.
-  void prepareScratchFolder() const {
-    fs::create_directories(workingFolder());
+  Round prepareRound(size_t number, const std::string& assignment) const {
+    Round round{.folder = scratch_.path() / (".work" + std::to_string(number)),
+                .environment = settings_.environment};
+    fs::create_directories(round.folder);
     for (const auto& entry : fs::directory_iterator(source_.parent_path())) {
-      fs::create_symlink(entry.path(), workingFolder() / entry.path().filename());
+      fs::create_symlink(entry.path(), round.folder / entry.path().filename());
     }
+    if (!assignment.empty()) {
+      round.label = "with " + assignment + ": ";
+      assign(round.environment, assignment);
+    }
+    for (const std::string& line : significantLines(sibling(source_, ".env")))
+      assign(round.environment, line);
+    return round;
   }
 
   Outcome compile(const Variant& variant) const {
@@ -118,12 +138,12 @@ class GoldenTest {
     return execute(process);
   }
 
-  Outcome runProgram(const Variant& variant) const {
+  Outcome runProgram(const Round& round, const Variant& variant) const {
     // A test of `--emit` has nothing to run.
     if (!fs::exists(executable())) return {};
     Process process{.arguments = {executable()},
-                    .folder = workingFolder(),
-                    .environment = environment_,
+                    .folder = round.folder,
+                    .environment = round.environment,
                     .timeLimit = settings_.timeLimit};
     if (const Path input = sibling(source_, ".stdin"); fs::exists(input)) process.input = input;
     llvm::append_range(process.arguments, variant.arguments);
@@ -165,7 +185,6 @@ class GoldenTest {
 
   Path source_;
   const TestSettings& settings_;
-  std::map<std::string, std::string> environment_;
   TemporaryPath scratch_{""};
   /// Variants that share a .good file must agree, even while it is being updated.
   std::set<Path> usedGoods_;

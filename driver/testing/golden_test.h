@@ -14,6 +14,8 @@ struct TestSettings {
   Path compiler;
   std::vector<std::string> compilerFlags;
   std::map<std::string, std::string> environment;
+  /// For each VARIABLE=VALUE, every run is repeated with it, and must print the same.
+  std::vector<std::string> reruns;
   std::chrono::seconds timeLimit;
   /// Write the .good files instead of comparing with them.
   bool update = false;

@@ -43,6 +43,7 @@ int runTests(const Installation& installation, const Invocation& invocation) {
   const std::string device = describeDevice(installation);
   TestSettings settings{.compiler = installation.compiler(),
                         .compilerFlags = invocation.compilerFlags,
+                        .reruns = invocation.reruns,
                         .timeLimit = std::chrono::seconds(invocation.timeoutSeconds),
                         .update = invocation.update};
   // A program that is left to choose says that it chose the emulated device, which is no part of its output.

@@ -146,6 +146,18 @@ class Testing(FolderTest):
         self.write("three.good", "4\n")
         self.assertIn("with -sp=1: with --c=2: output differs", self.report("."))
 
+    def test_runs_again_with_another_environment(self):
+        self.write("a.toy", """
+            use FileSystem;
+            class Kept { }
+            mkdir("new");
+            new unmanaged Kept();""")
+        self.write("a.good", "")
+        self.assertIn("1 passed", self.report("--again-with=TOY_CHECK_HEAP=0", "."))
+        self.assertRegex(self.report("--again-with", "TOY_CHECK_HEAP=1", "."),
+                         "(?s)with TOY_CHECK_HEAP=1: .*never freed")
+        self.assertIn("expected VARIABLE=VALUE", run(TOYC, "test", "--again-with=x", self.folder).stderr)
+
     def test_only_fail_programs_have_failures_recorded(self):
         for name, text in (("a.toy", 'halt("no");'), ("fail_b.toy", 'halt("no");'), ("fail_c.toy", HELLO)):
             self.write(name, text)

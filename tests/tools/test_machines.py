@@ -41,7 +41,8 @@ class Machines(FolderTest):
         self.assertEqual(self.succeed(program, **limited(resource.RLIMIT_STACK, resource.RLIM_INFINITY)), "1000000\n")
 
     def test_target_cpu(self):
-        source = self.write("sum.toy", "config const n = 99; var A: [1..n] real = 1; A = A * A + 2; writeln(+ reduce A);")
+        source = self.write("sum.toy",
+                            "config const n = 99; var A: [1..n] real = 1; A = A * A + 2; writeln(+ reduce A);")
         for cpu, has_avx in [("x86-64", False), ("nehalem", False), ("znver3", True)]:
             with self.subTest(cpu):
                 self.succeed(TOYC, f"--target-cpu={cpu}", source)

@@ -28,8 +28,9 @@ class Package(FolderTest):
         versions = re.findall(r"GLIBC_2\.(\d+)\S*\s+(\w+)$", self.succeed("objdump", "-T", glibc), re.MULTILINE)
         recent = {name for _, name in versions} - {name for minor, name in versions if int(minor) <= 28}
         used = self.succeed("nm", "-uj", *BUILD.glob("libtoyc_*.a"), BUILD / "lib/toyc/libtoy_runtime.a").split()
-        # An old glibc's headers define these in other terms.
-        self.assertEqual({name for name in used if name in recent and not re.match("__|[fl]?stat(at)?(64)?$", name)}, set())
+        # The headers that go with an old glibc do these in other ways.
+        unwritten = re.compile(r"__|[fl]?stat(at)?(64)?$|pthread_\w+_clock")
+        self.assertEqual({name for name in used if name in recent and not unwritten.match(name)}, set())
 
     def test_packages(self):
         self.succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
