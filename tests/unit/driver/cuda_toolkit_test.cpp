@@ -18,7 +18,8 @@ TEST(CudaToolkit, TakesEachPartFromTheFirstLayoutThatHasIt) {
   const Path header = add("conda/targets/x86_64-linux/include/cuda_runtime.h");
   const Path ofDebian = add("debian/libdevice/libdevice.10.bc");
   const Path ofWheel = add("wheel/nvvm/libdevice/libdevice.10.bc");
-  const CudaToolkit found = CudaToolkit::in({"", top.path() / "conda", top.path() / "wheel", top.path() / "debian"});
+  const CudaToolkit found =
+      CudaToolkit::in({"", top.path() / "conda", top.path() / "wheel", top.path() / "debian"});
   EXPECT_EQ(found.ptxas, ptxas);
   EXPECT_EQ(found.headers, header.parent_path());
   EXPECT_EQ(found.libdevice, ofWheel);
