@@ -83,6 +83,8 @@ const ast::File* Compilation::findModule(std::string_view name) {
   for (const ast::File* file : input_.files)
     folders.push_back(Path(sources_.file(file->id).path).parent_path());
   folders.insert(folders.end(), invocation_.modulePath.begin(), invocation_.modulePath.end());
+  // C's libraries are bound in the way that a program would bind them.
+  folders.push_back(installation_.modules() / "bindings");
   for (const Path& folder : folders) {
     if (const ast::File* file = findIn(folder, name, /*isLibrary=*/false)) return file;
   }

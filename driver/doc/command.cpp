@@ -22,6 +22,7 @@ Pages libraryPages(doc::Shelf& shelf) {
   std::erase_if(pages, [](const Page& page) { return page.sections.empty(); });
   for (Page& page : pages) page.isCore = true;
   for (const ast::File* file : shelf.standardModules()) append(pages, pagesOf(*file, shelf));
+  std::ranges::sort(pages, {}, &Page::name);
   return pages;
 }
 

@@ -10,6 +10,7 @@ Shelf::Shelf(const Installation& installation)
     : folder_(installation.modules()),
       core_(loadLibraryFolder(folder_ / "core")),
       standardModules_(loadLibraryFolder(folder_)) {
+  for (const ast::File* file : loadLibraryFolder(folder_ / "bindings")) standardModules_.push_back(file);
   loadLibraryFolder(folder_ / "internal");
 }
 

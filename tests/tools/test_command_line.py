@@ -100,6 +100,24 @@ class OutsideLibraries(FolderTest):
 
 
 class Usage(FolderTest):
+    def test_netcdf_is_bound_or_its_package_is_named(self):
+        self.write("a.toy", """use NetCDF.C_NetCDF;
+            var file, rows, heat: c_int, Saved = [1.5, 2.5, 3.5], Read: [0..1] real;
+            on here.gpus[0] do Saved *= 2;
+            nc_create("heat.nc", NC_NETCDF4, file);
+            nc_def_dim(file, "rows", 3, rows);
+            nc_def_var(file, "heat", NC_DOUBLE, 1, rows, heat);
+            nc_put_var_double(file, heat, Saved[0]);
+            nc_close(file);
+            nc_open("heat.nc", NC_NOWRITE, file);
+            const start: c_size_t = 1, count: c_size_t = 2;
+            nc_get_vara_double(file, heat, start, count, Read[0]);
+            writeln(Read, " ", nc_inq_varid(file, "cold", heat) == NC_ENOTVAR);""")
+        if os.path.exists("/usr/include/netcdf.h"):
+            self.assertEqual(self.succeed(TOYC, "run", "a.toy"), "5.0 7.0 true\n")
+        else:
+            self.assertIn("needs the package libnetcdf-dev", self.fail_with(1, "a.toy"))
+
     def test_a_main_with_arguments_can_list_the_configs(self):
         self.write("a.toy", "use Help;\nconfig const size = 1;\nproc main(args: [] string) do printUsage();\n")
         self.assertIn("size: int(64)", self.succeed(TOYC, "run", "a.toy"))

@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/closures.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/externs.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
@@ -469,6 +470,7 @@ bool isCalledDirectly(const Context& context, const ast::ProcDecl& proc) {
 
 bool acceptsReceiver(Context& context, Proc& method, const Value& receiver) {
   if (receiver.isType() && method.declaration->thisIntent != Intent::Type) return false;
+  if (awaitsTypeOfC(context, method, receiver)) return false;
   const Value& wanted = receiverOf(context, method);
   if (receiver.is(ValueKind::Pattern)) {
     if (!wanted.is(ValueKind::Pattern) || wanted.pattern->kind != receiver.pattern->kind) return false;

@@ -329,8 +329,8 @@ Value unary(Context& context, Name op, const Value& operand) {
     return *own;
   if (op == "postfix!") {
     if (value.is(TypeKind::Class)) return assertNotNil(context, value);
-  } else if (op == "!" &&
-             (value.is(TypeKind::Bool) || value.is(TypeKind::Int) || value.is(TypeKind::Class))) {
+  } else if (op == "!" && (value.is(TypeKind::Bool) || value.is(TypeKind::Int) || value.is(TypeKind::Class) ||
+                           value.is(TypeKind::Pointer))) {
     return result(build.unary(Op::Not, asCondition(context, value).expr));
   } else if (isArithmetic(value) && op != "!" && (op != "~" || value.is(TypeKind::Int))) {
     // The least int is written as the negation of a literal that only a uint can hold.

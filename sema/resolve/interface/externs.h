@@ -19,4 +19,9 @@ std::optional<Value> constantOfC(Context& context, Name symbol, const Type* type
 /// `c_ptrTo(argument)`, if the argument names a proc.
 std::optional<Value> pointerToProc(Context& context, const ast::Expr& argument);
 
+/// `extern type`. It waits for its first use, since its header may be for another machine.
+bool declaresTypeOfC(const ast::Stmt& statement);
+/// Whether the method is of such a type that is still waiting, and so cannot be the receiver's.
+bool awaitsTypeOfC(Context& context, const Proc& method, const Value& receiver);
+
 }  // namespace toyc::sema

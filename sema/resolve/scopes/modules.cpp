@@ -5,6 +5,7 @@
 #include "frontend/walk.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/distributions.h"
+#include "sema/resolve/interface/externs.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
@@ -107,9 +108,7 @@ class Initializer {
 
   void run(Module& module, const ast::Stmt& statement) {
     Frame& frame = *context_.frame;
-    // A type of C waits for its first use, since its header may be for another machine.
-    const auto* variables = statement.as<ast::Variables>();
-    if (variables != nullptr && variables->isExtern && variables->intent == Intent::Type) return;
+    if (declaresTypeOfC(statement)) return;
     releaseOnceInitialized(context_, statement);
     if (const auto found = context_.names.globalOf.find(&statement); found != context_.names.globalOf.end()) {
       Global& global = *found->second;

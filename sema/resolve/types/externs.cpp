@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "frontend/walk.h"
 #include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
@@ -85,6 +86,21 @@ void adoptLayoutOfC(Context& context, Composite& record) {
       record.type);  // NOLINT(cppcoreguidelines-pro-type-const-cast): it is still being made
   type->cName = inC->spelling;
   type->cAlignment = std::min(inC->alignment, kMaxAlignment);
+}
+
+bool declaresTypeOfC(const ast::Stmt& statement) {
+  const auto* variables = statement.as<ast::Variables>();
+  return variables != nullptr && variables->isExtern && variables->intent == Intent::Type;
+}
+
+bool awaitsTypeOfC(Context& context, const Proc& method, const Value& receiver) {
+  // A number may be of such a type without the program having named it.
+  if (method.declaration->receiver == nullptr || (receiver.type != nullptr && !receiver.type->isAggregate()))
+    return false;
+  const Symbol* type = findSymbol(context, method.scope, ast::receiverName(*method.declaration));
+  return type != nullptr && type->global != nullptr && type->global->progress == Progress::NotStarted &&
+         declaresTypeOfC(*type->global->statement) &&
+         type->global->statement->cast<ast::Variables>().declarators.front().initializer == nullptr;
 }
 
 Value opaqueType(Context& context, const ast::Variables& statement, const ast::Pattern& name) {
