@@ -133,7 +133,7 @@ class Pipeline {
     if (compilation_->diagnostics().hasErrors()) return false;
     c_.emplace(compilation_->tools(), compilation_->program(), invocation_).findDeviceFunctions();
     if (invocation_.emit == Emit::Ir) emit(ir::toString(compilation_->program()));
-    verify(ir::Stage::Structured);
+    if (invocation_.command != Command::Check) verify(ir::Stage::Structured);
     timings_.endStep("sema, and parsing the library");
     if (invocation_.emit == Emit::Ir) return true;
 

@@ -1,9 +1,11 @@
 #include <cstdio>
 #include <new>
 
+#include "driver/allocation_cache.h"
 #include "driver/commands.h"
 #include "driver/errors.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Compiler.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/thread.h"
 #include "sema/input.h"
@@ -60,6 +62,8 @@ int main(int argc, char** argv) {
   llvm::thread worker(std::optional(toyc::sema::kStackBytes), [&] {
     // This gives the calling thread a spare stack, so that even an overflow is reported.
     llvm::sys::PrintStackTraceOnErrorSignal(argv[0]);
+    // A sanitizer must see each block come and go.
+    if (!LLVM_ADDRESS_SANITIZER_BUILD) toyc::driver::cacheSmallAllocations();
     status = toyc::driver::runCommand({argv + 1, argv + argc});
   });
   worker.join();
