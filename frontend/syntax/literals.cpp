@@ -41,8 +41,10 @@ uint32_t decodeEscape(Tree& tree, Span rest, std::string& value) {
     value += kMeanings[letter];
     return 2;
   }
-  if (text[1] == '\n') return 2;
-  if (text.starts_with("\\\r\n")) return 3;
+  if (text[1] == '\n' || text.starts_with("\\\r\n")) {
+    value += '\n';
+    return text[1] == '\n' ? 2 : 3;
+  }
   if (text[1] == 'x') {
     unsigned byte = 0;
     const auto [end, error] =

@@ -297,6 +297,7 @@ task_intent
   : intent NAME opt_type opt_initializer                    { $$ = {@$, $1, tree.text(@2), {}, $3, $4}; }
   | "var" NAME opt_type opt_initializer                     { $$ = {@$, Intent::Var, tree.text(@2), {}, $3, $4}; }
   | reduction "reduce" NAME                                 { $$ = {@$, Intent::Reduce, tree.text(@3), tree.text(@1)}; }
+  | NAME "(" expr ")" "reduce" NAME                         { $$ = {@$, Intent::Reduce, tree.text(@6), tree.text(@1), $3}; }
 
 // Declarations
 

@@ -1,5 +1,9 @@
 #include "sema/flow/domain_flow.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
+#include <utility>
+
 #include "ir/walk.h"
 #include "sema/tree/walk.h"
 
@@ -39,28 +43,44 @@ class Flow {
  public:
   explicit Flow(const tree::Program& program) : program_(program) {}
 
-  std::vector<DomainLink*> run(const tree::Block& start) {
+  void scanProgram(const tree::Block& start) {
+ during_ = program_.output.entry;
     scan(start, program_.output.entry);
     reach(program_.output.entry);
     while (!waiting_.empty()) {
       const ir::Function* function = waiting_.back();
       waiting_.pop_back();
+      during_ = function;
       if (const tree::Block* body = program_.bodyOf(function)) scan(*body, function);
-    }
-    Nodes changing = sourcesOf(Kind::Change, nullptr);
+ }
+ spread(disturbed_, {&enclosers_});
+ }
+
+ std::vector<DomainLink*> liveLinks() const {
+ Nodes changing = sourcesOf(Kind::Change, nullptr);
     spread(changing, {&aliases_.backward});
     spread(changing, {&aliases_.forward, &followers_.forward});
-    Nodes watched = sourcesOf(Kind::Follow, &changing);
+    Nodes followed = sourcesOf(Kind::Follow, &changing);
+    spread(followed, {&aliases_.backward, &followers_.backward});
+    Nodes watched = followed;
+    for (const auto& [link, subject] : steps_) {
+      if (link->step == Kind::Lend && disturbed_.contains(link) && changing.contains(subject))
+        watched.insert(subject);
+    }
     spread(watched, {&aliases_.backward, &followers_.backward});
     spread(watched, {&aliases_.forward});
 
     std::vector<DomainLink*> live;
-    for (const Step& step : steps_) {
-      const Kind kind = step.link->step;
-      const bool needsWatcher = kind == Kind::Change || kind == Kind::Create;
-      if (!step.link->isLive && changing.contains(step.subject) &&
-          (!needsWatcher || watched.contains(step.subject)))
-        live.push_back(step.link);
+    llvm::DenseSet<const ir::Expr*> lent;
+    for (const auto& [link, subject] : steps_) {
+      bool matters = changing.contains(subject);
+      if (link->step == Kind::Change || link->step == Kind::Create) matters &= watched.contains(subject);
+      // A loan matters if a domain is assigned while it lasts, or if an array that may outlast it follows it.
+ if (link->step == Kind::Lend) { matters &= disturbed_.contains(link) || (link->level == 0 && followed.contains(nodeOf(link->target)));
+        if (matters) lent.insert(link->target);
+      }
+      if (link->step == Kind::Recall) matters = lent.contains(link->source);
+      if (matters && !link->isLive) live.push_back(link);
     }
     return live;
   }
@@ -99,7 +119,7 @@ class Flow {
         owner = owner->parent;
       return &owner->fields[place->integer];
     }
-    if (place->op == Op::Dereference && received_.contains((*place)[0]->variable))
+    if (place->op == Op::Dereference && identities_.contains((*place)[0]->variable))
       return (*place)[0]->variable;
     return place->variable;
   }
@@ -109,23 +129,29 @@ class Flow {
   }
 
   void scan(const tree::Block& block, const ir::Function* function) {
-    tree::forEachNode(block, [&](tree::Node& node) {
-      if (auto* link = node.as<DomainLink>()) return scanLink(*link, function);
-      if (const auto* declaration = node.as<tree::Declare>();
-          declaration != nullptr && declaration->value != nullptr)
-        alias(declaration->value, declaration->variable);
-      if (const auto* heap = node.as<tree::HeapVariable>();
-          heap != nullptr && holdsDomain(heap->variable->type))
-        aliases_.add(nullptr, heap->variable);
-      if (const auto* call = node.as<tree::Call>()) scanCall(call->target, call->arguments, call->dispatches);
-      if (const auto* release = node.as<tree::Release>())
-        scanCall(release->function, {release->place}, release->place->type->is(TypeKind::Class));
-      if (const auto* parallel = node.as<tree::Parallel>()) {
-        for (const ir::Reduction& reduction : parallel->loop.reductions) reach(reduction.combine);
-        if (parallel->loop.scan) reach(parallel->loop.scan->combine);
-      }
-      for (const ir::Expr* operand : tree::partsOf(node).operands) scanAddresses(operand);
-    });
+    const llvm::SaveAndRestore outer(during_);
+    for (tree::Node* node : block) {
+      scan(*node, function);
+      for (const tree::Block* inner : tree::partsOf(*node).blocks) scan(*inner, function);
+    }
+  }
+
+  void scan(tree::Node& node, const ir::Function* function) {
+    if (auto* link = node.as<DomainLink>()) return scanLink(*link, function);
+    if (const auto* declaration = node.as<tree::Declare>();
+        declaration != nullptr && declaration->value != nullptr)
+      alias(declaration->value, declaration->variable);
+    if (const auto* heap = node.as<tree::HeapVariable>();
+        heap != nullptr && holdsDomain(heap->variable->type))
+      aliases_.add(nullptr, heap->variable);
+    if (const auto* call = node.as<tree::Call>()) scanCall(call->target, call->arguments, call->dispatches);
+    if (const auto* release = node.as<tree::Release>())
+      scanCall(release->function, {release->place}, release->place->type->is(TypeKind::Class));
+    if (const auto* parallel = node.as<tree::Parallel>()) {
+      for (const ir::Reduction& reduction : parallel->loop.reductions) reach(reduction.combine);
+      if (parallel->loop.scan) reach(parallel->loop.scan->combine);
+    }
+    for (const ir::Expr* operand : tree::partsOf(node).operands) scanAddresses(operand);
   }
 
   void scanAddresses(const ir::Expr* operand) {
@@ -143,23 +169,40 @@ class Flow {
   void scanCall(const ir::Function* callee, const ir::Exprs& arguments, bool dispatches) {
     if (callee == nullptr) return;
     reach(callee);
-    for (size_t i = 0; i < std::min(callee->parameters.size(), arguments.size()); ++i)
+    enclosers_[callee].push_back(during_);
+    for (size_t i = 0; i < std::min(callee->parameters.size(), arguments.size()); ++i) {
       alias(arguments[i], callee->parameters[i]);
-    for (size_t i = 0; dispatches && i < program_.classes.size(); ++i)
-      scanCall(program_.classes[i]->implementation(callee), arguments, false);
+      if (!identities_.contains(arguments[i]->variable)) continue;
+      identities_.insert(callee->parameters[i]);
+      followers_.add(arguments[i]->variable, callee->parameters[i]);
+    }
+    for (size_t i = 0; dispatches && i < program_.classes.size(); ++i) {
+      const ir::Function* actual = program_.classes[i]->implementation(callee);
+      scanCall(actual, arguments, false);
+      if (actual == nullptr || !actual->result->isHeapArray()) continue;
+      // If one of them passes its result's domain back, all must.
+      followers_.add(actual, callee);
+      followers_.add(callee, actual);
+    }
   }
 
   void scanLink(DomainLink& link, const ir::Function* function) {
     Node subject = link.source != nullptr ? nodeOf(link.source) : nullptr;
+    if (link.step == Kind::Receive || link.step == Kind::Keep) identities_.insert(link.identity);
     if (link.step == Kind::Receive) {
-      received_.insert(link.identity);
       subject = link.function;
+    } else {
+      reach(link.function);
     }
-    if (link.step == Kind::Follow) reach(link.function);
-    if (link.target != nullptr) followers_.add(subject, nodeOf(link.target));
-    if (link.step == Kind::Identify || link.step == Kind::Return) {
-      if (link.source != nullptr) followers_.add(subject, function);
-      subject = function;
+    if (link.step == Kind::Change) disturbed_.insert(during_);
+    if (link.step == Kind::Lend) enclosers_[&link].push_back(std::exchange(during_, &link));
+    if (link.target != nullptr && (link.step != Kind::Lend || link.level == 0))
+      followers_.add(subject, nodeOf(link.target));
+    if (link.identity != nullptr && link.step != Kind::Receive) {
+      const bool returns = link.step == Kind::Identify || link.step == Kind::Return;
+      const Node holder = returns ? static_cast<Node>(function) : link.identity;
+      if (link.source != nullptr) followers_.add(subject, holder);
+      subject = holder;
     }
     steps_.push_back({&link, subject});
   }
@@ -167,7 +210,14 @@ class Flow {
   const tree::Program& program_;
   std::vector<const ir::Function*> waiting_;
   llvm::DenseSet<const ir::Function*> reached_;
-  llvm::DenseSet<const ir::Variable*> received_;
+  /// The pointers that stand for a domain's identity.
+  llvm::DenseSet<const ir::Variable*> identities_;
+  /// The innermost loan, or else the function, that lasts while the node being scanned runs.
+  Node during_ = nullptr;
+  /// From a loan or a function to those that last while it does.
+  Edges enclosers_;
+  /// Those during which some domain is assigned.
+  Nodes disturbed_;
   /// From a place to the references to it.
   Graph aliases_;
   /// From a domain to the arrays over it.
@@ -178,7 +228,9 @@ class Flow {
 }  // namespace
 
 std::vector<DomainLink*> findLiveLinks(const tree::Program& program, const tree::Block& start) {
-  return Flow(program).run(start);
+  Flow flow(program);
+ flow.scanProgram(start);
+ return flow.liveLinks();
 }
 
 }  // namespace toyc::sema::flow

@@ -46,9 +46,11 @@ void lower(Emitter& emitter, const tree::DomainLink& node) {
       pass("toy_domain_created", nothing, kReason);
       break;
     case Step::Follow:
+    case Step::Lend:
       watch(emitter, node);
       break;
     case Step::End:
+    case Step::Recall:
       // No reason of its own: freeing the array comes next, and is what a kernel is refused for.
       pass("toy_unwatch_domain", nothing, {});
       break;
@@ -56,6 +58,14 @@ void lower(Emitter& emitter, const tree::DomainLink& node) {
       build.declare(node.identity, build.zero(untyped(build)));
       if (node.source != nullptr)
         build.assign(build.use(node.identity), pass("toy_domain_identity", untyped(build), kReason));
+      break;
+    case Step::Keep:
+      if (node.source == nullptr) break;
+      build.branch(node.condition != nullptr ? emitter.value(node.condition) : build.boolean(true), [&] {
+        build.assign(
+            emitter.value(build.use(node.identity)),
+            build.convert(pass("toy_domain_identity", untyped(build), kReason), node.identity->type));
+      });
       break;
     case Step::Return:
       emitter.callRuntime("toy_return_domain", nothing, {build.use(node.identity)}, kReason);

@@ -175,7 +175,8 @@ class Bindings::Binder {
     for (const ast::TaskIntent& intent : intents) {
       bind(intent.type);
       bind(intent.initializer);
-      if (intent.type == nullptr && intent.initializer == nullptr) mention(intent.name, intent.span);
+      if (intent.intent == ast::Intent::Reduce || (intent.type == nullptr && intent.initializer == nullptr))
+        mention(intent.name, intent.span);
       declare(intent.name, intent.span);
     }
   }

@@ -127,11 +127,8 @@ void analyzeProgram(Context& context) {
   if (!context.diagnostics.hasErrors()) checkSettings(context);
 }
 
-}  // namespace
-
-void resolveProgram(const Input& input, const Sources& sources, Diagnostics& diagnostics,
-                    tree::Program& resolved) {
-  Context context(input, sources, diagnostics, resolved);
+void resolveOnce(Context& context) {
+  tree::Program& resolved = context.resolved;
   ir::Program& program = resolved.output;
   context.core = makeScope(context, nullptr);
   program.entry = program.makeFunction({}, program.types.integer(32));
@@ -139,9 +136,26 @@ void resolveProgram(const Input& input, const Sources& sources, Diagnostics& dia
   try {
     inFrame(context, program.entry, &body, context.core, [&] { analyzeProgram(context); });
   } catch (const Stop&) {
-    assert(diagnostics.hasErrors());
+    assert(context.diagnostics.hasErrors());
   }
   body.insert(body.begin(), context.agenda.libraryStart.begin(), context.agenda.libraryStart.end());
+}
+
+}  // namespace
+
+void resolveProgram(const Input& input, const Sources& sources, Diagnostics& diagnostics,
+                    tree::Program& resolved) {
+  // Each round but the last refutes an assumption, of which a program has only so many.
+  for (Refutations known;; resolved.clear()) {
+    Diagnostics found;
+    Context context(input, sources, found, resolved);
+    context.refutations = known;
+    resolveOnce(context);
+    for (auto& [span, refuted] : context.newRefutations) known[span].merge(refuted);
+    if (known != context.refutations) continue;
+    for (const Diagnostic& diagnostic : found.all()) diagnostics.report(diagnostic);
+    return;
+  }
 }
 
 }  // namespace toyc::sema

@@ -178,6 +178,12 @@ struct DomainLink {
     Return,
     /// `target`, which `identity` points at, is the domain of the array that `function` has returned.
     Receive,
+    /// If there is no `condition` or it holds, the pointer `identity` comes to stand for `source`, if any.
+    Keep,
+    /// As Follow, for an array that belongs to something else, and only until the end of the block.
+    Lend,
+    /// Ends the loans of the array `source`.
+    Recall,
   };
 
   Step step = Step::Change;
@@ -188,6 +194,7 @@ struct DomainLink {
   ir::Variable* identity = nullptr;
   const ir::Expr* domains = nullptr;
   size_t level = 0;
+  const ir::Expr* condition = nullptr;
   bool isLive = false;
 };
 

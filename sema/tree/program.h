@@ -57,6 +57,14 @@ class Program {
   /// whose value is a param, has one although it leaves no node.
   std::vector<Reference> references;
 
+  /// Makes this and its `output` empty again.
+  void clear() {
+    ir::Program& target = output;
+    std::destroy_at(this);
+    std::destroy_at(&target);
+    std::construct_at(this, *std::construct_at(&target));
+  }
+
   /// Gives the function an empty body, if it has none yet.
   Block& define(ir::Function* declaration) {
     Function*& function = byDeclaration_[declaration];

@@ -30,7 +30,9 @@ class Collector {
   void operator()(const NewArray& node) const { add(node.variable, node.domain, node.sizes); }
   void operator()(const Subscript& node) const { add(node.array, node.indices, node.firsts, node.positions); }
   void operator()(const Nest& node) const { add(node.place); }
-  void operator()(const DomainLink& node) const { add(node.source, node.target, node.domains); }
+  void operator()(const DomainLink& node) const {
+    add(node.source, node.target, node.domains, node.condition);
+  }
   void operator()(const Region& node) const { add(node.body); }
   void operator()(const If& node) const { add(node.condition, node.then, node.otherwise); }
   void operator()(const Loop& node) const { add(node.body); }

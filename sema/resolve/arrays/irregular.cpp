@@ -118,6 +118,11 @@ Value typeOfIrregular(Context& context, const Value& value) {
 }
 
 const ir::Expr* makeIrregular(Context& context, const Value& type) {
+  if (type.items.empty())
+    fail(context, code::kUnsupportedUse, {},
+         concat("the domain of '", type.type,
+                "' is not known here: array types with run-time bounds as arguments are not supported"),
+         "write the array's type with its domain");
   return takeValue(context, callMethod(context, Value::of(type.type), "_over",
                                        {{{}, type.items[0]}, {{}, type.items[1]}}));
 }
@@ -157,6 +162,7 @@ Sequence overIrregular(Context& context, const Value& value) {
   Sequence sequence = mapped(iterate(context, callMethod(context, whole, "these")), [whole](Value element) {
     element.isMutable &= whole.isMutable;
     element.owner = whole.owner;
+    element.usage = whole.usage;
     return element;
   });
   sequence.tagged = nullptr;

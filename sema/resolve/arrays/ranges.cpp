@@ -47,7 +47,12 @@ Value makeRange(Context& context, const Value& low, const Value& high, bool excl
                     {bound(low), bound(high), flag(hasLow), flag(hasHigh), flag(excludesHigh)});
   }
   const Type* index = hasLow && hasHigh ? commonType(context, low, high) : (hasLow ? low : high).type;
-  if (!hasLow && !hasHigh) index = context.types.integer();
+  const auto isNegative = [](const Value& bound) {
+    return bound.isParam && bound.is(TypeKind::Int) && bound.type->isSigned && bound.expr->integer < 0;
+  };
+  const bool wraps = index != nullptr && index->is(TypeKind::Int) && !index->isSigned &&
+                     (isNegative(low) || isNegative(high));
+  if (wraps || (!hasLow && !hasHigh)) index = context.types.integer();
   if (index == nullptr ||
       (!index->is(TypeKind::Int) && !index->is(TypeKind::Enum) && !index->is(TypeKind::Bool))) {
     const Value& wrong = hasLow && (!low.is(TypeKind::Int) || !hasHigh) ? low : high;

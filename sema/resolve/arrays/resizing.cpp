@@ -2,6 +2,8 @@
 // variables and the fields of objects register theirs with the runtime. Records move, so their array fields
 // are found from the domain field instead.
 
+#include <algorithm>
+
 #include "ir/walk.h"
 #include "sema/flow/domain_flow.h"
 #include "sema/resolve/interface/aggregates.h"
@@ -134,6 +136,67 @@ void resizeDependents(Context& context, const ir::Expr* place) {
   context.build().call(function, {(*place)[0]});
 }
 
+/// It is null until a live link gives it a domain.
+const ir::Expr* declareIdentity(Context& context, const Type* array) {
+  const Type* type = context.types.pointer(array->domain, true);
+  return context.build().local(type, context.build().zero(type));
+}
+
+void follow(Context& context, const ir::Expr* array, const Exprs& places, const Exprs& domains, bool isNested,
+            Step step = Step::Follow) {
+  const Type* own = array->type;
+  for (size_t level = 0; level < places.size(); ++level, own = own->element) {
+    if (!hasIdentity(places[level]) || !own->isHeapArray() || places[level]->type != own->domain) continue;
+    addLink(context,
+            {.step = step,
+             .source = places[level],
+             .target = array,
+             .domains = context.build().tuple(domains),
+             .level = level},
+            [&context, isNested](DomainLink& link) {
+              link.function = resizer(context, link.target->type, link.domains->type, link.level, isNested);
+            });
+  }
+}
+
+/// The function that the runtime calls to take a slice again. `shape` holds the address of its array, and its
+/// arguments. If `isOwn`, it is the first of those that has changed.
+ir::Function* reslicer(Context& context, const Type* slice, const Type* shape, bool isOwn) {
+  return helper(context, concat("reslice ", shape->id, isOwn ? " own" : ""), slice, context.types.voidType(),
+                [&] {
+                  tree::Builder& build = context.build();
+                  Values arguments = {Value::data(addParameter(context, slice, true), true)};
+                  const ir::Expr* changed = addParameter(context, shape->fields[1].type, true);
+                  const ir::Expr* all = addParameter(context, shape, true);
+                  if (isOwn) build.assign(build.field(all, 1), changed);
+                  arguments.push_back(Value::data(build.dereference(build.field(all, 0)), true));
+                  for (size_t i = 1; i < shape->fields.size(); ++i)
+                    arguments.push_back(Value::data(build.field(all, i)));
+                  callCore(context, "_reslice", arguments);
+                });
+}
+
+/// Returns whether either of the slice's domains may change.
+bool lendSlice(Context& context, const Value& slice) {
+  const Values& slicing = *slice.slicing;
+  // The elements of a slice of a slice move when the variable behind both is resized.
+  const bool isOfView = !hasOwnDomain(slicing[0].type) && slice.owner != nullptr;
+  const Value& whole = isOfView ? slice.owner->value : slicing[0];
+  const bool isOwn = whole.is(TypeKind::Array) && hasOwnDomain(whole.type);
+  const Exprs places = {slice.follows, isOwn ? domainPlaceOf(context, whole) : nullptr};
+  for (size_t level = 0; level < places.size(); ++level) {
+    if (!hasIdentity(places[level]) || !slicing[0].expr->isPlace()) continue;
+    addLink(context, {.step = Step::Lend, .source = places[level], .target = slice.expr, .level = level},
+            [&context, &slicing](DomainLink& link) {
+              Exprs parts = {context.build().addressOf(slicing[0].expr)};
+              for (const Value& argument : llvm::drop_begin(slicing)) parts.push_back(argument.expr);
+              link.domains = context.build().tuple(std::move(parts));
+              link.function = reslicer(context, link.target->type, link.domains->type, link.level == 0);
+            });
+  }
+  return std::ranges::any_of(places, hasIdentity);
+}
+
 }  // namespace
 
 const ir::Expr* domainPlaceOf(Context& context, const Value& value) {
@@ -141,8 +204,7 @@ const ir::Expr* domainPlaceOf(Context& context, const Value& value) {
     return value.sequence->domain != nullptr ? value.sequence->follows : nullptr;
   if (value.follows != nullptr) return value.follows;
   if (value.is(TypeKind::Domain)) return hasIdentity(value.expr) ? value.expr : nullptr;
-  if (!value.is(TypeKind::Array) || value.type->storage != ir::Storage::Owned || value.isTemporary ||
-      !value.expr->isPlace())
+  if (!value.is(TypeKind::Array) || !value.type->isHeapArray() || value.isTemporary || !value.expr->isPlace())
     return nullptr;
   const ir::Expr* array = value.expr;
   if (array->op == Op::Field && (*array)[0]->type->is(TypeKind::Record)) {
@@ -157,24 +219,95 @@ const ir::Expr* domainPlaceOf(Context& context, const Value& value) {
 
 void followDomains(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
                    bool isNested) {
-  Exprs places = domainsOf(type);
-  Exprs domains = places;
-  if (places.empty() && array->type->isHeapArray()) {
-    places = {domainOfValue};
-    domains = {context.build().arrayDomain(array)};
+  if (const Exprs declared = domainsOf(type); !declared.empty())
+    return follow(context, array, declared, declared, isNested);
+  if (array->type->isHeapArray())
+    follow(context, array, {domainOfValue}, {context.build().arrayDomain(array)}, isNested);
+}
+
+void followUntilEnd(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
+                    const ir::Expr* domainOfElements) {
+  if (!array->type->is(TypeKind::Array) || isPlain(context, array->type)) return;
+  if (domainOfElements != nullptr) {
+    Exprs domains = domainsOf(typeOfArray(context, array));
+    domains.resize(2);
+    follow(context, array, {domainOfValue, domainOfElements}, domains, false);
+  } else {
+    followDomains(context, array, type, domainOfValue, false);
   }
-  const Type* own = array->type;
-  for (size_t level = 0; level < places.size(); ++level, own = own->element) {
-    if (!hasIdentity(places[level]) || !own->isHeapArray() || places[level]->type != own->domain) continue;
-    addLink(context,
-            {.step = Step::Follow,
-             .source = places[level],
-             .target = array,
-             .domains = context.build().tuple(domains),
-             .level = level},
-            [&context, isNested](DomainLink& link) {
-              link.function = resizer(context, link.target->type, link.domains->type, link.level, isNested);
-            });
+  // It stops following its domain on every way out, even if the proc returns it.
+  addCleanup(context, [&context, array] { leaveDomains(context, array); }, {.isFree = true});
+}
+
+const ir::Expr* noteDomainOfElements(Context& context, Value& value) {
+  if (!value.is(ValueKind::Sequence) || value.sequence->candidates || !value.sequence->scan.empty())
+    return nullptr;
+  const Type* type = elementTypeOf(context, value);
+  if (!hasOwnDomain(type)) return nullptr;
+  tree::Builder& build = context.build();
+  const ir::Expr* identity = declareIdentity(context, type);
+  const auto keep = [&context, identity](const Value& element, const ir::Expr* isFirst) {
+    if (const ir::Expr* domain = domainPlaceOf(context, element);
+        domain != nullptr && domain->type == identity->type->element)
+      context.build().append(DomainLink{
+          .step = Step::Keep, .source = domain, .identity = identity->variable, .condition = isFirst});
+    return element;
+  };
+  Sequence noting = *value.sequence;
+  if (noting.hasPositions()) {
+    noting.at = [&context, keep, at = noting.at, counts = noting.counts](const Exprs& positions) {
+      return keep(at(positions), context.build().binary(Op::Equal, orderOf(context, positions, counts),
+                                                        context.build().constant(0)));
+    };
+  } else {
+    const ir::Expr* isUnknown = build.binary(Op::Equal, identity, build.zero(identity->type));
+    noting.generate = [keep, isUnknown, generate = noting.generate](Consumer consume) {
+      generate([&](const Value& element) { consume(keep(element, isUnknown)); });
+    };
+  }
+  value.sequence = std::make_shared<Sequence>(std::move(noting));
+  return build.dereference(identity);
+}
+
+bool hasOwnDomain(const Type* type) { return type->isHeapArray() && type->storage == ir::Storage::Owned; }
+
+const ir::Expr* passDomainOf(Context& context, const Value& array, const Type* formal) {
+  const ir::Expr* identity = declareIdentity(context, formal);
+  const ir::Expr* domain = domainPlaceOf(context, array);
+  if (domain != nullptr && domain->type != formal->domain) domain = nullptr;
+  context.build().append(DomainLink{.step = Step::Keep, .source = domain, .identity = identity->variable});
+  return identity;
+}
+
+void followPassedDomain(Context& context, const ir::Expr* formal) {
+  const ir::Expr* identity = addParameter(context, context.types.pointer(formal->type->domain, true), false);
+  followUntilEnd(context, formal, {}, context.build().dereference(identity));
+}
+
+Value lendDomainOf(Context& context, Value array) {
+  if (!array.is(TypeKind::Array) || !array.type->isHeapArray() || context.frame->position != nullptr ||
+      context.sources.isLibrary(context.span()))
+    return array;
+  if (array.slicing != nullptr) {
+    array.expr = asPlace(context, array.expr);
+    if (!lendSlice(context, array)) return array;
+  } else {
+    const ir::Expr* domain = array.expr->op == Op::Field ? domainPlaceOf(context, array) : nullptr;
+    if (domain == nullptr || ir::equal(domain, context.build().arrayDomain(array.expr))) return array;
+    array = stabilize(context, array);
+    follow(context, array.expr, {domain}, {domain}, true, Step::Lend);
+  }
+  addCleanup(context,
+             [&context, lent = array.expr] { context.build().append(DomainLink{Step::Recall, lent}); },
+             {.isFree = true});
+  return array;
+}
+
+void endLoans(Context& context, size_t since) {
+  for (Cleanup& cleanup : llvm::drop_begin(context.frame->cleanups, since)) {
+    if (cleanup.node == nullptr || !cleanup.node->isFree) continue;
+    cleanup.resolve();
+    cancelCleanup(context, cleanup);
   }
 }
 
@@ -215,10 +348,10 @@ tree::Block returnDomainOf(Context& context, const ir::Expr* domain) {
 }
 
 const ir::Expr* receiveDomain(Context& context, ir::Function* callee) {
-  const Type* result = callee->result;
-  if (!result->isHeapArray() || result->storage != ir::Storage::Owned) return nullptr;
+  if (!hasOwnDomain(callee->result)) return nullptr;
   tree::Builder& build = context.build();
-  ir::Variable* identity = context.program.makeVariable({}, context.types.pointer(result->domain, true));
+  ir::Variable* identity =
+      context.program.makeVariable({}, context.types.pointer(callee->result->domain, true));
   const ir::Expr* domain = build.dereference(build.use(identity));
   build.append(DomainLink{.step = Step::Receive, .target = domain, .function = callee, .identity = identity});
   return domain;

@@ -13,95 +13,67 @@
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
 
-/// An array formal with no intent is `ref` if its proc writes it.
-bool mayWriteFormal(Context& context, const FormalOf& own) {
-  const ast::Formal& formal = *own.formal;
-  if (formal.intent != Intent::Default || own.proc->scope->module->isLibrary) return false;
-  const auto isRoot = [&](const Mention& each) {
-    return each.binding != nullptr && isWithin(each.binding->declaration, formal.pattern.span);
-  };
-  return mayWrite(context, *own.proc->declaration, isRoot, false);
-}
-
-/// A `ref` formal makes its argument a place, unless its proc only passes that on to a caller who reads it,
-/// and another proc would do the same with a constant.
-bool needsPlace(const std::vector<FormalOf>& formals, bool isRead) {
-  const auto takes = [](const FormalOf& each) { return takesPlace(each.formal->intent); };
-  const bool hasReader = isRead && !std::ranges::all_of(formals, takes);
-  return std::ranges::any_of(formals, [&](const FormalOf& each) {
-    return takes(each) && (!hasReader || each.proc->declaration->returnIntent != Intent::Ref);
-  });
-}
-
 Value analyzeArgument(Context& context, const Value& callee, const ast::Call& call, size_t index) {
   const ast::Expr& argument = *call.arguments[index].value;
+  // The formal has no bearing on a literal or on an operator's result.
+  if (argument.kind <= ast::ExprKind::Nil || argument.kind == ast::ExprKind::Binary ||
+      argument.kind == ast::ExprKind::Range)
+    return analyzeRead(context, argument);
   const std::vector<FormalOf> formals = formalsFor(context, callee, call.arguments, index);
   const auto any = [&](bool (*holds)(Intent)) {
     return std::ranges::any_of(formals, [&](const FormalOf& each) { return holds(each.formal->intent); });
   };
   const auto isPrograms = [](const FormalOf& each) { return !each.proc->scope->module->isLibrary; };
-  const auto writes = [&](const FormalOf& each) { return mayWriteFormal(context, each); };
   if (argument.kind == ast::ExprKind::Tuple && !any(copies) && !any(takesPlace) && !formals.empty() &&
       std::ranges::all_of(formals, isPrograms))
-    return analyzeTuple(context, argument.cast<ast::Tuple>(),
-                        std::ranges::any_of(formals, writes) ? TupleUse::Writes : TupleUse::Refers);
-  const bool mayCall = argument.kind == ast::ExprKind::Call || argument.kind == ast::ExprKind::Member;
-
-  if (needsPlace(formals, context.frame->read == call.span) ||
-      (mayCall && std::ranges::any_of(formals, writes)))
+    return analyzeTuple(context, argument.cast<ast::Tuple>(), TupleUse::Refers);
+  if (!formals.empty() &&
+      std::ranges::all_of(formals, [](const FormalOf& each) { return takesPlace(each.formal->intent); }))
     return analyze(context, argument);
   const SaveAndRestore bound(context.frame->bound, any(refers) ? argument.span : Span());
   const SaveAndRestore copied(context.frame->copied, any(copies) ? argument.span : Span());
-  Value value = analyzeRead(context, argument);
-  // An array is written by rising index, but a loop expression that counts down in its own order.
-  const auto isWritten = [&](const FormalOf& each) { return !isPrograms(each) && each.formal->isVariadic; };
-  const ir::Expr* shape = value.is(ValueKind::Sequence) ? value.sequence->domain : nullptr;
-  if (shape != nullptr && shape->type->isStrided && shape->type->rank == 1 &&
-      std::ranges::any_of(formals, isWritten))
-    value.sequence = std::make_shared<Sequence>(flattened(context, *value.sequence));
-  return value;
+  return analyzeRead(context, argument);
 }
 
-/// The same rule for the object of the method that is being called. Where that object is itself a call, its
-/// type decides which methods there are.
-bool needsPlace(Context& context, const ast::Member& method) {
-  if (!isChanger(context, method.name, true)) return false;
-  if (method.object->kind == ast::ExprKind::Identifier || context.silence > 0 ||
-      context.sources.isLibrary(method.span))
-    return true;
-  Value object;
-  const SaveAndRestore trying(context.isTrying, true);
-  const SaveAndRestore uncounted(context.abandoned);
-  compiles(context, [&] { object = analyzeRead(context, *method.object); });
-  if (!object.is(TypeKind::Record) || isSharedByTasks(context, object.type))
-    return !object.is(TypeKind::Class);
+bool isIndexed(const ast::Expr& expr) {
+  if (const auto* call = expr.as<ast::Call>()) return call->usesBrackets || isIndexed(*call->callee);
+  const auto* member = expr.as<ast::Member>();
+  return member != nullptr && isIndexed(*member->object);
+}
 
-  Procs methods = methodsFor(context, object, method.name);
-  std::erase_if(methods, [&](Proc* each) { return !acceptsReceiver(context, *each, object); });
+/// Whether the method that is being called changes its object, as in `lists[k].pushBack(x)`. A write would
+/// show that too, but is common enough here that a trial costs less than another round of resolution.
+bool changesElement(Context& context, const ast::Member& method) {
+  if (!isIndexed(*method.object) || context.frame->triesReceiver) return false;
+  const SaveAndRestore trying(context.frame->triesReceiver, true);
+  Value object;
+  probe(context, [&] { object = analyzeRead(context, *method.object); });
+  if (!object.is(ValueKind::Data) || object.is(TypeKind::Class)) return false;
+  if (isSharedByTasks(context, object.type) && !object.is(TypeKind::Array)) return true;
+  const Procs methods = object.is(TypeKind::Array) ? Procs() : methodsOn(context, object, method.name);
+  const bool isRead = context.frame->read == context.span();
+  const auto changes = [](const Proc* each) { return each->declaration->thisIntent == Intent::Ref; };
   const auto givesPlace = [](const Proc* each) { return each->declaration->returnIntent == Intent::Ref; };
-  const auto changes = [&](Proc* each) {
-    const Intent intent = each->declaration->thisIntent;
-    return intent == Intent::Ref || (intent == Intent::Default &&
-                                     (givesPlace(each) || writesWithoutIntent(context, *each, object.type)));
-  };
-  const bool hasReader = context.frame->read == context.span() && !std::ranges::all_of(methods, changes);
-  return methods.empty() || std::ranges::any_of(methods, [&](Proc* each) {
-           return changes(each) && (!hasReader || !givesPlace(each));
-         });
+  return (!methods.empty() && std::ranges::all_of(methods, changes)) ||
+         (!isRead && std::ranges::any_of(methods, givesPlace));
 }
 
 /// Whether the proc that is given this record, or tuple of them, can change it by another name.
 bool mayChangeInCall(Context& context, const Candidate& candidate, const Call& call, const Value& actual) {
-  if (!actual.is(ValueKind::Data) || !ir::holds(actual.type, TypeKind::Record) ||
-      isCopiedByDefault(context, actual.type) || context.frame->position != nullptr)
+  if (!actual.is(ValueKind::Data) ||
+      (!ir::holds(actual.type, TypeKind::Record) && !actual.is(TypeKind::Tuple)) ||
+      isReferring(actual.type) || isCopiedByDefault(context, actual.type) ||
+      context.frame->position != nullptr)
     return false;
   const ir::Variable* root = actual.expr->isPlace() ? ir::rootVariable(actual.expr) : nullptr;
   const Instance* instance = context.frame->instance;
   if (instance != nullptr && instance->aliased.contains(root)) return true;
+  if (actual.is(TypeKind::Tuple) && actual.isMutable && root != nullptr && root->isReference) return true;
   const auto sharesRoot = [&](const Slot& other) {
     if (other.intent != Intent::Ref || other.formal == nullptr || !other.argument) return false;
     const Value& place = call.at(*other.argument);
@@ -127,23 +99,21 @@ Arguments analyzeArgumentsFor(Context& context, const Value& callee, const ast::
       call.arguments, [](const ast::Argument& each) { return each.value->kind == ast::ExprKind::Expand; });
   return analyzeArguments(context, call.arguments, [&](size_t index) {
     const ast::Expr& argument = *call.arguments[index].value;
-    if (!callee.is(ValueKind::Procs))
-      return callee.is(TypeKind::Array) || callee.is(TypeKind::Tuple) ? analyzeRead(context, argument)
-                                                                      : analyze(context, argument);
+    if (!callee.is(ValueKind::Procs)) return analyzeRead(context, argument);
     if (!isExpanded && context.names.procsWithOut.contains(callee.name)) {
       if (const std::optional<Value> out = convertingOut(context, callee, call, index, after)) return *out;
     }
     if (argument.kind == ast::ExprKind::Identifier) {
       const std::optional<Value> initialized = initializeAsOut(context, callee, call, index);
-      return initialized ? *initialized : argumentInInitializer(context, analyze(context, argument));
+      return initialized ? *initialized : argumentInInitializer(context, analyzeRead(context, argument));
     }
-    return isExpanded ? analyze(context, argument) : analyzeArgument(context, callee, call, index);
+    return isExpanded ? analyzeRead(context, argument) : analyzeArgument(context, callee, call, index);
   });
 }
 
 Value analyzeReceiver(Context& context, const ast::Member& member) {
   const bool isCalled = context.span() != member.span;
-  const bool isRead = isCalled ? !needsPlace(context, member) : context.frame->read == member.span;
+  const bool isRead = isCalled ? !changesElement(context, member) : context.frame->read == member.span;
   return isRead ? analyzeRead(context, *member.object) : analyze(context, *member.object);
 }
 
@@ -205,6 +175,14 @@ bool isReferring(const Type* type) {
          });
 }
 
+const Type* typeOfReferents(Context& context, const Value& pack) {
+  const Type* tuple = dataType(context, pack);
+  std::vector<const Type*> parts;
+  for (size_t i = 0; i < pack.items.size(); ++i)
+    parts.push_back(pack.items[i].is(TypeKind::Class) ? pack.items[i].type : tuple->fields[i].type);
+  return context.types.tuple(parts);
+}
+
 Value referTo(Context& context, const Value& pack, const Type* type) {
   Exprs parts;
   for (size_t i = 0; i < pack.items.size(); ++i) {
@@ -221,13 +199,11 @@ Value referTo(Context& context, const Value& pack, const Type* type) {
 Value referents(Context& context, const Value& tuple) {
   Values items;
   for (size_t i = 0; i < tuple.type->fields.size(); ++i) {
-    const ir::Expr* part = context.build().field(tuple.expr, i);
-    if (isReference(part->type)) {
-      items.push_back(
-          Value::data(context.build().dereference(part), part->type->element->is(TypeKind::Array)));
-    } else {
-      items.push_back(isReferring(part->type) ? referents(context, Value::data(part)) : Value::data(part));
-    }
+    Value part = Value::data(context.build().field(tuple.expr, i));
+    if (isReference(part.type))
+      part = Value::data(context.build().dereference(part.expr), part.type->element->is(TypeKind::Array));
+    part.usage = elementUsage(context, tuple.usage, i);
+    items.push_back(isReferring(part.type) ? referents(context, part) : part);
   }
   return Value::pack(std::move(items));
 }

@@ -19,6 +19,7 @@
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -72,7 +73,7 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
     if (slot.isPassed() && returns != Intent::Param && returns != Intent::Type) {
       const SaveAndRestore inside(context.frame->scope,
                                   slot.argument ? context.frame->scope : formals->scope());
-      value = slot.argument ? call.at(*slot.argument) : analyze(context, *slot.formal->defaultValue);
+      value = slot.argument ? call.at(*slot.argument) : analyzeRead(context, *slot.formal->defaultValue);
       if (!slot.argument && takesPlace(slot.intent) && !value.isMutable) {
         value = temporary(
             context,
@@ -80,7 +81,9 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
         value.isMutable = true;
       }
 
-      value = prepareArgument(context, value, slot.intent, slot.value.type);
+      value = prepareArgument(context, value,
+                              isLentToResult(*candidate.proc, slot) ? Intent::ConstRef : slot.intent,
+                              slot.value.type);
     }
     // A later default sees the formal's own copy.
     if (formals && copies(slot.intent) && value.is(TypeKind::Record) && !value.isTemporary &&
@@ -98,58 +101,19 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
   return values;
 }
 
-/// Marks each array formal as written that is handed on to one that is, through any number of calls.
-struct SpreadWrites {
-  std::multimap<const bool*, bool*> callersOf;
-
-  void operator()() const {
-    std::vector<const bool*> written;
-    for (const auto& [callee, caller] : callersOf) {
-      if (*callee) written.push_back(callee);
-    }
-    while (!written.empty()) {
-      const auto [first, last] = callersOf.equal_range(written.back());
-      written.pop_back();
-      for (auto call = first; call != last; ++call) {
-        if (!std::exchange(*call->second, true)) written.push_back(call->second);
-      }
-    }
-  }
-};
-
-/// It is the first of the final checks, as others read its marks.
-SpreadWrites& spreadWrites(Context& context) {
-  auto& checks = context.agenda.finalChecks;
-  if (checks.empty() || checks.front().target<SpreadWrites>() == nullptr)
-    checks.emplace_front(SpreadWrites());
-  return *checks.front().target<SpreadWrites>();
-}
-
-/// A proc that writes an array formal with no intent needs a variable, which may be known only later.
-void checkWrittenArray(Context& context, const Slot& slot, const Value& actual) {
-  if (slot.intent != Intent::Default || !actual.is(TypeKind::Array) || actual.owner == nullptr ||
-      context.sources.isLibrary(actual.span))
-    return;
-  if (actual.isMutable) {
-    if (bool* written = actual.owner->written)
-      spreadWrites(context).callersOf.emplace(&slot.isWritten, written);
-    return;
-  }
-  context.agenda.finalChecks.emplace_back([&context, &slot, actual] {
-    if (slot.isWritten) requireMutable(context, actual, "passed to a proc that changes it");
-  });
-}
-
 Value resultOf(Context& context, const Instance& instance, const ir::Expr* result, const Values& arguments) {
   if (result == nullptr) return {};
   const bool isView = instance.result.type->isHeapArray() && isPlain(context, instance.result.type);
-  Value value =
-      instance.returnsPlace ? Value::data(context.build().dereference(result)) : temporary(context, result);
+  Value value = instance.returnsPlace ? Value::data(context.build().dereference(result))
+                                      : returnedBy(context, instance.function, result);
   if (instance.returnsPlace || isView) {
     value.isMutable = instance.result.isMutable;
     value.owner = !arguments.empty() && instance.proc->isMethod() && !arguments[0].is(TypeKind::Class)
                       ? arguments[0].owner
                       : nullptr;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (instance.slots[i].isReturned) value = asPartOf(context, value, arguments[i]);
+    }
   }
   for (const Value& argument : arguments) {
     if ((instance.returnsPlace || isView || value.is(TypeKind::Pointer)) && argument.owner != nullptr &&
@@ -162,6 +126,16 @@ Value resultOf(Context& context, const Instance& instance, const ir::Expr* resul
     value.lender = shorterLived(value.lender, isLent ? arguments[i].owner : arguments[i].lender);
   }
   return value;
+}
+
+/// The library's collections keep their elements behind pointers, so a body cannot show that it returns one.
+Value asPartOfReceiver(Context& context, const Candidate& candidate, const Values& arguments,
+                       const Value& result) {
+  const ast::ProcDecl& declaration = *candidate.proc->declaration;
+  const bool isPart = declaration.returnIntent == Intent::Ref && declaration.thisIntent == Intent::Default &&
+                      candidate.proc->isMethod() && candidate.proc->scope->module->isLibrary &&
+                      (arguments[0].is(TypeKind::Record) || arguments[0].is(TypeKind::Array));
+  return isPart ? asPartOf(context, result, arguments[0]) : result;
 }
 
 /// Whether the bytes of these values, which share their arrays' elements, make a tuple of this type.
@@ -201,8 +175,7 @@ bool callsBeforeResult(Context& context, const Candidate& candidate, const Value
   Exprs arguments;
   for (size_t i = 0; i < values.size(); ++i) {
     if (candidate.slots[i].isPassed())
-      arguments.push_back(passArgument(context, values[i], candidate.slots[i].intent,
-                                       *instance->function->parameters[arguments.size()]));
+      passArgument(context, values[i], candidate.slots[i].intent, *instance->function, arguments);
   }
   // Until then, a call with no result shows the flow analyses what it uses.
   tree::Region& place = frame.build.append(tree::Region{
@@ -258,6 +231,7 @@ Value callNamed(Context& context, const Value& procs, Arguments arguments, bool 
     context.resolved.references.push_back(
         {procs.span, declaration.nameSpan, std::string(context.sources.text(head))});
   }
+  if (const std::optional<Value> written = writeSequences(context, candidate, call)) return *written;
   Value result = emitCall(context, candidate, call);
   if (procs.name == "gpus" && context.sources.isLibrary(candidate.proc->declaration->span))
     result.locale = ir::LocaleKind::Gpu;
@@ -314,7 +288,9 @@ std::vector<FormalOf> formalsFor(Context& context, const Value& callee,
   for (const Procs& level : levels) {
     for (Proc* proc : level) {
       std::vector<Slot> slots;
-      if (!assignArguments(*proc->declaration, names, 0, slots).empty()) continue;
+      if (!takesCount(*proc->declaration, names.size()) ||
+          !assignArguments(*proc->declaration, names, 0, slots).empty())
+        continue;
       formals.push_back({proc, std::ranges::find(slots, index, &Slot::argument)->formal});
     }
   }
@@ -417,6 +393,7 @@ Value prepareArgument(Context& context, const Value& actual, Intent intent, cons
         value.owner == nullptr &&
         (value.isTemporary || (value.expr->op == Op::Variable && value.type->is(TypeKind::Record)));
     if (!isFresh) requireMutable(context, value, "passed by 'ref'");
+    noteWrite(context, value);
     if (value.owner != nullptr) value.owner->mayBeNil = true;
     requireNoDependents(context, value);
     return value;
@@ -431,10 +408,15 @@ Value prepareArgument(Context& context, const Value& actual, Intent intent, cons
   return value.shared();
 }
 
-const ir::Expr* passArgument(Context& context, const Value& value, Intent intent,
-                             const ir::Variable& parameter) {
-  if (copies(intent)) return takeValue(context, value);
-  return parameter.isReference ? asPlace(context, value.expr) : value.expr;
+void passArgument(Context& context, const Value& value, Intent intent, const ir::Function& callee,
+                  Exprs& arguments) {
+  const ir::Variable& parameter = *callee.parameters[arguments.size()];
+  if (!copies(intent))
+    return arguments.push_back(parameter.isReference ? asPlace(context, value.expr) : value.expr);
+  const ir::Expr* domain =
+      hasOwnDomain(parameter.type) ? passDomainOf(context, value, parameter.type) : nullptr;
+  arguments.push_back(takeValue(context, value));
+  if (domain != nullptr) arguments.push_back(domain);
 }
 
 const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments, bool throws,
@@ -446,7 +428,18 @@ const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments
                                .isInParallelLoop = context.frame->position != nullptr});
 }
 
+Value returnedBy(Context& context, ir::Function* callee, const ir::Expr* result) {
+  if (result == nullptr) return {};
+  const ir::Expr* domain = receiveDomain(context, callee);
+  Value value = temporary(context, result);
+  value.follows = domain;
+  return value;
+}
+
 Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
+  if (candidate.isReader)
+    return assumeUnwritten(
+        context, emitCall(context, {candidate.proc, candidate.slots, candidate.promotes}, call), call);
   if (candidate.promotes) return callPromoted(context, candidate, call);
   const ast::ProcDecl& declaration = *candidate.proc->declaration;
   requireHandled(context, declaration);
@@ -467,16 +460,18 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
       std::ranges::any_of(candidate.slots,
                           [](const Slot& slot) { return slot.isPassed() && !slot.argument; }))
     return dispatchWithDefaults(context, candidate, call);
-  const Values values = prepareArguments(context, candidate, call);
+  Values values = prepareArguments(context, candidate, call);
 
   if (declaration.procKind == ast::ProcKind::Iterator)
-    return callIterator(context, candidate, call, values, dispatches);
+    return asPartOfReceiver(context, candidate, values,
+                            callIterator(context, candidate, call, values, dispatches));
   const Candidate special = specialize(context, candidate, call);
   if (!dispatches && callsBeforeResult(context, special, values)) return {};
   Instance& instance = instantiate(context, special);
   if (declaration.returnIntent == Intent::Param || declaration.returnIntent == Intent::Type)
     return instance.result;
   if (const std::optional<Value> constant = evaluate(context, instance, values)) return *constant;
+  const size_t beforeLoans = context.frame->cleanups.size();
   Exprs arguments;
   for (size_t i = 0; i < values.size(); ++i) {
     const Slot& slot = instance.slots[i];
@@ -484,14 +479,16 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
          type = &type->items[1])
       arguments.push_back(asPlace(context, type->items[0].expr));
     if (!slot.isPassed()) continue;
-    checkWrittenArray(context, slot, values[i]);
+    const std::optional<size_t> given = candidate.slots[i].argument;
+    passUsage(context, slot.usage,
+              given && call.at(*given).is(ValueKind::Pack) ? call.at(*given) : values[i]);
+    if (!instance.function->isLibrary && !copies(slot.intent)) values[i] = lendDomainOf(context, values[i]);
     if (declaration.isExtern && values[i].is(TypeKind::Array)) {
       arguments.push_back(
           context.build().snapshot(context.build().arrayData(asPlace(context, values[i].expr))));
     } else {
-      arguments.push_back(passArgument(context, values[i],
-                                       declaration.isExtern ? Intent::Default : slot.intent,
-                                       *instance.function->parameters[arguments.size()]));
+      passArgument(context, values[i], declaration.isExtern ? Intent::Default : slot.intent,
+                   *instance.function, arguments);
     }
   }
   std::vector<Symbol*> initialized;
@@ -504,15 +501,13 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
   if (dispatches) dispatchToOverrides(context, instance);
   const ir::Expr* result = invoke(context, instance.function, std::move(arguments),
                                   declaration.throws && !declaration.isExtern, dispatches);
+  endLoans(context, beforeLoans);
   for (Symbol* variable : initialized) markInitialized(context, *variable);
   if (instance.neverReturns && !dispatches) {
     context.build().intrinsic(ir::Intrinsic::EndFailure);
     context.frame->hasLeft = true;
   }
-  const ir::Expr* domain = dispatches ? nullptr : receiveDomain(context, instance.function);
-  Value value = resultOf(context, instance, result, values);
-  value.follows = domain;
-  return value;
+  return asPartOfReceiver(context, candidate, values, resultOf(context, instance, result, values));
 }
 
 }  // namespace toyc::sema

@@ -229,10 +229,10 @@ Value callProcValue(Context& context, const Value& callee, const Values& argumen
     if (value.type != type)
       fail(context, code::kTypeMismatch, value.span,
            concat("expected a variable of type '", type, "', but this is ", describe(value)));
-    passed.push_back(passArgument(context, value, intent, *parameters[i + 1]));
+    passArgument(context, value, intent, *signature.call, passed);
   }
-  const ir::Expr* result = invoke(context, signature.call, std::move(passed), signature.throws, true);
-  return result != nullptr ? temporary(context, result) : Value();
+  return returnedBy(context, signature.call,
+                    invoke(context, signature.call, std::move(passed), signature.throws, true));
 }
 
 Value capture(Context& context, Closure& closure, const Symbol& symbol, const Value& value) {

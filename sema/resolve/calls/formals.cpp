@@ -1,5 +1,7 @@
 // Gives names to the arguments of a proc.
 
+#include <llvm/ADT/SmallVector.h>
+
 #include "frontend/walk.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/names.h"
@@ -21,11 +23,18 @@ void bindQueries(Context& context, Scope* scope, const ast::Expr* type, const Va
 
 }  // namespace
 
+bool takesCount(const ast::ProcDecl& proc, size_t count) {
+  const size_t needed = std::ranges::count(proc.formals, nullptr, &ast::Formal::defaultValue);
+  return count >= needed &&
+         (count <= proc.formals.size() || std::ranges::any_of(proc.formals, &ast::Formal::isVariadic));
+}
+
 std::string assignArguments(const ast::ProcDecl& proc, const std::vector<Name>& names, size_t first,
                             std::vector<Slot>& slots) {
   const auto& formals = proc.formals;
-  std::vector<std::optional<size_t>> named(formals.size());
-  std::vector<size_t> positional;
+  slots.reserve(slots.size() + std::max(formals.size(), names.size()));
+  llvm::SmallVector<std::optional<size_t>, 8> named(formals.size());
+  llvm::SmallVector<size_t, 8> positional;
   for (size_t i = 0; i < names.size(); ++i) {
     const Name name = names[i];
     const auto found =
@@ -65,7 +74,6 @@ void FormalScope::bind(const std::vector<Slot>& slots, size_t index, const Value
   if (formal == nullptr) {
     Symbol* self = define(context_, scope_->parent, "this", proc_.declaration->nameSpan, value);
     scope_->parent->hasReceiver = true;
-    if (proc_.writesReceiver.value_or(false)) self->undeclaredWriter = proc_.declaration;
     if (self->value.owner == nullptr) self->value.owner = self;
     bindQueries(context_, scope_->parent, proc_.declaration->receiver, value);
     return;

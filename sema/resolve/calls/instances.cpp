@@ -14,6 +14,7 @@
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -105,7 +106,36 @@ void declareResult(Context& context, Instance& instance) {
   if (!declared.type->is(TypeKind::Void)) instance.result = standIn(context, declared.type);
 }
 
+/// The expression in the brackets of an array formal's type, unless that is a query; else null.
+const ast::Expr* declaredDomain(const Slot& slot) {
+  const auto* array = slot.formal != nullptr && slot.formal->type != nullptr
+                          ? slot.formal->type->as<ast::LoopExpr>()
+                          : nullptr;
+  const ast::Expr* domain =
+      array != nullptr && slot.isPassed() && slot.value.is(TypeKind::Array) ? array->header.iterand : nullptr;
+  return domain != nullptr && !ast::holds(*domain, ast::ExprKind::Query) ? domain : nullptr;
+}
+
+/// An `in` formal that names a domain is a variable over it, which takes the argument's elements.
+Value overDeclaredDomain(Context& context, const Slot& slot, const Value& parameter) {
+  const SaveAndRestore at(context.build().span, slot.formal->span);
+  const Value domain = makeDomain(context, {analyzeRead(context, *declaredDomain(slot))});
+  const Value type =
+      settleStorage(context, arrayType(context, domain, typeOfArray(context, parameter.expr).items[1]),
+                    parameter.type->isFixedArray() ? kLoopArrayBytes : 0);
+  if (type.type == parameter.type && type.type->isFixedArray()) return parameter;
+  leaveDomains(context, parameter.expr);
+  Value taken = parameter;
+  taken.isTemporary = !isPlain(context, parameter.type);
+  const ir::Expr* own = context.build().local(type.type, initialValue(context, taken, type));
+  releaseLater(context, own);
+  followUntilEnd(context, own, type, nullptr);
+  return Value::data(own, parameter.isMutable);
+}
+
 Value enterFormal(Context& context, const Slot& slot, const Value& parameter, bool keepsAddress) {
+  if (copies(slot.intent) && declaredDomain(slot) != nullptr)
+    return overDeclaredDomain(context, slot, parameter);
   if (slot.keepsAddress && parameter.is(TypeKind::Tuple)) {
     // Each element is passed as it would be alone.
     Values items = elementsOf(context, parameter);
@@ -121,16 +151,10 @@ Value enterFormal(Context& context, const Slot& slot, const Value& parameter, bo
 
 /// An array formal that names a domain takes only arrays over the same indices.
 void checkFormalDomain(Context& context, const Slot& slot, const Value& array) {
-  const auto* written = slot.formal != nullptr && slot.formal->type != nullptr
-                            ? slot.formal->type->as<ast::LoopExpr>()
-                            : nullptr;
-  if (!context.input.checks || written == nullptr || written->header.iterand == nullptr ||
-      !array.is(TypeKind::Array) || !slot.isPassed() ||
-      ast::holds(*written->header.iterand, ast::ExprKind::Query))
-    return;
+  if (!context.input.checks || declaredDomain(slot) == nullptr || copies(slot.intent)) return;
   const SaveAndRestore at(context.build().span, slot.formal->span);
   scoped(context, [&] {
-    const Value wanted = makeDomain(context, {analyzeRead(context, *written->header.iterand)});
+    const Value wanted = makeDomain(context, {analyzeRead(context, *declaredDomain(slot))});
     context.build().check(haveSameIndices(context, wanted.expr, context.build().arrayDomain(array.expr)),
                           concat("halt reached - the array given for '", slot.formal->pattern.name,
                                  "' is over another domain than the formal declares"));
@@ -165,13 +189,16 @@ void analyzeBody(Context& context, Instance& instance) {
   frame.scope = formals.scope();
   for (size_t i = 0; i < values.size(); ++i) {
     const Slot& slot = instance.slots[i];
+    values[i].usage = slot.usage;
+    if (slot.formal == nullptr && slot.intent == Intent::Ref)
+      reportUndeclaredWrite(context, *instance.proc, slot.value.type);
     if (slot.isPassed() && slot.formal != nullptr)
       values[i] = enterFormal(context, slot, values[i], refers(declaration.returnIntent));
     formals.bind(instance.slots, i, values[i]);
   }
   // Cleanups run backwards, and the arguments are assigned from the first to the last.
   for (size_t i = values.size(); i-- > 0;) {
-    if (values[i].is(ValueKind::Data) && values[i].expr != parameters[i].expr)
+    if (takesPlace(instance.slots[i].intent) && values[i].expr != parameters[i].expr)
       assignOnReturn(context, parameters[i], values[i]);
   }
   for (size_t i = 0; i < values.size(); ++i) checkFormalDomain(context, instance.slots[i], values[i]);
@@ -179,7 +206,7 @@ void analyzeBody(Context& context, Instance& instance) {
   if (!instance.function->instantiation.empty()) frame.scope->instance = &instance;
 
   for (size_t i = 0; i < values.size(); ++i) {
-    Slot& slot = instance.slots[i];
+    const Slot& slot = instance.slots[i];
     if (slot.keepsAddress) instance.aliased.insert(parameters[i].expr->variable);
     if (slot.exactClass != nullptr) instance.exactClasses[values[i].expr->variable] = slot.exactClass;
     const auto named = slot.formal != nullptr ? frame.scope->symbols.find(slot.formal->pattern.name)
@@ -188,8 +215,6 @@ void analyzeBody(Context& context, Instance& instance) {
     named->second->isFormal = true;
     named->second->intent = slot.intent;
     if (copies(slot.intent)) named->second->block = frame.build.block;
-    if (slot.intent == Intent::Default && values[i].is(TypeKind::Array))
-      named->second->written = &slot.isWritten;
   }
   for (const auto& [formal, parameter] : open) declareOpenFormal(context, *formal, parameter);
   if (declaration.returnType != nullptr) frame.declaredResult = analyzeType(context, *declaration.returnType);
@@ -284,6 +309,10 @@ Instance& createInstance(Context& context, const Candidate& candidate) {
                                                                      .caller = context.frame->instance,
                                                                      .callSpan = context.span(),
                                                                      .callScope = context.frame->scope});
+  for (Slot& slot : instance.slots) {
+    slot.usage = makeFormalUsage(context, proc, slot);
+    slot.isReturned = false;
+  }
   const Composite* owner = proc.isMethod() && candidate.slots[0].value.type != nullptr
                                ? compositeOf(context, candidate.slots[0].value.type)
                                : nullptr;
@@ -354,6 +383,7 @@ Value declareParameter(Context& context, Intent intent, const Type* type, Name n
   const ir::Expr* parameter =
       addParameter(context, type, passesByReference(context, intent, type, keepsAddress), name);
   if (copies(intent)) releaseLater(context, parameter);
+  if (copies(intent) && hasOwnDomain(type)) followPassedDomain(context, parameter);
   const bool isShared = isSharedByTasks(context, type);
   return Value::data(parameter,
                      intent == Intent::Default ? isShared : intent == Intent::In || takesPlace(intent));

@@ -15,6 +15,7 @@
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -48,10 +49,12 @@ const Aggregate* firstAggregateOf(Context& context, Proc& proc) {
                                          : nullptr);
 }
 
-/// Rules out, at little cost, the procs that are for other records and classes than the first argument's. A
-/// name may have an overload for every type in the program.
+/// Rules out, at little cost, the procs that take another number of arguments, or are for other records and
+/// classes than the first argument's. A name may have an overload for every type in the program.
 Procs plausibleProcs(Context& context, Procs procs, const Call& call) {
   constexpr size_t kFewProcs = 8;
+  std::erase_if(procs,
+                [&](const Proc* proc) { return !takesCount(*proc->declaration, call.arguments.size()); });
   const auto isNamed = [](const Argument& argument) { return !argument.name.empty(); };
   if (procs.size() <= kFewProcs || call.arguments.empty() || std::ranges::any_of(call.arguments, isNamed))
     return procs;
@@ -65,11 +68,24 @@ Procs plausibleProcs(Context& context, Procs procs, const Call& call) {
   return procs;
 }
 
+/// A tuple's pattern gives its size too.
+int64_t givenArguments(const Pattern& pattern) {
+  using Kind = Pattern::Kind;
+  if (pattern.kind != Kind::Aggregate && pattern.kind != Kind::Array && pattern.kind != Kind::Tuple) return 0;
+  const int64_t count =
+      std::ranges::count_if(pattern.arguments, [](const Value& each) { return each.type != nullptr; });
+  return count + (pattern.kind == Kind::Tuple && !pattern.arguments.empty() ? 1 : 0);
+}
+
 /// Matches one call against one proc.
 class Matcher {
  public:
-  Matcher(Context& context, Proc& proc, const Call& call)
-      : context_(context), declaration_(*proc.declaration), call_(call), candidate_{.proc = &proc} {}
+  Matcher(Context& context, Proc& proc, const Call& call, bool explains)
+      : context_(context),
+        declaration_(*proc.declaration),
+        call_(call),
+        explains_(explains),
+        candidate_{.proc = &proc} {}
 
   /// Returns why the proc does not apply, or "".
   std::string run() {
@@ -201,7 +217,7 @@ class Matcher {
         slot.value = asDeclared(slot.value, wanted);
       return true;
     }
-    if (isNamedClass(wanted)) {
+    if (isNamedClass(wanted) && slot.intent != Intent::Param) {
       slot.intent = Intent::Default;
       return matchArgument(slot, actual, decorate(context_, "borrowed", wanted));
     }
@@ -209,10 +225,13 @@ class Matcher {
         (slot.cost != 0 && !slot.promotes && !actual.is(TypeKind::Class)))
       return false;
     // A method that returns a part of its record by `ref` is as changeable as the record is.
-    if (slot.intent == Intent::Default && actual.isMutable && actual.is(TypeKind::Record) &&
-        (declaration_.returnIntent == Intent::Ref ||
-         writesWithoutIntent(context_, *candidate_.proc, actual.type)))
-      slot.intent = Intent::Ref;
+    if (slot.intent == Intent::Default && actual.is(TypeKind::Record)) {
+      const bool mayChange =
+          actual.isMutable || actual.owner == nullptr || (actual.usage != nullptr && actual.usage->isAssumed);
+      if ((actual.isMutable && declaration_.returnIntent == Intent::Ref) ||
+          (mayChange && knownWriteBy(context_, *candidate_.proc, actual.type)))
+        slot.intent = Intent::Ref;
+    }
     // Of a `ref` and a `const` version of one method, a constant gets the second.
     if (slot.intent == Intent::Ref && !actual.isMutable) slot.cost = 1;
     return true;
@@ -228,9 +247,7 @@ class Matcher {
     if (wanted.is(ValueKind::Pattern) && wanted.pattern->aggregate == nullptr &&
         (wanted.pattern->kind == Pattern::Kind::Record || wanted.pattern->kind == Pattern::Kind::Class))
       ++slot.generality;
-    if (wanted.is(ValueKind::Pattern) && wanted.pattern->kind == Pattern::Kind::Aggregate)
-      slot.givenArguments = std::ranges::count_if(wanted.pattern->arguments,
-                                                  [](const Value& each) { return each.type != nullptr; });
+    if (wanted.is(ValueKind::Pattern)) slot.givenArguments = givenArguments(*wanted.pattern);
     if (slot.intent == Intent::Type) return matchType(slot, actual, wanted);
     if (actual.is(ValueKind::NoInit) && actual.owner != nullptr) {
       slot.value = {.kind = ValueKind::NoInit};
@@ -315,6 +332,10 @@ class Matcher {
 
   bool matchData(Slot& slot, const Value& actual, const Value& wanted) {
     const Type* own = dataType(context_, actual);
+    if (actual.is(ValueKind::Pack) && takesReferences(slot)) {
+      const Type* kept = typeOfReferents(context_, actual);
+      if (isReferring(referringType(context_, actual, kept))) own = kept;
+    }
     const Type* type = wanted.is(ValueKind::None) ? own : match(context_, wanted, own);
     if (type == nullptr) type = wanted.is(ValueKind::Type) ? wanted.type : convertedFor(actual, wanted);
     if (type == nullptr || (type->is(TypeKind::Array) && type != own)) return false;
@@ -323,7 +344,7 @@ class Matcher {
     if (lends) type = borrowed(context_, type);
     // An `init=` is how a value becomes a record, so its own argument cannot depend on one.
     if (declaration_.name == "init=" && type != own && type->is(TypeKind::Record)) return false;
-    const std::optional<int> cost = conversionCost(context_, actual, type);
+    const std::optional<int> cost = type == own ? 0 : conversionCost(context_, actual, type);
     if (!cost || (takesPlace(slot.intent) && type != own)) return false;
     // A variable that refers to a subclass cannot stand for one that may refer to any other.
     if (slot.intent == Intent::ConstRef && wanted.is(ValueKind::Type) && own->is(TypeKind::Class) &&
@@ -346,6 +367,7 @@ class Matcher {
   }
 
   std::string mismatch(const Slot& slot, const Value& actual, const Value& wanted) const {
+    if (!explains_) return "it differs";
     const ast::Formal& formal = *slot.formal;
     std::string expected =
         formal.type != nullptr ? concat("'", context_.sources.text(formal.type->span), "'") : "a value";
@@ -360,6 +382,8 @@ class Matcher {
   Context& context_;
   const ast::ProcDecl& declaration_;
   const Call& call_;
+  /// Otherwise nobody reads the reasons.
+  bool explains_;
   Candidate candidate_;
 };
 
@@ -436,7 +460,12 @@ Candidate best(Context& context, std::vector<Candidate>& candidates, const Call&
     const auto beats = [&](const Candidate& other) {
       return &other == &candidate || compare(context, candidate, other, call) < 0;
     };
-    if (std::all_of(candidates.begin(), candidates.end(), beats)) return std::move(candidate);
+    if (!std::ranges::all_of(candidates, beats)) continue;
+    const auto givesPlace = [](const Candidate& each) {
+      return each.proc->declaration->returnIntent == Intent::Ref;
+    };
+    candidate.isReader = !givesPlace(candidate) && std::ranges::any_of(candidates, givesPlace);
+    return std::move(candidate);
   }
   Diagnostic diagnostic{
       .code = &code::kAmbiguousCall,
@@ -448,19 +477,6 @@ Candidate best(Context& context, std::vector<Candidate>& candidates, const Call&
 }
 
 }  // namespace
-
-bool writesWithoutIntent(Context& context, Proc& method, const Type* record) {
-  if (method.scope->module->isLibrary) return false;
-  if (!method.writesReceiver) {
-    const ast::ProcDecl& declaration = *method.declaration;
-    const auto isRoot = [&](const Mention& each) {
-      const bool isOuter = each.binding == nullptr || !isWithin(each.binding->declaration, declaration.span);
-      return each.name == "this" || (isOuter && findField(*compositeOf(context, record), each.name));
-    };
-    method.writesReceiver = mayWrite(context, declaration, isRoot, true);
-  }
-  return *method.writesReceiver;
-}
 
 bool isCalledDirectly(const Context& context, const ast::ProcDecl& proc) {
   return proc.procKind != ast::ProcKind::Iterator && !proc.isExtern && proc.name != "init" &&
@@ -495,7 +511,7 @@ std::optional<Candidate> chooseOverload(Context& context, const std::vector<Proc
     std::vector<Candidate> direct;
     const bool promotesAlready = !promoting.empty();
     for (Proc* proc : reasons != nullptr ? level : plausibleProcs(context, level, call)) {
-      Matcher matcher(context, *proc, call);
+      Matcher matcher(context, *proc, call, reasons != nullptr);
       if (const std::string reason = matcher.run(); !reason.empty()) {
         if (reasons != nullptr)
           reasons->push_back({proc->declaration->nameSpan, concat("this one does not match: ", reason)});

@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/overloads.h"
+#include "sema/resolve/interface/statements.h"
 
 namespace toyc::sema {
 namespace {
@@ -27,22 +28,35 @@ Value callUnlessRefused(Context& context, const std::vector<Procs>& levels, cons
   return emitCall(context, candidate, call);
 }
 
+/// Whether a call resolves does not depend on whether its arguments may be written.
+Values asVariables(Values values) {
+  for (Value& value : values) value.isMutable = value.is(ValueKind::Data) && !value.isParam;
+  return values;
+}
+
+bool isAssignment(Name op) { return op.ends_with('=') && op != "==" && op != "!=" && op != "<=" && op != ">="; }
+
 }  // namespace
 
 Value callByName(Context& context, Name name, const Values& arguments) {
+ const Values operands = asVariables(arguments);
   const bool isOperator = !name.empty() && name[0] != '_' && std::ispunct(static_cast<uint8_t>(name[0])) != 0;
-  if (isOperator && arguments.size() == 1) return unary(context, name, arguments[0]);
-  if (isOperator && arguments.size() == 2) return binary(context, name, arguments[0], arguments[1]);
+  if (isOperator && operands.size() == 1) return unary(context, name, operands[0]);
+  if (isOperator && operands.size() == 2 && isAssignment(name)) {
+    assignWith(context, name, operands[0], operands[1]);
+    return {};
+  }
+  if (isOperator && operands.size() == 2) return binary(context, name, operands[0], operands[1]);
   const std::vector<Procs> levels = procsForCall(context, context.frame->scope, name);
   if (levels.empty()) fail(context, code::kUnknownName, {}, concat("'", name, "' is not declared"));
-  return callUnlessRefused(context, levels, {.name = name, .arguments = unnamed(arguments)});
+  return callUnlessRefused(context, levels, {.name = name, .arguments = unnamed(operands)});
 }
 
 Value callMethodByName(Context& context, const Value& receiver, Name name, const Values& arguments) {
   if (const std::optional<Value> target = forwardee(context, receiver, name))
     return callMethodByName(context, *target, name, arguments);
   return callUnlessRefused(context, {methodsOn(context, receiver, name)},
-                           {.name = name, .receiver = receiver, .arguments = unnamed(arguments)});
+                           {.name = name, .receiver = asVariables({receiver})[0], .arguments = unnamed(asVariables(arguments))});
 }
 
 Value gatherProcs(Context& context, const Type* type, const Type* formal) {

@@ -14,6 +14,7 @@
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 #include "sema/tree/walk.h"
 
 namespace toyc::sema {
@@ -89,6 +90,8 @@ void returnPlace(Context& context, Intent intent, const Value& value) {
   }
   const bool isMutable =
       intent == Intent::Ref && place.isMutable && (!instance.knowsResult || instance.result.isMutable);
+  for (Slot& slot : instance.slots)
+    slot.isReturned |= intent == Intent::Ref && derivesFrom(place, slot.usage);
   instance.returnsPlace = !isView;
   setResult(context, place.type);
   instance.result.isMutable = isMutable;

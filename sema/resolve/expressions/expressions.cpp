@@ -15,6 +15,7 @@
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 #include "sema/tree/walk.h"
 
 namespace toyc::sema {
@@ -22,14 +23,15 @@ namespace {
 
 using ast::ExprKind;
 
-Values analyzeList(Context& context, const std::vector<const ast::Expr*>& exprs, bool areOnlyRead = true,
-                   TupleUse use = TupleUse::Reads) {
+Values analyzeList(Context& context, const std::vector<const ast::Expr*>& exprs,
+                   TupleUse use = TupleUse::Reads,
+                   Value (*analyzeElement)(Context&, const ast::Expr&) = analyzeRead) {
   std::vector<ast::Argument> unnamed;
   for (const ast::Expr* expr : exprs) unnamed.push_back({{}, expr});
   Values values;
   const auto analyzeOne = [&](size_t i) {
     if (const auto* tuple = exprs[i]->as<ast::Tuple>()) return analyzeTuple(context, *tuple, use);
-    return areOnlyRead ? analyzeRead(context, *exprs[i]) : analyze(context, *exprs[i]);
+    return analyzeElement(context, *exprs[i]);
   };
   for (Argument& argument : analyzeArguments(context, unnamed, analyzeOne))
     values.push_back(std::move(argument.value));
@@ -129,6 +131,7 @@ Value choose(Context& context, const ir::Expr* condition, const Arm& then, const
   Value chosen = byAddress
                      ? Value::data(build.dereference(build.snapshot(result)), a.isMutable && b.isMutable)
                      : temporary(context, result);
+  if (byAddress) chosen = asPartOf(context, asPartOf(context, chosen, a), b);
   chosen.lender = shorterLived(a.lender, b.lender);
   chosen.locale = a.locale == b.locale ? a.locale : ir::LocaleKind::Unknown;
   return chosen;
@@ -265,8 +268,7 @@ Value analyzeMember(Context& context, const ast::Member& member) {
   if (member.name == "type" && object.follows != nullptr && object.isTemporary) {
     // Arrays of this type find the domain through the returned one.
     object.expr->variable->isConstant = false;
-    followDomains(context, object.expr, {}, object.follows, false);
-    addCleanup(context, [&context, array = object.expr] { leaveDomains(context, array); }, {.isFree = true});
+    followUntilEnd(context, object.expr, {}, object.follows);
   }
   const Value value = memberOf(context, object, member.name, member.nameSpan);
   return value.is(ValueKind::Procs) ? callIfBare(context, value) : value;
@@ -342,7 +344,8 @@ Value analyzeByKind(Context& context, const ast::Expr& expr) {
       return associative ? *associative : makeDomain(context, elements);
     }
     case ExprKind::Zip: {
-      const Values operands = analyzeList(context, expr.cast<ast::Zip>().operands, false);
+      const Values operands =
+          analyzeList(context, expr.cast<ast::Zip>().operands, TupleUse::Reads, analyzeIterand);
       return sequenceValue(operands.size() == 1 ? zipAlone(context, operands[0]) : zip(context, operands));
     }
     case ExprKind::New:
@@ -380,14 +383,17 @@ Value analyze(Context& context, const ast::Expr& expr) {
 
 Value analyzeTuple(Context& context, const ast::Tuple& expr, TupleUse use) {
   const SaveAndRestore at(context.build().span, expr.span);
-  Values elements = analyzeList(context, expr.elements, use != TupleUse::Writes, use);
-  const bool isArgument = use == TupleUse::Refers || use == TupleUse::Writes;
+  Values elements = analyzeList(context, expr.elements, use);
+  const bool isArgument = use == TupleUse::Refers;
   const auto isReferred = [&](const Value& each) {
     if (each.is(ValueKind::Pack)) return isArgument;
-    if (use == TupleUse::Writes && each.is(TypeKind::Array) && each.isMutable) return true;
+    if (isArgument && each.is(TypeKind::Array) && (each.isMutable || each.usage != nullptr)) return true;
     if (!each.is(ValueKind::Data) || each.owner == nullptr || each.isTemporary) return false;
-    return each.is(TypeKind::Array) || (isArgument && each.expr->isPlace() && !each.is(TypeKind::Class) &&
-                                        !isCopiedByDefault(context, each.type));
+    const bool isOwned = each.is(TypeKind::Class) && each.type->management == ir::Management::Owned;
+    if (use == TupleUse::Loops) return isOwned || each.is(TypeKind::Array);
+    return each.is(TypeKind::Array) ||
+           (isArgument && each.expr->isPlace() && (isOwned || !each.is(TypeKind::Class)) &&
+            !isCopiedByDefault(context, each.type));
   };
   for (Value& element : elements) element.isLeaving = use == TupleUse::Stores;
   const bool refers =
@@ -426,8 +432,14 @@ Value analyzePlace(Context& context, const ast::Expr& expr, bool isOnlyRead) {
 }
 
 Value analyzeRead(Context& context, const ast::Expr& expr) {
-  const SaveAndRestore read(context.frame->read, expr.span);
+  const SaveAndRestore read(context.frame->read, isKnownWritten(context, expr.span) ? Span() : expr.span);
   return analyze(context, expr);
+}
+
+Value analyzeIterand(Context& context, const ast::Expr& expr) {
+  if (const auto* tuple = expr.as<ast::Tuple>()) return analyzeTuple(context, *tuple, TupleUse::Loops);
+  // The library's loops write their elements too often to be worth a round of resolution.
+  return context.sources.isLibrary(expr.span) ? analyze(context, expr) : analyzeRead(context, expr);
 }
 
 Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& arguments,
@@ -436,11 +448,11 @@ Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& a
   std::vector<size_t> positions;
   for (const ast::Argument& argument : arguments) {
     if (const auto* expansion = argument.value->as<ast::Expand>()) {
-      for (Value& element : elementsOf(context, analyze(context, *expansion->tuple)))
+      for (Value& element : elementsOf(context, analyzeRead(context, *expansion->tuple)))
         result.push_back({{}, std::move(element)});
     } else {
       result.push_back({argument.name, analyzeOne ? analyzeOne(&argument - arguments.data())
-                                                  : analyze(context, *argument.value)});
+                                                  : analyzeRead(context, *argument.value)});
     }
     positions.resize(result.size(), context.build().block->size());
   }

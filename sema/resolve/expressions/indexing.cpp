@@ -11,6 +11,7 @@
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -24,10 +25,12 @@ bool isIndex(const Value& value) {
 bool isCollection(const Value& value) { return value.is(ValueKind::Sequence) || value.is(TypeKind::Array); }
 
 /// An array in a tuple formal with no intent is the caller's, and may be written as an array formal may.
-Value partOfTuple(const Value& tuple, const ir::Expr* element) {
+Value partOfTuple(Context& context, const Value& tuple, const ir::Expr* element,
+                  std::optional<size_t> index) {
   Value part = tuple.part(element);
-  part.isMutable |= element->type->is(TypeKind::Array) && tuple.owner != nullptr && tuple.owner->isFormal &&
-                    tuple.owner->intent == Intent::Default && tuple.expr->op == Op::Variable;
+  if (tuple.usage == nullptr || !tuple.usage->lendsArrays) return part;
+  part.isMutable |= element->type->is(TypeKind::Array);
+  if (index) part.usage = elementUsage(context, tuple.usage, *index);
   return part;
 }
 
@@ -75,7 +78,11 @@ Value indexArray(Context& context, const Value& array, Values indices, Name name
            each.is(TypeKind::Real) ? "write ': int' after the index" : "");
   }
   indices.insert(indices.begin(), array.shared());
-  return array.part(callCore(context, "_slice", indices).expr);
+  Value slice = array.part(callCore(context, "_slice", indices).expr);
+  if (indices[1].type == slice.type->domain) slice.follows = domainPlaceOf(context, indices[1]);
+  if (!array.isTemporary && !context.sources.isLibrary(context.span()))
+    slice.slicing = &context.arena.slicings.emplace_back(std::move(indices));
+  return slice;
 }
 
 }  // namespace
@@ -146,7 +153,8 @@ Value tupleElement(Context& context, const Value& tuple, const Value& position) 
   const ir::Expr* at = build.snapshot(asInteger(context, position));
   const bool isKnown = at->isConstant() && at->integer >= 0 && at->integer < size;
   if (isKnown)
-    return isPack ? tuple.items[at->integer] : partOfTuple(tuple, build.field(tuple.expr, at->integer));
+    return isPack ? tuple.items[at->integer]
+                  : partOfTuple(context, tuple, build.field(tuple.expr, at->integer), at->integer);
   if (position.isParam)
     fail(context, code::kInvalidIndex, position.span,
          concat("this tuple has the indices 0..", size - 1, ", not ", at->integer));
@@ -165,7 +173,8 @@ Value tupleElement(Context& context, const Value& tuple, const Value& position) 
             {at}),
         {at});
   }
-  return partOfTuple(data, build.make(Op::Component, data.type->element, {data.expr, at}));
+  return partOfTuple(context, data, build.make(Op::Component, data.type->element, {data.expr, at}),
+                     std::nullopt);
 }
 
 Values elementsOf(Context& context, const Value& tuple) {
@@ -176,8 +185,9 @@ Values elementsOf(Context& context, const Value& tuple) {
   const Value whole = isSpelledOut ? tuple : stabilize(context, tuple);
   Values elements;
   for (size_t i = 0; i < tuple.type->fields.size(); ++i) {
-    elements.push_back(tuple.is(ValueKind::Type) ? Value::of(tuple.type->fields[i].type)
-                                                 : whole.part(context.build().field(whole.expr, i)));
+    elements.push_back(tuple.is(ValueKind::Type)
+                           ? Value::of(tuple.type->fields[i].type)
+                           : partOfTuple(context, whole, context.build().field(whole.expr, i), i));
     if (isSpelledOut) elements.back().expr = context.build().snapshot(elements.back().expr);
   }
   return elements;

@@ -78,6 +78,8 @@ std::optional<Value> typeProperty(Context& context, const Value& object, Name na
 std::optional<Value> builtinField(Context& context, const Value& object, Name name) {
   tree::Builder& build = context.build();
   const Type* type = object.type;
+  if (name == "domain" && object.slicing != nullptr && object.follows != nullptr)
+    return Value::data(object.follows);
   if (type->is(TypeKind::Array) && (name == "domain" || name == "_domain"))
     return Value::data(build.arrayDomain(object.expr));
   if (type->isFixedArray()) {
@@ -133,10 +135,7 @@ Value userField(Context& context, const Value& object, size_t index, Span span) 
   field.isParam = object.isParam;
   const bool isSettled =
       !isBeingBuilt || (context.frame->construction->isComplete && !field.type->isAggregate());
-  if (declaration.intent == Intent::Const && isSettled) {
-    field.isMutable = false;
-    field.frozenBy = nullptr;
-  }
+  if (declaration.intent == Intent::Const && isSettled) field = field.constant();
   addToIndex(context, span, declaration.span, declaration.name, declaration.intent, field);
   return field;
 }
@@ -158,6 +157,14 @@ bool hasAccessor(Context& context, const Value& object, Name name) {
     return false;
   return std::ranges::any_of(ownMethods(context, *compositeOf(context, object.type)->aggregate, name),
                              [](const Proc* method) { return !method->declaration->hasParentheses; });
+}
+
+/// A method that gives a type needs no object, which is how an interface's associated type may be declared.
+bool namesType(Context& context, const Type* type, Name name) {
+  const Procs methods = methodsOn(context, standIn(context, type), name);
+  return !methods.empty() && std::ranges::all_of(methods, [](const Proc* method) {
+    return !method->declaration->hasParentheses && method->declaration->returnIntent == Intent::Type;
+  });
 }
 
 [[noreturn]] void reportMissing(Context& context, const Value& object, Name name, Span span) {
@@ -192,6 +199,8 @@ bool hasOwnMember(Context& context, const Value& object, Name name) {
 
 Value memberOf(Context& context, const Value& object, Name name, Span span) {
   if (object.is(ValueKind::Module)) return lookUpIn(context, object.module, name, span);
+  if (name == "type" && object.is(ValueKind::Pack) && std::ranges::none_of(object.items, &Value::isType))
+    return Value::of(typeOfReferents(context, object));
   if (name == "type") return typeOf(context, object);
   if (const Composite* own =
           name == "super" && object.is(TypeKind::Class) ? compositeOf(context, object.type) : nullptr;
@@ -242,6 +251,9 @@ Value memberOf(Context& context, const Value& object, Name name, Span span) {
     if (concrete.is(ValueKind::Type) && hasMember(context, concrete, name))
       return memberOf(context, concrete, name, span);
   }
+  if (object.is(ValueKind::Type) && compositeOf(context, object.type) != nullptr &&
+      namesType(context, object.type, name))
+    return memberOf(context, standIn(context, object.type), name, span);
   reportMissing(context, object, name, span);
 }
 

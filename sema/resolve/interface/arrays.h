@@ -74,7 +74,24 @@ const ir::Expr* domainPlaceOf(Context& context, const Value& value);
 /// `value`.
 void followDomains(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
                    bool isNested);
-/// Call this before such an array ends.
+/// Does so for a variable, until the end of the current scope.
+void followUntilEnd(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
+                    const ir::Expr* domainOfElements = nullptr);
+/// If `value` is a sequence of arrays, makes it note the domain that the first follows, and gives that as a
+/// place. Otherwise null.
+const ir::Expr* noteDomainOfElements(Context& context, Value& value);
+/// Whether arrays of this type can follow a domain.
+bool hasOwnDomain(const Type* type);
+/// An `in` formal of such a type follows the domain that its argument does. The first gives the hidden
+/// argument that says which, and the second declares its parameter.
+const ir::Expr* passDomainOf(Context& context, const Value& array, const Type* formal);
+void followPassedDomain(Context& context, const ir::Expr* formal);
+/// For a slice, or a record's array, that gets another name: until the end of the current scope, that name
+/// leads to its domain, and a slice keeps up with that and with its array. Gives the value to name.
+Value lendDomainOf(Context& context, Value array);
+/// Ends now those that were made since the frame had this many cleanups.
+void endLoans(Context& context, size_t since);
+/// Call this before an array that follows a domain ends.
 void leaveDomains(Context& context, const ir::Expr* array);
 /// Call this for each new variable or object's field that may be assigned.
 void noteNewDomains(Context& context, const ir::Expr* place);

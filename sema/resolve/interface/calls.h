@@ -32,12 +32,15 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call);
 
 /// Converts and checks an argument for a formal. One that the callee will own is not taken yet.
 Value prepareArgument(Context& context, const Value& actual, Intent intent, const Type* type);
-/// What to pass for a prepared argument.
-const ir::Expr* passArgument(Context& context, const Value& value, Intent intent,
-                             const ir::Variable& parameter);
+/// Adds what `callee` is passed for a prepared argument.
+void passArgument(Context& context, const Value& value, Intent intent, const ir::Function& callee,
+                  Exprs& arguments);
 /// Emits the call, and passes on its error if it `throws`. Returns its result, or null.
 const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments, bool throws,
                        bool dispatches);
+
+/// The `result` of the call just made, which is a value or null.
+Value returnedBy(Context& context, ir::Function* callee, const ir::Expr* result);
 
 // arguments.cpp
 /// What is left to do once a call has returned.
@@ -56,6 +59,14 @@ bool isReferring(const Type* type);
 /// From a pack to such a tuple, and back.
 Value referTo(Context& context, const Value& pack, const Type* type);
 Value referents(Context& context, const Value& tuple);
+
+/// The type of a pack whose `owned` items stay so, where a tuple made of it would borrow them.
+const Type* typeOfReferents(Context& context, const Value& pack);
+
+// output.cpp
+
+/// A call of `write` or the like with a sequence among its arguments. Empty for any other call.
+std::optional<Value> writeSequences(Context& context, const Candidate& candidate, Call call);
 
 // evaluation.cpp
 

@@ -8,12 +8,17 @@ namespace toyc::sema {
 Value analyze(Context& context, const ast::Expr& expr);
 /// The same for something to be bound by `ref`, where a conditional chooses between places.
 Value analyzePlace(Context& context, const ast::Expr& expr, bool isOnlyRead = false);
-/// For an expression that is only read: of two procs that differ in returning a `ref`, it calls the other.
+/// For an expression that is only read, as far as is known: of two procs that differ in returning a `ref`, it
+/// calls the other.
 Value analyzeRead(Context& context, const ast::Expr& expr);
 
-/// A tuple expression refers to the arrays that it names, until something stores it. As an argument it refers
-/// to records and strings too, and as a variable's first value it takes the objects of `owned` variables.
-enum class TupleUse : uint8_t { Reads, Refers, Writes, Stores };
+/// The same for what a loop runs over.
+Value analyzeIterand(Context& context, const ast::Expr& expr);
+
+/// A tuple expression refers to the arrays that it names, until something stores it. In a loop it refers to
+/// `owned` variables too, and as an argument also to records and strings; as a variable's first value it
+/// takes the objects of `owned` variables.
+enum class TupleUse : uint8_t { Reads, Loops, Refers, Stores };
 Value analyzeTuple(Context& context, const ast::Tuple& expr, TupleUse use);
 /// `new f(a)(b)`, where the proc `f` returns the type. Empty for any other call.
 std::optional<Value> newOfComputedType(Context& context, const ast::Call& call);

@@ -51,14 +51,6 @@ std::vector<Procs> procsForCall(Context& context, Scope* scope, Name name);
 /// Whether code in this scope sees a method or operator that is declared away from its type.
 bool seesExtension(Context& context, Scope* scope, const Proc& extension);
 
-// changers.cpp
-void noteProcs(Context& context, const ast::Stmt& statement, Name owner = {});
-/// Whether a method of this name may change its receiver, or a proc an argument.
-bool isChanger(Context& context, Name name, bool isMethod);
-/// Whether the proc may change a part of the variables that `isRoot` picks, which may be those of `this`.
-bool mayWrite(Context& context, const ast::ProcDecl& proc, llvm::function_ref<bool(const Mention&)> isRoot,
-              bool isReceiver);
-
 // declaration_rules.cpp
 
 void checkDeclarations(Context& context, const ast::Module& module);

@@ -26,6 +26,8 @@ struct Candidate {
   Proc* proc = nullptr;
   std::vector<Slot> slots;
   bool promotes = false;
+  /// It returns no `ref`, and was preferred to one that does.
+  bool isReader = false;
 };
 
 /// `levels` holds the procs of each scope, nearest first. If none applies, returns empty, with a reason for
@@ -36,13 +38,13 @@ std::optional<Candidate> chooseOverload(Context& context, const std::vector<Proc
 Candidate requireOverload(Context& context, const std::vector<Procs>& levels, const Call& call);
 /// Only such a proc can have parameters that depend on more than its formals' types.
 bool isCalledDirectly(const Context& context, const ast::ProcDecl& proc);
-/// Whether the program's method may change its record although it is not declared `ref`.
-bool writesWithoutIntent(Context& context, Proc& method, const Type* record);
 /// Whether a method is declared for this value's type, whatever its arguments.
 bool acceptsReceiver(Context& context, Proc& method, const Value& receiver);
 
 // formals.cpp
 
+/// Whether the proc has room for this many arguments, and needs no more.
+bool takesCount(const ast::ProcDecl& proc, size_t count);
 /// Adds a slot for each formal, given the names of the arguments, which are numbered from `first`. Returns
 /// why they do not fit, or "".
 std::string assignArguments(const ast::ProcDecl& proc, const std::vector<Name>& names, size_t first,

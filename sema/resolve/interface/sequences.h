@@ -52,6 +52,9 @@ bool isAttributeCall(Context& context, const ast::Call& call);
 std::optional<Value> threadCoordinate(Context& context, Name primitive);
 /// A scope in which the body of a parallel construct sees the values that outer scalars have now.
 Scope* captureScope(Context& context, Span header, const std::vector<ast::TaskIntent>& intents, Span body);
+/// What a parallel construct sees of an outer variable with no intent, or `const`: a borrow, if it owns an
+/// object.
+Value borrowedByTask(Context& context, const Value& value);
 /// The scope of a parallel construct: outer variables are read-only in it, unless `intents` says otherwise.
 Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskIntent>& intents);
 /// Declares, in the current scope and block, the variables of a `with` clause that each task has for itself.

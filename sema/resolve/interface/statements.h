@@ -81,8 +81,6 @@ void analyzeAssignment(Context& context, const ast::Assign& statement);
 void assign(Context& context, const Value& target, const Value& value);
 /// `op` is `=` or a compound assignment.
 void assignWith(Context& context, Name op, const Value& target, const Value& value);
-/// `action` completes "cannot be...".
-void requireMutable(Context& context, const Value& value, Name action);
 
 // tasks.cpp
 

@@ -15,6 +15,7 @@
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -35,9 +36,10 @@ bool takesTag(const Proc& proc) {
 Value yielded(Context& context, const ast::ProcDecl& declaration, const ast::Yield& statement,
               const Value& declared) {
   if (refers(declaration.returnIntent)) {
-    Value place = stabilize(context, asData(context, analyzePlace(context, *statement.value)));
-    place.isMutable &= declaration.returnIntent == Intent::Ref;
-    return place;
+    const Value place =
+        stabilize(context, asData(context, analyzePlace(context, *statement.value,
+                                                        declaration.returnIntent == Intent::ConstRef)));
+    return declaration.returnIntent == Intent::Ref ? place : place.constant();
   }
   const Value raw = analyzeRead(context, *statement.value);
   const bool isArray = declared.is(ValueKind::Type) && declared.type->is(TypeKind::Array);
@@ -47,9 +49,8 @@ Value yielded(Context& context, const ast::ProcDecl& declaration, const ast::Yie
   if (!value.isTemporary && !context.sources.isLibrary(statement.span) &&
       hasOwnCopier(context, value.type, "init="))
     value = temporary(context, takeValue(context, value));
-  value.isMutable = value.isParam = false;
-  value.frozenBy = nullptr;
-  return value;
+  value.isParam = false;
+  return value.constant();
 }
 
 Scope* enter(Context& context, const Candidate& candidate, Values values) {
@@ -62,6 +63,12 @@ Scope* enter(Context& context, const Candidate& candidate, Values values) {
     values[i].isMutable =
         slot.intent == Intent::In || (values[i].isMutable && (takesPlace(slot.intent) || isShared));
     values[i].isParam = false;
+    if (slot.formal != nullptr || !values[i].is(TypeKind::Record)) continue;
+    if (slot.intent == Intent::Ref) reportUndeclaredWrite(context, *candidate.proc, values[i].type);
+    if (Usage* own = makeFormalUsage(context, *candidate.proc, slot); own != nullptr && own->isAssumed) {
+      passUsage(context, own, values[i]);
+      values[i].usage = own;
+    }
   }
   return bindFormals(context, *candidate.proc, candidate.slots, values);
 }
@@ -261,8 +268,7 @@ void emitPulled(Context& context, const Candidate& candidate, const Values& valu
     Exprs arguments;
     for (size_t i = 0; i < values.size(); ++i) {
       if (candidate.slots[i].isPassed())
-        arguments.push_back(passArgument(context, values[i], candidate.slots[i].intent,
-                                         *function->parameters[arguments.size()]));
+        passArgument(context, values[i], candidate.slots[i].intent, *function, arguments);
     }
     const Cursor cursor(context, handover, function, std::move(arguments), dispatches);
     tree::Builder& build = context.build();

@@ -82,7 +82,7 @@ void rejectIndexedLiteral(Context& context, const ast::LoopExpr& expr) {
 Value analyzeLoopExpression(Context& context, const ast::LoopExpr& expr) {
   const ast::LoopHeader& header = expr.header;
   rejectIndexedLiteral(context, expr);
-  const Value iterand = header.iterand != nullptr ? analyze(context, *header.iterand) : Value();
+  const Value iterand = header.iterand != nullptr ? analyzeIterand(context, *header.iterand) : Value();
   if (const std::optional<Value> type = asArrayType(context, expr, iterand)) return *type;
   if (expr.body == nullptr || header.kind == LoopKind::ForParam || header.kind == LoopKind::Coforall)
     fail(context, code::kMisplaced, header.span, "this kind of loop cannot be an expression");

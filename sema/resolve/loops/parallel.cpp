@@ -17,6 +17,7 @@
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -57,10 +58,9 @@ void declareAccumulator(Context& context, const ast::TaskIntent& intent, const i
 void mergeByClassLater(Context& context, const ast::TaskIntent& intent, const ir::Expr* lock,
                        const Value& object) {
   const Value target = outerVariable(context, intent);
-  const Value own = temporary(
-      context,
-      context.build().local(target.type, initialValue(context, callMethod(context, object, "identity"),
-                                                      typeOf(context, target))));
+  const ir::Expr* identity = initialValue(context, callMethod(context, object, "identity"),
+                                          intent.type != nullptr ? Value() : typeOf(context, target));
+  const Value own = temporary(context, context.build().local(identity->type, identity));
   declareAccumulator(context, intent, own.expr);
   context.frame->scope->reducers[context.frame->scope->symbols.at(intent.name)] = object;
   addCleanup(context, [&context, object, target, own = own.shared(), lock] {
@@ -130,8 +130,9 @@ void declareTaskVariable(Context& context, const ast::TaskIntent& intent, const 
   if (intent.intent == Intent::Reduce) return mergeLater(context, intent, lock, nullptr);
   if (!isNew && !copies(intent.intent)) {
     Value outer = outerVariable(context, intent);
-    outer.isMutable &= intent.intent == Intent::Ref;
-    define(context, context.frame->scope, intent.name, intent.span, outer);
+    if (intent.intent != Intent::Ref) outer = outer.constant();
+    define(context, context.frame->scope, intent.name, intent.span,
+           refers(intent.intent) ? outer : borrowedByTask(context, outer));
     return;
   }
   Value value;
@@ -289,7 +290,8 @@ Scope* captureScope(Context& context, Span header, const std::vector<ast::TaskIn
     const Value type = intent.intent == Intent::Reduce ? reductionClass(context, intent.reduction) : Value();
     if (!type.isType()) continue;
     const Value target = asData(context, lookUp(context, intent.name, intent.span));
-    const Value object = makeReducer(context, type, typeOf(context, target));
+    const Value object = makeReducer(
+        context, type, intent.type != nullptr ? analyzeType(context, *intent.type) : typeOf(context, target));
     callMethod(context, object,
                hasMember(context, object, "initialAccumulate") ? "initialAccumulate" : "accumulate",
                {{{}, target}});
@@ -308,6 +310,17 @@ Scope* captureScope(Context& context, Span header, const std::vector<ast::TaskIn
     if (copy != value.expr) copy->variable->name = mention.name;
   }
   return scope;
+}
+
+Value borrowedByTask(Context& context, const Value& value) {
+  if (!value.is(TypeKind::Class) || !isOwning(value.type) || isProc(value.type) ||
+      context.sources.isLibrary(context.span()))
+    return value;
+  Value borrow = convert(context, value, borrowed(context, value.type));
+  borrow.owner = value.owner;
+  borrow.frozenBy = value.frozenBy;
+  borrow.mayShare = value.type->management == ir::Management::Shared;
+  return borrow;
 }
 
 Scope* parallelScope(Context& context, Span header, const std::vector<ast::TaskIntent>& intents) {
@@ -387,7 +400,7 @@ void analyzeParallelLoop(Context& context, const ast::Loop& loop) {
   Sequence sequence;
   {
     const SaveAndRestore noAttributes(frame.attributes, static_cast<LoopAttributes*>(nullptr));
-    sequence = iterate(context, analyze(context, *header.iterand));
+    sequence = iterate(context, analyzeIterand(context, *header.iterand));
   }
   if (sequence.isUnrolled && !context.sources.isLibrary(header.span))
     fail(context, code::kNotIterable, header.span,

@@ -48,6 +48,10 @@ struct Context {
   /// Functions that sema makes, by purpose and type.
   std::map<std::pair<std::string, const Type*>, ir::Function*> helpers;
 
+  /// Those of the earlier rounds of resolution, and those of this one, which then needs another.
+  Refutations refutations;
+  Refutations newRefutations;
+
   Agenda agenda;
   Arena arena;
 

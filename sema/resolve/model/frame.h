@@ -98,7 +98,7 @@ struct Control {
   Span callSpan;
   const Scope* callScope = nullptr;
 
-  /// The expression being analyzed, if it is known that its result is only read.
+  /// The expression being analyzed, if nothing so far writes its result.
   Span read;
   /// The same, if the result is bound by `const ref`, or is copied.
   Span bound;
@@ -161,6 +161,8 @@ struct Frame : Control {
   /// How many tasks enclose this point, and where the innermost one's errors go.
   unsigned tasks = 0;
   Handler taskHandler;
+  /// The object of a method is being resolved on trial, to find the methods that it has.
+  bool triesReceiver = false;
   /// How many yields have been emitted.
   size_t yields = 0;
 };

@@ -6,6 +6,8 @@ namespace toyc::sema {
 
 struct Scope;
 struct Symbol;
+struct Usage;
+struct Value;
 
 /// Where a piece of data comes from, which decides how long it lasts and who may change it.
 struct Provenance {
@@ -17,8 +19,12 @@ struct Provenance {
   Symbol* owner = nullptr;
   /// The shortest-lived variable whose object this value borrows.
   Symbol* lender = nullptr;
-  /// For an array that a proc has returned: the domain that it follows, as a place.
+  /// Learns of the writes to this, if anything depends on whether there are any.
+  Usage* usage = nullptr;
+  /// For an array that a proc has returned, or a slice by a domain: the domain that it follows, as a place.
   const ir::Expr* follows = nullptr;
+  /// For a slice that has no name: its array, and then its arguments.
+  const std::vector<Value>* slicing = nullptr;
 };
 
 }  // namespace toyc::sema

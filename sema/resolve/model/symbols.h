@@ -8,6 +8,7 @@
 #include "sema/lookahead/summary.h"
 #include "sema/resolve/model/pattern.h"
 #include "sema/resolve/model/sequence.h"
+#include "sema/resolve/model/usage.h"
 
 /// What declarations become.
 namespace toyc::sema {
@@ -33,8 +34,6 @@ struct Proc {
   /// An iterator whose type is being sought, and whose calls of itself meanwhile yield nothing.
   bool skipsRecursion = false;
   std::optional<Summary> knownSummary;
-  /// For a record's method with no intent for `this`; once known.
-  std::optional<bool> writesReceiver;
 
   const Summary& summary() {
     return knownSummary ? *knownSummary : knownSummary.emplace(summarize(*declaration));
@@ -102,11 +101,6 @@ struct Symbol {
   bool isAliased = false;
   /// Some path has moved its object away.
   bool mayBeNil = false;
-
-  /// For an array formal with no intent: set when the proc writes to it.
-  bool* written = nullptr;
-  /// For `this`: the method, if that may write it without saying so.
-  const ast::ProcDecl* undeclaredWriter = nullptr;
 };
 
 struct Import {
@@ -233,11 +227,13 @@ struct Slot {
   /// Lower is a better match.
   int cost = 0;
   int generality = 0;
-  /// How many arguments of a generic record or class the formal's type gives. More is a better match.
+  /// How many arguments of a generic type the formal's type gives. More is a better match.
   int64_t givenArguments = 0;
   bool promotes = false;
-  /// An array formal with no intent that the proc turns out to write.
-  bool isWritten = false;
+  /// In an instance, for a formal that it may write although the intent does not say so.
+  Usage* usage = nullptr;
+  /// The instance returns a reference to a part of that formal.
+  bool isReturned = false;
   /// Something may change the argument during the call, so it is passed by its address however small it is.
   bool keepsAddress = false;
   /// For an object whose initializer is running: the class that it has until that ends.

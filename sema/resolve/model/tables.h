@@ -42,21 +42,6 @@ struct ProcValueTable {
   std::map<std::pair<const Proc*, const ir::Class*>, const ir::Class*> classes;
 };
 
-/// Which procs may change an argument, and which methods their receiver. A call's arguments are resolved
-/// before its target is, so this goes by name.
-struct ChangerTable {
-  /// Those whose intents say so, or that give a way to.
-  std::set<Name> declared;
-  /// The program's others, each with the name of its type if it is a method.
-  std::multimap<Name, std::pair<const ast::ProcDecl*, Name>> procs;
-  /// The program's procs and methods that have a `ref`, `out` or `inout` formal.
-  std::set<Name> takePlaces;
-  std::set<Name> fields;
-  std::set<Name> classes;
-  /// What their bodies have shown, for a name as a proc's or as a method's. Empty while one is searched.
-  std::map<std::pair<Name, bool>, std::optional<bool>> found;
-};
-
 /// The declarations that no scope holds.
 class NameTable {
  public:
@@ -71,7 +56,6 @@ class NameTable {
   /// The names of the program's methods that have no parentheses, and of its procs with an `out` formal.
   std::set<Name> bareMethods;
   std::set<Name> procsWithOut;
-  ChangerTable changers;
   std::unordered_map<const ast::Stmt*, Global*> globalOf;
   /// The `implements` statements, with their scopes.
   std::vector<std::pair<const ast::Implements*, Scope*>> implementations;
@@ -124,6 +108,8 @@ struct Arena {
   std::deque<Composite> composites;
   std::deque<Instance> instances;
   std::deque<Pattern> patterns;
+  std::deque<Usage> usages;
+  std::deque<Values> slicings;
   /// The records that stand for `extern type`s.
   std::deque<ast::Aggregate> opaqueTypes;
 };

@@ -62,6 +62,8 @@ struct Value : Provenance {
   bool isTemporary = false;
   /// A tuple that is made of this variable takes its object.
   bool isLeaving = false;
+  /// A parallel construct has borrowed this from a `shared` variable, which it may still share.
+  bool mayShare = false;
   const Pattern* pattern = nullptr;
   Module* module = nullptr;
   Scope* scope = nullptr;
@@ -97,13 +99,22 @@ struct Value : Provenance {
     copy.isTemporary = false;
     return copy;
   }
+  /// The same value, which nobody may write by this name.
+  Value constant() const {
+    Value copy = *this;
+    copy.isMutable = false;
+    copy.frozenBy = nullptr;
+    copy.usage = nullptr;
+    return copy;
+  }
   /// A field or element of this value.
   Value part(const ir::Expr* inner) const {
     Value result = shared();
     result.expr = inner;
     result.type = inner->type;
-    result.isParam = false;
+    result.isParam = result.mayShare = false;
     result.follows = nullptr;
+    result.slicing = nullptr;
     // A parallel loop shares arrays and atomics even when it cannot change what holds them.
     if (frozenBy != nullptr && (inner->type->is(TypeKind::Array) || inner->type->is(TypeKind::Atomic))) {
       result.isMutable = true;

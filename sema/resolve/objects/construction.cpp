@@ -417,7 +417,7 @@ void initializeField(Context& context, Composite& composite, const Value& self, 
       const SaveAndRestore inside(context.frame->scope, fieldScope(context, composite, self));
       const SaveAndRestore outside(context.frame->construction, static_cast<Construction*>(nullptr));
       if (initial.is(ValueKind::None) && field.initializer != nullptr)
-        initial = analyze(context, *field.initializer);
+        initial = analyzeRead(context, *field.initializer);
     }
     const ir::Expr* domain = domainPlaceOf(context, initial);
     initializePart(context, place,

@@ -60,7 +60,7 @@ bool setsGenericField(Context& context, const ast::Assign& statement, Name name)
     return true;
   const Value& own = composite.arguments[found - generics.begin()];
   probe(context, [&] {
-    const Value given = analyze(context, *statement.value);
+    const Value given = analyzeRead(context, *statement.value);
     if (given.isParam
             ? !isSame(convert(context, given, own.type), own)
             : given.is(ValueKind::Type) && !given.type->is(TypeKind::Array) && given.type != own.type)

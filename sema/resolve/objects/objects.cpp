@@ -8,6 +8,7 @@
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -66,6 +67,11 @@ ir::Function* adapt(Context& context, const Instance& method, const Candidate& r
   const ast::ProcDecl& base = *method.proc->declaration;
   const ast::ProcDecl& actual = *replacement.proc->declaration;
   const Instance& instance = instantiate(context, replacement);
+  for (size_t i = 1; i < std::min(instance.slots.size(), method.slots.size()); ++i) {
+    Value inherited = method.slots[i].value;
+    inherited.usage = method.slots[i].usage;
+    passUsage(context, instance.slots[i].usage, inherited);
+  }
   if (hasSameShape(*method.function, *instance.function)) return instance.function;
   const bool converts =
       method.result.kind == instance.result.kind && !method.returnsPlace &&
@@ -231,10 +237,9 @@ Value dispatchWithDefaults(Context& context, const Candidate& method, const Call
     if (!slot.isPassed()) continue;
     const Value value =
         prepareArgument(context, call.at(slot.argument.value_or(0)), slot.intent, slot.value.type);
-    arguments.push_back(passArgument(context, value, slot.intent, *function->parameters[arguments.size()]));
+    passArgument(context, value, slot.intent, *function, arguments);
   }
-  const ir::Expr* value = invoke(context, function, std::move(arguments), throws, true);
-  return value != nullptr ? temporary(context, value) : Value();
+  return returnedBy(context, function, invoke(context, function, std::move(arguments), throws, true));
 }
 
 bool extendDispatches(Context& context) {

@@ -17,6 +17,7 @@
 #include "sema/resolve/interface/objects.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 #include "sema/tree/walk.h"
 
 namespace toyc::sema {
@@ -62,6 +63,7 @@ const ir::Expr* transferObject(Context& context, const Value& value) {
   const bool isLocal =
       isWholeVariable(value) && value.owner->scope->frame == context.frame && value.frozenBy == nullptr;
   const bool isTrusted = context.sources.isLibrary(context.span()) || context.frame->function == nullptr;
+  noteWrite(context, value);
   if (!isLocal && !isTrusted && (!value.type->isNilable || !value.isMutable) &&
       !(isWholeVariable(value) && value.isMutable)) {
     fail(context, code::kOwnership, value.span,
@@ -349,7 +351,7 @@ const ir::Expr* defaultValue(Context& context, const Value& type, Name name) {
     case TypeKind::Array:
       return makeArray(context, {}, type, name);
     case TypeKind::Record:
-      if (!type.items.empty()) return makeIrregular(context, type);
+      if (!type.items.empty() || isIrregularArray(context, wanted)) return makeIrregular(context, type);
       return takeValue(context, constructDefault(context, *compositeOf(context, wanted)));
     case TypeKind::Range:
       return convertShape(context,

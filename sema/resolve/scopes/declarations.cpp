@@ -98,10 +98,26 @@ Module* declareModule(Context& context, const ast::Module& declaration, Module* 
   return module;
 }
 
+/// Notes what a call must know of the procs with its name before their scopes are declared.
+void noteProcs(Context& context, const ast::Stmt& statement, bool isMember) {
+  NameTable& names = context.names;
+  if (const auto* proc = statement.as<ast::ProcDecl>()) {
+    const bool isPrograms = !context.sources.isLibrary(proc->span);
+    if (proc->isOverride) names.overrides.insert(proc->name);
+    if (isPrograms && (isMember || proc->receiver != nullptr) && !proc->hasParentheses)
+      names.bareMethods.insert(proc->name);
+    if (isPrograms && std::ranges::count(proc->formals, Intent::Out, &ast::Formal::intent) != 0)
+      names.procsWithOut.insert(proc->name);
+  }
+  ast::forEachChild(
+      statement, [](const ast::Expr&) {},
+      [&](const ast::Stmt& child) { noteProcs(context, child, statement.kind == ast::StmtKind::Aggregate); });
+}
+
 void noteFile(Context& context, const ast::File& file) {
   context.names.addFile(file);
   for (const ast::Module* module : file.modules) {
-    noteProcs(context, *module);
+    noteProcs(context, *module, false);
     if (!context.sources.isLibrary(module->span)) checkDeclarations(context, *module);
   }
 }
@@ -180,6 +196,7 @@ Symbol* define(Context& context, Scope* scope, Name name, Span span, Value value
   symbol->value = std::move(value);
   symbol->value.isTemporary = false;
   symbol->value.follows = nullptr;
+  symbol->value.slicing = nullptr;
   return symbol;
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "frontend/walk.h"
 #include "sema/resolve/interface/aggregates.h"
@@ -13,6 +14,7 @@
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
+#include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/types.h"
 
 namespace toyc::sema {
@@ -294,9 +296,9 @@ Value crossInto(Context& context, Scope* scope, const Scope* home, Symbol& symbo
       value = capture(context, *(*boundary)->closure, symbol, value);
     } else if (!(*boundary)->parallelHeader) {
       value.expr = (*boundary)->captures.at(&symbol);
-    } else if (value.isMutable && !isSharedByTasks(context, value.type)) {
-      value.isMutable = false;
-      value.frozenBy = *boundary;
+    } else if (value.is(ValueKind::Data) && !isSharedByTasks(context, value.type)) {
+      if (std::exchange(value.isMutable, false)) value.frozenBy = *boundary;
+      value = borrowedByTask(context, value);
     }
   }
   return value;
@@ -375,7 +377,9 @@ Value findName(Context& context, Name name, Span span) {
       // A `with` clause may have declared `this` again.
       Symbol* self = findSymbol(context, start, "this");
       if (self->scope->hasReceiver) self = scope->symbols.at("this");
-      return memberOf(context, crossInto(context, start, self->scope, *self, self->value), name, span);
+      Value object = crossInto(context, start, self->scope, *self, self->value);
+      object.span = span;
+      return memberOf(context, object, name, span);
     }
     if (scope->module->scope == scope && scope->module->declaration->name == name &&
         !scope->module->declaration->isImplicit) {

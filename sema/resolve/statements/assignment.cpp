@@ -15,37 +15,10 @@
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
-
-/// `op` is the assignment that was tried, if any.
-[[noreturn]] void reportOuterVariable(Context& context, const Value& value, Name op) {
-  const Scope& loop = *value.frozenBy;
-  const Span header = *loop.parallelHeader;
-  const Name name = value.owner != nullptr ? value.owner->name : context.sources.text(value.span);
-  static const std::map<Name, Name> kReductions = {
-      {"+=", "+"}, {"-=", "+"},   {"*=", "*"},   {"&=", "&"},    {"|=", "|"},
-      {"^=", "^"}, {"&&=", "&&"}, {"||=", "||"}, {"min", "min"}, {"max", "max"}};
-  const auto reduction = value.expr->op == Op::Variable ? kReductions.find(op) : kReductions.end();
-  const std::string intent =
-      reduction != kReductions.end() ? concat(reduction->second, " reduce ", name) : concat("ref ", name);
-  const bool hasClause = !loop.intents->empty();
-  const uint32_t end = hasClause ? loop.intents->back().span.end
-                                 : header.end - (context.sources.text(header).starts_with('[') ? 1 : 0);
-  const std::string clause =
-      hasClause ? concat("'", intent, "' to its 'with' clause") : concat("'with (", intent, ")'");
-  fail(context, {.code = &code::kOuterVariable,
-                 .span = value.span,
-                 .message = concat(
-                     "'", name, "' is declared outside this parallel construct, so it is read-only inside"),
-                 .notes = {{header, "the parallel construct is here"}},
-                 .help = reduction != kReductions.end()
-                             ? concat("to combine the values of all iterations, add ", clause)
-                             : concat("if no two iterations write it at once, add ", clause,
-                                      "; for a copy in each task, use 'in ", name, "'"),
-                 .fixes = {{{header.file, end, end}, hasClause ? ", " + intent : " with (" + intent + ")"}}});
-}
 
 void assignParts(Context& context, const Value& target, const Value& value) {
   const Type* type = target.type;
@@ -170,41 +143,6 @@ Name intendedOperator(const ast::Assign& statement) {
 
 }  // namespace
 
-void requireMutable(Context& context, const Value& value, Name action) {
-  if (value.is(ValueKind::Data) && value.isMutable) {
-    if (value.owner != nullptr && value.owner->written != nullptr) *value.owner->written = true;
-    if (const ast::ProcDecl* method = value.owner != nullptr ? value.owner->undeclaredWriter : nullptr) {
-      const uint32_t start = (method->receiver != nullptr ? method->receiver->span : method->nameSpan).begin;
-      report(context,
-             {.code = &code::kImplicitRefMethod,
-              .span = method->nameSpan,
-              .message = concat("'", method->name, "' changes its record, but is not declared 'ref'"),
-              .notes = {{value.span, "it does so here"}},
-              .help = "write 'ref' before its name",
-              .fixes = {{{method->span.file, start, start}, "ref "}}});
-    }
-    return;
-  }
-  if (value.frozenBy != nullptr) reportOuterVariable(context, value, {});
-  const Symbol* symbol = value.owner;
-  const std::string_view text = value.span.valid() ? context.sources.text(value.span) : "this";
-  Diagnostic diagnostic{
-      .code = &code::kNotAssignable,
-      .span = value.span,
-      .message = concat("'", text, "' is ", value.is(ValueKind::Data) ? "constant" : describe(value),
-                        ", so it cannot be ", action)};
-  if (symbol != nullptr && symbol->name == "this") {
-    diagnostic.help = "a method that changes its record is declared 'proc ref'";
-  } else if (symbol != nullptr && !symbol->name.empty() && !symbol->value.isMutable) {
-    diagnostic.notes.push_back({symbol->span, concat("'", symbol->name, "' is declared here")});
-    diagnostic.help = symbol->isFormal ? concat("declare the formal 'ref ", symbol->name,
-                                                "' to change the caller's variable, or 'in ", symbol->name,
-                                                "' to change a copy")
-                                       : "";
-  }
-  fail(context, std::move(diagnostic));
-}
-
 void assign(Context& context, const Value& target, const Value& value) {
   tree::Builder& build = context.build();
   const Type* type = target.type;
@@ -237,12 +175,17 @@ void assign(Context& context, const Value& target, const Value& value) {
 
 void assignWith(Context& context, Name op, const Value& target, const Value& value) {
   if (target.is(ValueKind::Sequence)) {
-    const bool spreads = isIrregular(context, value) && value.type != elementTypeOf(context, target);
-    const Value pairs = promote(context, {target, spreads ? promotable(context, value) : value},
-                                [&context, op](const Values& each) {
-                                  assignWith(context, op, each[0], each[1]);
-                                  return Value();
-                                });
+    const bool isElement =
+        value.is(ValueKind::Data) &&
+        (!value.type->isAggregate() || conversionCost(context, value, elementTypeOf(context, target)));
+    const Value source =
+        isElement ? value
+                  : (isIrregular(context, value) ? promotable(context, value)
+                                                 : elementsForPromotion(context, value).value_or(value));
+    const Value pairs = promote(context, {target, source}, [&context, op](const Values& each) {
+      assignWith(context, op, each[0], each[1]);
+      return Value();
+    });
     return forEachInParallel(context, *pairs.sequence, {{.origin = ir::LoopOrigin::Assignment}},
                              [](const Value&) {});
   }

@@ -91,7 +91,7 @@ void selectFrom(Context& context, const ast::Select& statement, const Value& val
   bool isParam = true;
   for (const ast::Expr* candidate : cases[index].values) {
     const SaveAndRestore at(context.build().span, candidate->span);
-    const Value test = asCondition(context, binary(context, "==", value, analyze(context, *candidate)));
+    const Value test = asCondition(context, binary(context, "==", value, analyzeRead(context, *candidate)));
     isParam &= test.isParam;
     matches = context.build().binary(Op::Or, matches, test.expr);
   }
@@ -220,7 +220,7 @@ void analyzeIf(Context& context, const ast::If& statement) {
     if (statement.otherwise != nullptr) analyzeBlock(context, *statement.otherwise);
   };
   if (!statement.binding.name.empty()) {
-    const Value nilable = stabilize(context, asData(context, analyze(context, *statement.condition)));
+    const Value nilable = stabilize(context, asData(context, analyzeRead(context, *statement.condition)));
     const auto then = [&] {
       const SaveAndRestore inside(context.frame->scope, makeScope(context, context.frame->scope));
       bindNames(context, context.frame->scope, statement.binding, unary(context, "postfix!", nilable));
@@ -287,7 +287,7 @@ void analyzeIteration(Context& context, const ast::Loop& loop, const Value& elem
 }
 
 void analyzeSerialLoop(Context& context, const ast::Loop& loop) {
-  Sequence sequence = iterate(context, analyze(context, *loop.header.iterand));
+  Sequence sequence = iterate(context, analyzeIterand(context, *loop.header.iterand));
   // A `forall` that must run in order still means the parallel iterator.
   if (loop.header.kind == ast::LoopKind::Forall)
     sequence = parallelVersion(context, sequence).value_or(sequence);

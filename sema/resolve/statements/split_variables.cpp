@@ -11,6 +11,8 @@
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
+#include "sema/resolve/interface/arrays.h"
 
 namespace toyc::sema {
 namespace {
@@ -78,8 +80,8 @@ void store(Context& context, Symbol& symbol, const ir::Expr* initial) {
 }
 
 void initialize(Context& context, Symbol& symbol, const Value& value) {
-  const Type* earlier = symbol.pendingVariable->type;
-  const bool isInferred = !symbol.declared.is(ValueKind::Type);
+  const ir::Expr* domain = domainPlaceOf(context, value);
+ const Type* earlier = symbol.pendingVariable->type; const bool isInferred = !symbol.declared.is(ValueKind::Type);
   const Value data = value.is(TypeKind::Class) && !(earlier != nullptr && earlier->is(TypeKind::Array))
                          ? convertTo(context, value, symbol.declared)
                          : value;
@@ -93,7 +95,10 @@ void initialize(Context& context, Symbol& symbol, const Value& value) {
                 "', but another branch gives it '", earlier, "'"),
          "declare its type");
   }
+  // The variable behind an `out` formal outlasts the proc, which could not make it leave its domain.
+ const bool follows = symbol.release->data.variable != nullptr;
   store(context, symbol, initial);
+  if (follows) followDomains(context, symbol.value.expr, symbol.declared, domain, false);
   symbol.value.lender = data.lender;
   checkLifetime(context, data, &symbol.value);
 }
@@ -156,8 +161,14 @@ bool declaresPending(Context& context, const ast::Variables& statement, const as
 
 void releaseOnceInitialized(Context& context, const ast::Stmt& statement) {
   auto& waiting = context.frame->scope->splitVariables;
-  for (; !waiting.empty() && waiting.begin()->first < statement.span.end; waiting.erase(waiting.begin()))
-    addRelease(context, *waiting.begin()->second);
+  for (; !waiting.empty() && waiting.begin()->first < statement.span.end; waiting.erase(waiting.begin())) {
+    Symbol& symbol = *waiting.begin()->second;
+    addRelease(context, symbol);
+    const auto leave = [&context, variable = symbol.pendingVariable] {
+      if (variable->type != nullptr) leaveDomains(context, context.build().use(variable));
+    };
+    addCleanup(context, leave, {.isFree = true});
+  }
 }
 
 bool initializesVariable(Context& context, const ast::Assign& statement) {

@@ -10,6 +10,7 @@
 #include "sema/resolve/interface/cursors.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
 #include "sema/resolve/interface/ownership.h"
@@ -80,7 +81,8 @@ void discard(Context& context, const Value& value) {
 }
 
 void deleteAll(Context& context, const Value& value) {
-  if (value.is(ValueKind::Sequence) || value.is(TypeKind::Array))
+  if (value.is(ValueKind::Sequence) || value.is(TypeKind::Array) ||
+      (isIrregular(context, value) && isIrregularArray(context, value.type)))
     return forEachInOrder(context, iterate(context, value),
                           [&](const Value& element) { deleteAll(context, element); });
   if (!value.is(TypeKind::Class) || value.type->management != ir::Management::Unmanaged) {
@@ -186,7 +188,7 @@ void analyzeByKind(Context& context, const ast::Stmt& statement) {
       return frame.generator->yield(statement.cast<ast::Yield>());
     case StmtKind::Delete:
       for (const ast::Expr* object : statement.cast<ast::Delete>().objects)
-        deleteAll(context, analyze(context, *object));
+        deleteAll(context, analyzeRead(context, *object));
       return;
     case StmtKind::On:
       return emitOn(context, *statement.cast<ast::On>().locale,

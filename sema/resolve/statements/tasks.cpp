@@ -216,7 +216,7 @@ void analyzeSerial(Context& context, const ast::Serial& statement) {
 }
 
 void analyzeCoforall(Context& context, const ast::Loop& loop) {
-  const Sequence sequence = iterate(context, analyze(context, *loop.header.iterand));
+  const Sequence sequence = iterate(context, analyzeIterand(context, *loop.header.iterand));
   const SaveAndRestore at(context.build().span, loop.header.span);
   const SaveAndRestore inside(context.frame->scope,
                               captureScope(context, loop.header.span, loop.header.intents, loop.body->span));
@@ -233,7 +233,7 @@ void analyzeCoforall(Context& context, const ast::Loop& loop) {
 
 void emitOn(Context& context, const ast::Expr& where, ir::Emit body) {
   tree::Builder& build = context.build();
-  const Value value = asData(context, analyze(context, where));
+  const Value value = asData(context, analyzeRead(context, where));
   const Composite* composite = compositeOf(context, value.type);
   const bool isLocale = composite != nullptr && composite->aggregate == &coreAggregate(context, "locale");
   const ir::Expr* id = build.snapshot(

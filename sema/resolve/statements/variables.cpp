@@ -14,6 +14,7 @@
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
 namespace {
@@ -78,10 +79,10 @@ Value referenceTo(Context& context, Intent intent, const Value& value, const Val
   if (type.isType() && match(context, type, place.type) != place.type)
     fail(context, code::kTypeMismatch, value.span,
          concat("a 'ref' cannot convert ", describe(place), " to its declared type"));
-  place.isMutable &= intent == Intent::Ref;
+  if (intent != Intent::Ref) place = place.constant();
   place.isParam = false;
   if (place.owner != nullptr) place.owner->isAliased = place.owner->mayBeNil = true;
-  return place;
+  return lendDomainOf(context, place);
 }
 
 const ir::Expr* configValue(Context& context, const ast::Pattern& pattern, const ast::Expr* initializer,
@@ -110,7 +111,7 @@ const ir::Expr* configValue(Context& context, const ast::Pattern& pattern, const
          context.build().callRuntime("toy_config_is_set", context.types.boolean(), {id}, "gpu-host-only"),
          parse, [&] {
            build.assign(result, initializer != nullptr
-                                    ? initialValue(context, analyze(context, *initializer), type)
+                                    ? initialValue(context, analyzeRead(context, *initializer), type)
                                     : defaultValue(context, type));
          });
   return result;
@@ -153,13 +154,8 @@ bool mayReferToTemporary(Context& context, const ast::Pattern& pattern) {
   return canBorrow(type) || type->is(TypeKind::Pointer) || type->is(TypeKind::Class) != isOwning(type);
 }
 
-void followUntilEnd(Context& context, const ast::Pattern& pattern, const Value& type,
-                    const ir::Expr* domain) {
-  const ir::Expr* declared = context.frame->scope->symbols.at(pattern.name)->value.expr;
-  if (!declared->type->is(TypeKind::Array) || isPlain(context, declared->type)) return;
-  followDomains(context, declared, type, domain, false);
-  // It stops following its domain on every way out, even if the proc returns it.
-  addCleanup(context, [&context, declared] { leaveDomains(context, declared); }, {.isFree = true});
+const ir::Expr* placeOf(const Context& context, const ast::Pattern& name) {
+  return context.frame->scope->symbols.at(name.name)->value.expr;
 }
 
 /// Declares a variable of its own for each name in the pattern.
@@ -176,7 +172,7 @@ void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent,
       const ast::Pattern& part = pattern.elements[i];
       declareCopies(context, part, intent, parts[i], {});
       if (!isIgnored(part) && part.elements.empty())
-        followUntilEnd(context, part, {}, domainPlaceOf(context, parts[i]));
+        followUntilEnd(context, placeOf(context, part), {}, domainPlaceOf(context, parts[i]));
     }
     return;
   }
@@ -199,6 +195,7 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
                    const ast::Expr* initializer, const Value& type, const Symbol* previous) {
   const size_t pending = context.frame->cleanups.size();
   const ir::Expr* domain = nullptr;
+  const ir::Expr* innerDomain = nullptr;
   const auto initialize = [&](const Value& declared) {
     const bool repeats = initializer == nullptr || initializer->kind <= ast::ExprKind::Nil;
     const bool copiesPrevious = !repeats && previous != nullptr;
@@ -211,6 +208,9 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
       value = takes ? analyzeTuple(context, *tuple, TupleUse::Stores) : analyzeRead(context, *initializer);
     }
     if (statement.locale == nullptr) domain = domainPlaceOf(context, value);
+    if (statement.locale == nullptr && declared.is(ValueKind::None) &&
+        !context.sources.isLibrary(statement.span))
+      innerDomain = noteDomainOfElements(context, value);
     if (initializer != nullptr && value.is(ValueKind::None)) asData(context, value);
     if (initializer == nullptr && !declared.isType())
       fail(context, code::kUninitialized, pattern.span,
@@ -239,7 +239,8 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
     declareCopies(context, pattern, statement.intent, initialize(type), type);
   }
   if (!mayReferToTemporary(context, pattern)) releaseTemporaries(context, pending);
-  if (!isIgnored(pattern) && pattern.elements.empty()) followUntilEnd(context, pattern, type, domain);
+  if (!isIgnored(pattern) && pattern.elements.empty())
+    followUntilEnd(context, placeOf(context, pattern), type, domain, innerDomain);
 }
 
 /// A variable of the program, which the first call to get here initializes.

@@ -184,6 +184,8 @@ const Type* fieldType(Context& context, Composite& composite, const FieldDeclara
   if (!declared.is(ValueKind::Type) && field.initializer != nullptr)
     return storedType(context, analyze(context, *field.initializer), declared);
   declared = settleStorage(context, requireType(context, declared), kInlineArrayBytes);
+  if (declared.type->is(TypeKind::Void))
+    fail(context, code::kInvalidType, field.span, "a field cannot have the type 'void'", "use 'nothing'");
   for (const Value* level = &declared; composite.irClass == nullptr && level->hasBounds();
        level = &level->items[1]) {
     const ir::Expr* domain = level->items[0].expr;

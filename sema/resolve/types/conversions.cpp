@@ -56,8 +56,8 @@ std::optional<int> referenceCost(const Value& value, const Type* to) {
   if (!from->is(TypeKind::Class) || (from->isNilable && !to->isNilable) ||
       !from->declaration->derivesFrom(to->declaration))
     return std::nullopt;
-  const bool adopts =
-      from->management == Management::Owned && to->management == Management::Shared && value.isTemporary;
+  const bool adopts = to->management == Management::Shared &&
+                      (value.mayShare || (from->management == Management::Owned && value.isTemporary));
   if (from->management != to->management && to->management != Management::Borrowed && !adopts)
     return std::nullopt;
   int cost = (from->management != to->management ? 2 : 0) + (from->isNilable != to->isNilable ? 1 : 0);
@@ -102,6 +102,11 @@ bool decaysTo(const Context& context, const Type* from, const Type* pointer) {
 
 Value convertReference(Context& context, const Value& value, const Type* type) {
   if (value.is(TypeKind::Nil)) return Value::data(context.build().zero(type));
+  if (value.mayShare && type->management == Management::Shared) {
+    const Type* shared =
+        context.types.reference(value.type->declaration, Management::Shared, value.type->isNilable);
+    return convert(context, Value::data(context.build().convert(value.expr, shared)), type);
+  }
   if (isOwning(type)) {
     const Value result = temporary(context, context.build().convert(takeValue(context, value), type));
     if (type->management != value.type->management) context.build().append(tree::StartCounting{result.expr});
