@@ -36,6 +36,7 @@ configure_file(cmake/package/toycConfig.cmake lib/cmake/toyc/toycConfig.cmake CO
 
 include(cmake/Dependencies.cmake)
 include(cmake/Toolchain.cmake)
+include(cmake/JoinedSources.cmake)
 include(cmake/Runtime.cmake)
 if(TOYC_FUZZ OR TOYC_TESTS)
   include(cmake/Fuzz.cmake)

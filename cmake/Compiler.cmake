@@ -29,6 +29,10 @@ set_source_files_properties(driver/installation.cpp PROPERTIES COMPILE_DEFINITIO
 set_source_files_properties(driver/cuda_toolkit.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_CUDA_ROOT=\"${cuda_root}\"")
 set_source_files_properties(driver/link.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_RUNTIME_FLAG=\"${TOYC_RUNTIME_FLAG}\"")
 
+foreach(folder IN ITEMS frontend ir sema gpu_lower codegen driver)
+  toyc_join_sources(toyc_${folder})
+endforeach()
+
 add_executable(toyc driver/main.cpp)
 set_target_properties(toyc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_link_libraries(toyc PRIVATE toyc_driver)

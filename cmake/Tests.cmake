@@ -22,8 +22,12 @@ foreach(source IN LISTS unit_sources)
     endif()
     target_link_libraries(test_${area} PRIVATE GTest::gmock GTest::gtest_main)
     add_test(NAME unit.${area} COMMAND test_${area})
+    list(APPEND unit_tests test_${area})
   endif()
-  target_sources(test_${area} PRIVATE ${source})
+  target_sources(test_${area} PRIVATE ${PROJECT_SOURCE_DIR}/${source})
+endforeach()
+foreach(target IN LISTS unit_tests)
+  toyc_join_sources(${target})
 endforeach()
 
 # With their kernels as PTX too, the runtime's tests use a real GPU where there is one.

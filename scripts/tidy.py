@@ -12,56 +12,47 @@ import subprocess
 import sys
 import tempfile
 from bisect import bisect
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-LARGEST_BATCH = 16
+from source_groups import ROOT, make_groups
+
 INCLUDE = re.compile(r"^#include (\S+).*\n", re.MULTILINE)
-DEFINITION = re.compile(r"^(?:(?:class|struct|using|enum class|enum) (\w+)|\w[^(=\n]* (\w+)(?:\(| =))", re.MULTILINE)
 
 
 @dataclass
 class Source:
     path: Path
-    flags: list[str]
+    flags: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        text = self.path.read_text()
+        text = self.path.read_text(encoding="utf-8")
         head, *rest = re.split(r"^(?=namespace |#if|#define)", text, maxsplit=1, flags=re.MULTILINE)
         self.includes = list(INCLUDE.finditer(head))
         self.body = INCLUDE.sub("", head) + "".join(rest)
-        self.names = {kind or other for kind, other in DEFINITION.findall(self.body)} - {"namespace"}
 
 
-def read_sources(build: Path, chosen: list[Path]) -> list[Source]:
-    sources = []
+def read_batches(build: Path, chosen: list[Path]) -> list[list[Source]]:
+    alike = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        path = Path(entry["file"])
-        if not path.is_relative_to(build) and any(map(path.is_relative_to, chosen)):
-            command = shlex.split(entry["command"])
-            sources.append(Source(path, command[1:command.index("-o")]))
-    return sorted(sources, key=lambda source: source.path)
-
-
-def make_batches(sources: list[Source]) -> list[list[Source]]:
-    def suits(source: Source, batch: list[Source]) -> bool:
-        return len(batch) < LARGEST_BATCH and all(
-            other.flags == source.flags and not other.names & source.names
-            and other.path.relative_to(ROOT).parts[0] == source.path.relative_to(ROOT).parts[0] for other in batch)
-
-    batches: list[list[Source]] = []
-    for source in sources:
-        batch = next((batch for batch in batches if suits(source, batch)), [])
-        if not batch:
-            batches.append(batch)
-        batch.append(source)
+        paths = [Path(entry["file"])]
+        if paths[0].parent == build / "joined":
+            paths = [ROOT / name.strip('"') for name in INCLUDE.findall(paths[0].read_text())]
+        command = shlex.split(entry["command"])
+        flags = tuple(flag for flag in command[1:command.index("-o")] if flag != "-Wno-subobject-linkage")
+        for path in paths:
+            if not path.is_relative_to(build) and any(map(path.is_relative_to, chosen)):
+                alike[flags, path.relative_to(ROOT).parts[0]].append(path)
+    batches = [[Source(path, flags) for path in group]
+               for (flags, _), paths in alike.items() for group in make_groups(paths)]
     return sorted(batches, key=len, reverse=True)
 
 
-def tidy(path: Path, flags: list[str]) -> str:
+def tidy(path: Path, flags: Sequence[str]) -> str:
     """The complaints, if there are any."""
     done = subprocess.run(["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", path, "--", *flags],
                           capture_output=True, text=True, check=False)
@@ -92,7 +83,7 @@ def check(batch: list[Source]) -> str:
 def main() -> int:
     build, *chosen = (Path(argument).resolve() for argument in sys.argv[1:])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        complaints = "".join(pool.map(check, make_batches(read_sources(build, chosen or [ROOT]))))
+        complaints = "".join(pool.map(check, read_batches(build, chosen or [ROOT])))
     print(complaints, end="")
     return 1 if complaints else 0
 
