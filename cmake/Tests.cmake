@@ -57,6 +57,8 @@ foreach(script IN LISTS script_tests)
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT TOYC=$<TARGET_FILE:toyc>)
 endforeach()
+# These keep only one core busy, so they start early and not when the other has nothing left to do.
+set_tests_properties(tools.python tools.long_procs tools.package PROPERTIES COST 100)
 
 # The editor's tests again, under AddressSanitizer. Only the server's own files are instrumented. LLVM, which
 # prints the replies, is not: so freed memory is overwritten, and its arenas and signal stack are left alone.
