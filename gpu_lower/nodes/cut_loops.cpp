@@ -11,6 +11,7 @@
 #include "gpu_lower/nodes/far_memory.h"
 #include "gpu_lower/scalar/inline.h"
 #include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/transform/hoist_checks.h"
 #include "ir/domain_maps.h"
 #include "runtime/nodes/nodes_abi.h"
 
@@ -21,6 +22,20 @@ using namespace ir;
 
 constexpr size_t kMostInlinedStatements = 2000;
 constexpr int64_t kWordsOfProgression = 3;
+
+/// The CPU would otherwise test ahead for each row, and the rows of a thin slab have one iteration each.
+Block withChecksAhead(Emitter& build, Stmt& checked) {
+  Substitution renamed;
+  const Block unchecked = clone(build.program, {&checked}, renamed);
+  return build.collect([&] {
+    AffineAnalysis analysis(build.program, *unchecked[0]);
+    Assumptions assumptions(build.program, checked.span);
+    if (hoistChecks(build, unchecked[0]->blocks[kBody], analysis, assumptions, Daring::Careful).count == 0)
+      return build.append(Block{&checked});
+    build.branch(
+        assumptions.emit(build), [&] { build.append(unchecked); }, [&] { build.append(Block{&checked}); });
+  });
+}
 
 /// Builds the second version of one loop.
 class Cutter {
@@ -53,6 +68,7 @@ class Cutter {
     for (const auto [index, reduction] : llvm::enumerate(parallel_->loop->reductions))
       reduction.target = part.field(part.use(parameters[2]), index);
     Block loop = {parallel_};
+    if (!parallel_->loop->offloads && !isLeftEarly) loop = withChecksAhead(part, *parallel_);
     const Exits exits(build_, loop, [&](const Stmt& stmt) { return isExit(stmt); });
     part.branch(exits.areTaken(part), {}, [&] { part.append(loop); });
     const Closure closure = outline(build_, owner_, body, parameters, [](const Variable* variable) {
@@ -185,7 +201,7 @@ class Cutter {
       llvm::append_values(words, placed(first, build_.int64(0)), placed(first + 1, build_.int64(1)), count);
     }
     uses.describe(build_, words);
-    return storeWords(build_, std::move(words));
+    return tableOf(build_, words);
   }
 
   void combineInto(Emitter& build, const Exprs& targets, const Expr* totals) const {

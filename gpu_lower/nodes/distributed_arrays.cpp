@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/model/assumptions.h"
 #include "gpu_lower/nodes/far_memory.h"
 #include "ir/domain_maps.h"
 #include "ir/walk.h"
@@ -30,7 +31,7 @@ void allocateBy(Emitter& build, const Stmt& allocation, const Expr* placement) {
     const Expr* rank = build.int64(static_cast<int64_t>(indices.size() / kWordsOfDimension));
     const Expr* window =
         build.callRuntime("toy_allocate_distributed", build.types.pointer(build.types.voidType(), false),
-                          {distribution, storeWords(build, indices), rank,
+                          {distribution, tableOf(build, indices), rank,
                            build.int64(layoutOf(pointer->element).size), allocation.operands[1]});
     build.assign(data, build.convert(window, pointer));
   };

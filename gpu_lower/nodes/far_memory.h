@@ -23,9 +23,4 @@ inline const ir::Expr* untyped(Emitter& build, const ir::Expr* pointer) {
   return build.convert(pointer, build.types.pointer(build.types.voidType(), true));
 }
 
-/// The address of a new variable that holds these int(64)s.
-inline const ir::Expr* storeWords(Emitter& build, ir::Exprs words) {
-  return untyped(build, build.addressOf(build.var(build.tuple(std::move(words)))));
-}
-
 }  // namespace toyc::lower

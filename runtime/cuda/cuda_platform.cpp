@@ -129,6 +129,7 @@ class CudaDevice final : public Device {
     check(driver().cuMemRelease(memory), "allocate memory on the GPU");
     if (!isMapped) return false;
     const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    mappings_[span.end] = {span, {}};
     if (allocated(driver().cuMemSetAccess(span.begin + heapOffset_, span.size(), &access, 1))) return true;
     unmap(span);
     return false;
@@ -137,6 +138,7 @@ class CudaDevice final : public Device {
   void unmap(Span span) override {
     knownFreeBytes_ = 0;
     enter(context_);
+    mappings_.erase(span.end);
     check(driver().cuMemUnmap(span.begin + heapOffset_, span.size()), "free memory on the GPU");
   }
 
@@ -151,6 +153,28 @@ class CudaDevice final : public Device {
   void unpin(Span span) override {
     enter(context_);
     check(driver().cuMemHostUnregister(pointerTo(span.begin)), "unpin memory");
+  }
+
+  bool reachesHostMemory(bool isPinned) const override {
+    return isPinned && attributeOf(device_, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) != 0;
+  }
+
+  /// The driver refuses a peer that has no way to this GPU's memory.
+  bool openTo(const Device& peer, Span span) override {
+    const CUdevice reader = static_cast<const CudaDevice&>(peer).device_;
+    const CUmemAccessDesc access{memoryOf(reader).location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    for (auto next = mappings_.upper_bound(span.begin); next != mappings_.end(); ++next) {
+      auto& [mapped, readers] = next->second;
+      if (mapped.begin >= span.end) break;
+      const auto [answer, isNew] = readers.try_emplace(reader);
+      if (isNew) {
+        enter(context_);
+        answer->second =
+            driver().cuMemSetAccess(mapped.begin + heapOffset_, mapped.size(), &access, 1) == CUDA_SUCCESS;
+      }
+      if (!answer->second) return false;
+    }
+    return true;
   }
 
   void* allocate(size_t bytes) override {
@@ -275,6 +299,8 @@ class CudaDevice final : public Device {
   const Module module_;
   const size_t totalBytes_;
   const int64_t heapOffset_;
+  /// By their ends, with the peers that have asked for each and whether they may. Under the heap's lock.
+  std::map<Address, std::pair<Span, std::map<CUdevice, bool>>> mappings_;
   std::once_flag stackIsSet_;
   size_t stackBytes_ = 0;
   size_t frameBytes_ = 0;

@@ -78,6 +78,11 @@ class Device {
   /// Lets copies reach writable host memory directly, if that is possible.
   virtual bool pin(Span span) = 0;
   virtual void unpin(Span span) = 0;
+  /// Whether kernels can use host memory at its own addresses, if it is pinned or if it is not.
+  virtual bool reachesHostMemory(bool isPinned) const = 0;
+  /// Lets the queues of another device copy from the mirror of `span`, which is mapped, if the two allow
+  /// that.
+  virtual bool openTo(const Device& peer, Span span) = 0;
 
   /// Aligned to 256 bytes. Null if there is not enough memory.
   virtual void* allocate(size_t bytes) = 0;

@@ -12,6 +12,7 @@
 #include "runtime/device/local_pool.h"
 #include "runtime/device/reach.h"
 #include "runtime/device/staged_ranges.h"
+#include "runtime/device/streamed_arrays.h"
 #include "runtime/memory/backing.h"
 #include "runtime/memory/coherence.h"
 #include "runtime/memory/exposure.h"
@@ -64,8 +65,13 @@ void forEachLeasedClass(const abi::Launch& launch, Visit visit) {
   }
 }
 
-/// True if the launch has loans to settle.
-bool enqueue(Stream& stream, const abi::Launch& launch) {
+struct Outcome {
+  bool hasLoans = false;
+  /// If it was not queued: how much the GPU would have had to hold.
+  size_t neededBytes = 0;
+};
+
+Outcome enqueue(Stream& stream, const abi::Launch& launch) {
   Gpu& gpu = stream.gpu();
   auto& header = *static_cast<abi::KernelHeader*>(launch.parameters);
   header = {.heapOffset = gpu.heapOffset(),
@@ -82,9 +88,7 @@ bool enqueue(Stream& stream, const abi::Launch& launch) {
   while (!findRoom(gpu, launch, staged, locals, parts) || !acquireAll(stream, launch, parts)) {
     const size_t bytes = backingBytesFor(parts);
     lock.unlock();
-    if (!locals.shrink())
-      fail(launch.kernel->site,
-           describeShortage(gpu.locale(), "data that this loop uses", std::to_string(bytes)));
+    if (!locals.shrink()) return {.neededBytes = std::max<size_t>(bytes, 1)};
     lock.lock();
   }
   forEachLeasedClass(launch, [&](int32_t classId) { gpu.leases().renew(stream, classId); });
@@ -99,7 +103,7 @@ bool enqueue(Stream& stream, const abi::Launch& launch) {
   while (locals.exists() && locals.beginWave(header))
     start(header.firstThread == 0 ? Wave::First : Wave::Later);
   stream.endOperation();
-  return hasLoans(stream);
+  return {.hasLoans = hasLoans(stream)};
 }
 
 /// The data comes first: the pool of local arrays can make do with what is left, and frames cannot.
@@ -113,8 +117,18 @@ abi::Launch withFastestKernel(Gpu& gpu, abi::Launch launch) {
 }
 
 void run(Stream& stream, const abi::Launch& launch) {
-  if (!enqueue(stream, launch.kernel->framed != nullptr ? withFastestKernel(stream.gpu(), launch) : launch))
-    return;
+  Outcome outcome =
+      enqueue(stream, launch.kernel->framed != nullptr ? withFastestKernel(stream.gpu(), launch) : launch);
+  if (const size_t bytes = outcome.neededBytes; bytes != 0) {
+    if (const StreamedArrays streamed(stream.gpu(), launch); streamed.exist()) {
+      outcome = enqueue(stream, streamed.launch());
+      stream.wait();
+    }
+    if (outcome.neededBytes != 0)
+      fail(launch.kernel->site,
+           describeShortage(stream.gpu().locale(), "data that this loop uses", std::to_string(bytes)));
+  }
+  if (!outcome.hasLoans) return;
   if (!isOnlyThread()) stream.wait();
   const std::lock_guard lock(heap().mutex());
   settleLoans(stream, stream.nextTicket());

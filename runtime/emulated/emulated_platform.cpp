@@ -67,6 +67,8 @@ class EmulatedDevice final : public Device {
 
   bool pin(Span /*span*/) override { return false; }
   void unpin(Span /*span*/) override {}
+  bool reachesHostMemory(bool /*isPinned*/) const override { return true; }
+  bool openTo(const Device& /*peer*/, Span /*span*/) override { return true; }
 
   void* allocate(size_t bytes) override {
     const std::lock_guard lock(mutex_);

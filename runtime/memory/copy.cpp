@@ -73,6 +73,17 @@ void copyToHost(Address target, Span source, const Cause& cause) {
   for (const Span span : onHost) copyOnHost(target + (span.begin - source.begin), span);
 }
 
+/// The streams of two GPUs cannot wait for each other, so the host waits for both.
+void copyFromPeer(Stream& stream, Address target, const Region& from, OwnerMap::Run run, const Cause& cause) {
+  Gpu& peer = anyGpuOf(run.owners);
+  followConflicts(peer.stream(), from, false);
+  peer.stream().queue().finish();
+  const CopyEvent event(stream.gpu().locale(), Direction::WithinDevice, run.span.size(), cause);
+  stream.queue().copy(stream.gpu().mirrorOf(target), peer.mirrorOf(run.span.begin),
+                      {.bytes = run.span.size()});
+  stream.queue().finish();
+}
+
 void copyToDevice(Gpu& gpu, Address target, Span source, const Cause& cause) {
   Stream& stream = beginUsing(gpu);
   Region* from = heap().find(source.begin);
@@ -80,8 +91,13 @@ void copyToDevice(Gpu& gpu, Address target, Span source, const Cause& cause) {
     awaitWriters(*heap().find(target));
   const Owners device = only(gpu.locale());
   const std::lock_guard lock(heap().mutex());
+  const auto isOnlyOnPeers = [&](OwnerMap::Run run) {
+    return run.owners != kNobody && (run.owners & (kHost | device)) == 0;
+  };
   forEachSourceRun(from, source, [&](OwnerMap::Run run) {
-    if (run.owners != kNobody && (run.owners & (kHost | device)) == 0)
+    if (!isOnlyOnPeers(run)) return;
+    if (from->family.contents == Contents::Foreign ||
+        !anyGpuOf(run.owners).device().openTo(gpu.device(), run.span))
       acquireForHost(*from, run.span, Intent::Read, cause);
   });
   acquireOrAbort(stream, {target, target + source.size()}, Intent::Overwrite, cause);
@@ -91,6 +107,8 @@ void copyToDevice(Gpu& gpu, Address target, Span source, const Cause& cause) {
       orderAccess(stream, *from, false);
       const CopyEvent event(gpu.locale(), Direction::WithinDevice, run.span.size(), cause);
       stream.queue().copy(gpu.mirrorOf(start), gpu.mirrorOf(run.span.begin), {.bytes = run.span.size()});
+    } else if (isOnlyOnPeers(run)) {
+      copyFromPeer(stream, start, *from, run, cause);
     } else if (run.owners != kNobody) {
       if (from != nullptr) considerPinning(stream, *from, run.span);
       upload(stream, start, run.span, cause);

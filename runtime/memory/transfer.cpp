@@ -113,6 +113,13 @@ void considerPinning(Stream& stream, Region& region, Span span) {
     region.bytesCopiedUnpinned = 0;
 }
 
+bool openToKernels(Gpu& gpu, Region& region) {
+  if (gpu.device().reachesHostMemory(/*isPinned=*/false)) return true;
+  return gpu.device().reachesHostMemory(/*isPinned=*/true) &&
+         region.pinned.cover(region.used().expanded(kPageBytes),
+                             [&](Span part) { return pin(gpu, region, part); });
+}
+
 void unpin(Region& region) {
   for (const Span span : region.pinned.takeAll()) {
     gpuAt(region.pinningLocale).device().unpin(span);

@@ -21,6 +21,8 @@ void downloadProtected(Stream& stream, Region& region, Span pages, const Cause& 
 
 /// To be called before copying `span`, while the host may still write it.
 void considerPinning(Stream& stream, Region& region, Span span);
+/// Whether the GPU's kernels can now use the host's own copy of the region, all of which the host owns.
+bool openToKernels(Gpu& gpu, Region& region);
 void unpin(Region& region);
 
 }  // namespace toy

@@ -1,0 +1,94 @@
+#include "runtime/device/streamed_arrays.h"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+#include "runtime/device/gpu.h"
+#include "runtime/device/reach.h"
+#include "runtime/device/staged_ranges.h"
+#include "runtime/memory/heap.h"
+#include "runtime/memory/transfer.h"
+
+namespace toy {
+namespace {
+
+using abi::AccessKind;
+
+bool hasPointer(const abi::Access& access) { return access.kind == AccessKind::Range || access.kind == AccessKind::Allocation; }
+
+/// The large array that an access names, or null.
+Region* arrayOf(const abi::Launch& launch, const abi::Access& access) {
+  if (!hasPointer(access)) return nullptr;
+  Region* region = heap().find(pointerOf(launch, access));
+  return region != nullptr && region->pool == nullptr && region->family.holdsArrays() &&
+                 region->family.contents != Contents::Foreign
+             ? region
+             : nullptr;
+}
+
+/// Whether the kernel may come to the region by a pointer that is not among its parameters.
+bool mayLoadPointerTo(const abi::Launch& launch, const Region& region) {
+  return (launch.kernel->flags & (abi::kRelocates | abi::kStoresPointers)) != 0 ||
+         std::ranges::any_of(accessesOf(launch), [&](const abi::Access& access) {
+           return access.kind == AccessKind::Arrays ||
+                  (access.kind == AccessKind::Group &&
+                   region.family == Family{Contents::NestedArrays, access.id});
+         });
+}
+
+/// What its elements lead to is found by following them, which needs them among the launch's data.
+bool mayLeadElsewhere(const abi::Launch& launch, const Region* array) {
+  const auto isFollowed = [&](const abi::Access& access) {
+    return arrayOf(launch, access) == array && access.ignoredWords != ~uint64_t{0};
+  };
+  return !std::ranges::all_of(accessesOf(launch), hasPointer) && std::ranges::any_of(accessesOf(launch), isFollowed);
+}
+
+/// The largest first, until the rest take at most half of the GPU.
+std::vector<Region*> chooseArrays(const Gpu& gpu, const abi::Launch& launch) {
+  const std::lock_guard lock(heap().mutex());
+  std::vector<Region*> arrays;
+  for (const abi::Access& access : accessesOf(launch)) {
+    Region* array = arrayOf(launch, access);
+    if (array != nullptr && !mayLoadPointerTo(launch, *array) && !mayLeadElsewhere(launch, array) && std::ranges::count(arrays, array) == 0)
+      arrays.push_back(array);
+  }
+  std::ranges::stable_sort(arrays, std::greater(), [](const Region* array) { return array->used().size(); });
+  for (size_t kept = 0; arrays.size() > 1 && (kept += arrays.back()->span.size()) <= gpu.capacity() / 2;)
+    arrays.pop_back();
+  return arrays;
+}
+
+}  // namespace
+
+StreamedArrays::StreamedArrays(Gpu& gpu, const abi::Launch& launch) : launch_(launch) {
+  // To the rest of the runtime the kernel is like a C function: what it uses must stay with the host.
+  abi::toy_begin_c_call(false);
+  std::vector<Region*> arrays = chooseArrays(gpu, launch);
+  std::erase_if(arrays, [&](Region* array) {
+    abi::toy_hand_to_c(pointerTo(array->start));
+    const std::lock_guard lock(heap().mutex());
+    return !openToKernels(gpu, *array);
+  });
+  exist_ = !arrays.empty();
+  const auto* given = static_cast<const std::byte*>(launch.parameters);
+  parameters_.assign(given, given + launch.parameterBytes);
+  for (abi::Access access : accessesOf(launch)) {
+    if (std::ranges::count(arrays, arrayOf(launch, access)) != 0) {
+      // The kernel adds its heap's offset to every pointer.
+      const Address pointer = pointerOf(launch, access) - gpu.heapOffset();
+      std::memcpy(&parameters_[access.parameter], &pointer, sizeof pointer);
+      // Sweeps know accesses by their positions.
+      access.kind = AccessKind::Range;
+      access.bytes = 0;
+    }
+    accesses_.push_back(access);
+  }
+  launch_.parameters = parameters_.data();
+  launch_.accesses = accesses_.data();
+}
+
+StreamedArrays::~StreamedArrays() { abi::toy_end_c_call(); }
+
+}  // namespace toy
