@@ -6,6 +6,7 @@
 #include "gpu_lower/nodes/distributed_arrays.h"
 #include "gpu_lower/nodes/far_atomics.h"
 #include "gpu_lower/nodes/on_statements.h"
+#include "gpu_lower/nodes/uncut_versions.h"
 
 namespace toyc::lower {
 
@@ -22,7 +23,7 @@ void runDistributionPasses(PassRunner& passes) {
   ir::Program& program = passes.program;
   const bool distributes = callsRuntime(program, "toy_number_distribution");
   passes.require("cut-loops", [&] {
-    if (distributes) cutLoops(program);
+    if (distributes) keepUncutVersions(program, [&] { cutLoops(program); });
     placeArrays(program, distributes);
     if (spansNodes(program)) giveOnStatementsOneExit(program);
   });

@@ -229,6 +229,7 @@ class CudaDevice final : public Device {
     check(driver().cuCtxSynchronize(), "finish the GPU's work");
   }
 
+  void enterThread() override { enter(context_); }
   void leaveThread() override { leave(); }
 
   int64_t enableRecursion() override {

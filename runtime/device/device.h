@@ -99,6 +99,8 @@ class Device {
   virtual void finish() = 0;
   /// Also waits for what the rest of the process has queued on this GPU.
   virtual void finishAllCode() { finish(); }
+  /// Makes this the GPU that other code on the calling thread uses.
+  virtual void enterThread() {}
   /// At the end of a library's call: gives the thread back the GPU that its own code was using.
   virtual void leaveThread() {}
 

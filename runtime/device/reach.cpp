@@ -19,10 +19,6 @@ using abi::AccessKind;
 constexpr size_t kWordBytes = sizeof(Address);
 constexpr uint64_t kEveryWord = ~uint64_t{0};
 
-bool hasPointer(const Access& access) {
-  return access.kind == AccessKind::Range || access.kind == AccessKind::Allocation;
-}
-
 /// For an access to a whole family.
 Family familyOf(const Access& access) {
   if (access.kind == AccessKind::Strings) return {Contents::Strings};

@@ -13,6 +13,10 @@ inline std::span<const abi::Access> accessesOf(const abi::Launch& launch) {
   return {launch.accesses, static_cast<size_t>(launch.accessCount)};
 }
 
+inline bool hasPointer(const abi::Access& access) {
+  return access.kind == abi::AccessKind::Range || access.kind == abi::AccessKind::Allocation;
+}
+
 /// Appends whole arrays and pools, in a time that does not depend on what they hold.
 void listWholeParts(const abi::Launch& launch, std::vector<Part>& parts);
 

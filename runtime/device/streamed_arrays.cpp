@@ -15,8 +15,6 @@ namespace {
 
 using abi::AccessKind;
 
-bool hasPointer(const abi::Access& access) { return access.kind == AccessKind::Range || access.kind == AccessKind::Allocation; }
-
 /// The large array that an access names, or null.
 Region* arrayOf(const abi::Launch& launch, const abi::Access& access) {
   if (!hasPointer(access)) return nullptr;

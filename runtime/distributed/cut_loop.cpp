@@ -44,15 +44,15 @@ CutLoop::CutLoop(const int64_t* description, int32_t caller) : caller_(caller) {
     uses_.emplace_back(header, takeRecords<abi::UseDimension>(words, header.rank));
   }
   description_ = {description, words};
-  for (const Use& use : uses_) {
-    isEntangled_.push_back(std::ranges::any_of(uses_, [&](const Use& other) {
+  for (const LoopUse& use : uses_) {
+    isEntangled_.push_back(std::ranges::any_of(uses_, [&](const LoopUse& other) {
       return other.writes() && use.sharesMemoryWith(other) && (use.writes() || !use.avoids(other));
     }));
   }
 }
 
 bool CutLoop::copies(int64_t part, size_t use) const {
-  const Use& used = uses_[use];
+  const LoopUse& used = uses_[use];
   const DistributedArray* array = used.array();
   if (used.isPinned() || used.writes() || isEntangled(use) || (isDistributed() && !partition_->isBoxed()) ||
       (array != nullptr && (array->isReplicated() || !array->partition().isBoxed())))
@@ -64,15 +64,16 @@ bool CutLoop::copies(int64_t part, size_t use) const {
 }
 
 template <typename Visit>
-void CutLoop::forEachPiece(const Use& use, std::optional<int32_t> node, Visit visit) const {
+void CutLoop::forEachPiece(const LoopUse& use, std::optional<int32_t> node, Visit visit) const {
   const DistributedArray* array = use.array();
-  const int64_t count = array != nullptr ? array->partition().targetCount() : 1;
-  for (int64_t target = 0; target < count; ++target) {
-    const int32_t holder = array != nullptr ? nodeOfLocale(array->distribution().locales[target])
-                                            : sharedHolderOf(addressOf(use.whole().data)).value_or(-1);
-    if (holder >= 0 && node.value_or(holder) == holder)
-      visit(array != nullptr ? array->pieceOf(target) : use.whole(), holder);
+  if (array == nullptr) {
+    const std::optional<int32_t> holder = sharedHolderOf(addressOf(use.whole().data));
+    if (holder && node.value_or(*holder) == *holder) visit(use.whole(), *holder);
+    return;
   }
+  const std::multimap<int32_t, int64_t>& targets = array->distribution().targetsByNode;
+  const auto [first, end] = node ? targets.equal_range(*node) : std::pair(targets.begin(), targets.end());
+  for (auto next = first; next != end; ++next) visit(array->pieceOf(next->second), next->first);
 }
 
 std::vector<CutLoop::Shipment> CutLoop::shipments(int64_t part, int32_t node) const {
@@ -103,7 +104,7 @@ std::vector<int32_t> CutLoop::suppliersOf(int64_t part) const {
 
 size_t CutLoop::memoryOf(size_t use) const {
   const Tile& own = uses_[use].whole();
-  const auto isSame = [&](const Use& other) {
+  const auto isSame = [&](const LoopUse& other) {
     const Tile& theirs = other.whole();
     return own.data == theirs.data && own.steps == theirs.steps && own.box.rank == theirs.box.rank &&
            own.box.size() == theirs.box.size() && own.box.contains(theirs.box) &&

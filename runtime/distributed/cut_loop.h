@@ -25,13 +25,14 @@ class CutLoop {
   /// `caller` is the locale that reached the loop.
   CutLoop(const int64_t* description, int32_t caller);
 
+  int32_t caller() const { return caller_; }
   std::span<const int64_t> description() const { return description_; }
   const abi::LoopShape& shape() const {
     return *reinterpret_cast<const abi::LoopShape*>(description_.data());
   }
   bool has(abi::LoopFlag flag) const { return (shape().flags & flag) != 0; }
   bool isDistributed() const { return partition_.has_value(); }
-  const std::vector<Use>& uses() const { return uses_; }
+  const std::vector<LoopUse>& uses() const { return uses_; }
   const Box& iterations() const { return iterations_; }
 
   int64_t partCount() const { return isDistributed() ? partition_->targetCount() : 1; }
@@ -61,13 +62,13 @@ class CutLoop {
  private:
   /// Visits each piece of a use's memory, with its node.
   template <typename Visit>
-  void forEachPiece(const Use& use, std::optional<int32_t> node, Visit visit) const;
+  void forEachPiece(const LoopUse& use, std::optional<int32_t> node, Visit visit) const;
 
   std::span<const int64_t> description_;
   int32_t caller_;
   Box iterations_;
   std::optional<Partition> partition_;
-  std::vector<Use> uses_;
+  std::vector<LoopUse> uses_;
   std::vector<bool> isEntangled_;
 };
 

@@ -49,7 +49,7 @@ void install(const DistributedArray::Shape& shape) {
   auto array = std::make_shared<const DistributedArray>(shape);
   auto& directory = immortal<Directory>();
   const std::lock_guard lock(directory.mutex);
-  directory.arrays[shape.window] = std::move(array);
+  directory.arrays[shape.name.window] = std::move(array);
 }
 
 void uninstall(Address window) {
@@ -68,7 +68,7 @@ DistributedArray::DistributedArray(const Shape& shape)
     : shape_(shape), partition_(distributionNumbered(shape.distribution), shape.indices.data()) {
   Box all{distribution().rank()};
   for (int64_t d = 0; d < all.rank; ++d) all.lines[d] = {0, 1, shape.indices[d].count};
-  window_ = Tile::dense(all, pointerTo(shape.window));
+  window_ = Tile::dense(all, pointerTo(shape.name.window));
   pieces_.resize(isReplicated() ? 1 : partition_.targetCount());
   runStarts_.resize(pieces_.size());
   for (int64_t target = 0; target < std::ssize(pieces_); ++target) {
@@ -93,12 +93,12 @@ DistributedArray::~DistributedArray() {
 }
 
 Span DistributedArray::elements() const {
-  return {shape_.window, shape_.window + (window_.box.size() * shape_.elementBytes)};
+  return {shape_.name.window, shape_.name.window + (window_.box.size() * shape_.elementBytes)};
 }
 
 PerDimension<int64_t> DistributedArray::positionOf(Address address) const {
   PerDimension<int64_t> position{};
-  auto order = static_cast<int64_t>(address - shape_.window) / shape_.elementBytes;
+  auto order = static_cast<int64_t>(address - shape_.name.window) / shape_.elementBytes;
   for (int64_t d = 0; d < window_.box.rank; order %= window_.steps[d++])
     position[d] = order / window_.steps[d];
   return position;
@@ -132,7 +132,7 @@ Extent DistributedArray::extentAt(Address address) const {
     count += (lastOf(tile.box.lines[d]) - position[d]) * window_.steps[d];
     if (tile.box.lines[d].count != window_.box.lines[d].count) break;
   }
-  const size_t inside = (address - shape_.window) % shape_.elementBytes;
+  const size_t inside = (address - shape_.name.window) % shape_.elementBytes;
   return {{address, address - inside + (count * shape_.elementBytes)},
           locale,
           addressOf(tile.data) + (offset * shape_.elementBytes) + inside};
@@ -171,7 +171,7 @@ void deallocateFar(Address address) {
 
 void* abi::toy_allocate_distributed(int64_t distribution, const Progression* indices, int64_t rank,
                                     int64_t elementBytes, int32_t site) {
-  DistributedArray::Shape shape{distribution, {}, elementBytes, site, 0};
+  DistributedArray::Shape shape{distribution, {}, elementBytes, site, {0, newSubject()}};
   int64_t bytes = elementBytes;
   int64_t fluffBefore = 0;
   for (int64_t d = 0; d < rank; ++d) {
@@ -183,11 +183,11 @@ void* abi::toy_allocate_distributed(int64_t distribution, const Progression* ind
   if (bytes == 0) return toy_allocate_array(0, elementBytes, site);
   // A page that is no array's keeps a pointer just past one from being taken for the next.
   const size_t windowBytes = roundUp(bytes, kPageBytes) + kPageBytes;
-  shape.window = askNode(0, [windowBytes] { return takeWindow(windowBytes); });
-  if (shape.window == 0)
+  shape.name.window = askNode(0, [windowBytes] { return takeWindow(windowBytes); });
+  if (shape.name.window == 0)
     fail(site, describeShortage(kHostLocale, describeArray(site), std::to_string(bytes)));
   runOnEveryNode([shape] { install(shape); });
-  return pointerTo(shape.window + (fluffBefore * elementBytes));
+  return pointerTo(shape.name.window + (fluffBefore * elementBytes));
 }
 
 /// Where a node holds the element of a replicated array that `address` stands for.

@@ -9,6 +9,14 @@
 
 namespace toy {
 
+/// The same on every node, and never used for another array.
+struct ArrayName {
+  Address window;
+  uint64_t serial;
+
+  auto operator<=>(const ArrayName&) const = default;
+};
+
 /// To the program, an ordinary array whose elements lie in a window. They are in truth in *pieces*: a dense
 /// array for each target, in the memory of its locale. Every node has one of these for each such array.
 ///
@@ -21,7 +29,7 @@ class DistributedArray {
     PerDimension<Progression> indices;
     int64_t elementBytes;
     int32_t site;
-    Address window;
+    ArrayName name;
   };
 
   /// Allocates this node's pieces.
@@ -35,6 +43,7 @@ class DistributedArray {
   bool hasFluff() const { return distribution().hasFluff(); }
   bool isReplicated() const { return distribution().kind == Distribution::Kind::Replicated; }
   int64_t elementBytes() const { return shape_.elementBytes; }
+  ArrayName name() const { return shape_.name; }
   int32_t site() const { return shape_.site; }
 
   /// All its elements, in the window.

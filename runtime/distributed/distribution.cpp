@@ -25,7 +25,10 @@ Distribution parse(std::span<const int64_t> words) {
   const int64_t rank = words[1];
   for (words = words.subspan(kHeaderWords); result.rank() < rank; words = words.subspan(kDimensionWords))
     result.dimensions.push_back({words[0], words[1], words[2], words[3]});
-  for (const int64_t locale : words) result.locales.push_back(static_cast<int32_t>(locale));
+  for (const int64_t locale : words) {
+    result.targetsByNode.emplace(nodeOfLocale(static_cast<int32_t>(locale)), std::ssize(result.locales));
+    result.locales.push_back(static_cast<int32_t>(locale));
+  }
   return result;
 }
 
@@ -57,9 +60,8 @@ class Registry {
 };
 
 Words takeWords(Message& message) {
-  const std::span<const std::byte> bytes = message.takeBytes();
-  const auto* first = reinterpret_cast<const int64_t*>(bytes.data());
-  return {first, first + (bytes.size() / sizeof(int64_t))};
+  const std::span<const int64_t> words = message.takeArray<int64_t>();
+  return {words.begin(), words.end()};
 }
 
 void tellNumber(Message& question) {

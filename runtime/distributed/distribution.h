@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "runtime/distributed/box.h"
@@ -24,6 +25,7 @@ struct Distribution {
   Kind kind = Kind::Block;
   std::vector<Dimension> dimensions;
   std::vector<int32_t> locales;
+  std::multimap<int32_t, int64_t> targetsByNode;
 
   int64_t rank() const { return std::ssize(dimensions); }
   /// The grid's coordinate for an index, in one dimension.

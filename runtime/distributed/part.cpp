@@ -1,20 +1,15 @@
 #include "runtime/distributed/part.h"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 
+#include "runtime/distributed/shipping.h"
 #include "runtime/memory/allocator.h"
-#include "runtime/nodes/traffic.h"
 #include "runtime/profile/profile.h"
 #include "runtime/tasks/tasks.h"
 
 namespace toy {
 namespace {
-
-MailKey keyOf(const LoopRun& run, int64_t part, int32_t sender) {
-  return {run.subject, static_cast<uint64_t>((part * nodeCount) + sender)};
-}
 
 PerDimension<int64_t> firstPointOf(const Box& box) {
   PerDimension<int64_t> point{};
@@ -38,21 +33,23 @@ void forEachSlab(Box outer, const Box& inner, Visit visit) {
 
 class PartRunner {
  public:
-  PartRunner(const LoopRun& run, int64_t part, void* totals)
-      : run_(run), loop_(run.loop), part_(part), totals_(totals), locale_(loop_.localeOf(part)) {}
+  PartRunner(const LoopRun& run, int64_t part, std::span<const int32_t> suppliers, void* totals)
+      : run_(run), loop_(run.loop), part_(part), suppliers_(suppliers), totals_(totals), locale_(loop_.localeOf(part)) {}
 
   void run() {
+    const double start = isProfiling() ? secondsNow() : 0;
     const int32_t outer = std::exchange(currentTask.locale, deviceOfLocale(locale_));
     loop_.forEachBox(part_, [&](const Box& box) {
       const Box interior = interiorOf(box);
-      if (interior.isEmpty()) return runBox(box);
+      if (interior.isEmpty()) return runBySource(box);
       runBox(interior);
-      forEachSlab(box, interior, [&](const Box& slab) { runBox(slab); });
+      forEachSlab(box, interior, [&](const Box& slab) { runBySource(slab); });
     });
     // A supplier cannot know that a guard or an exit has made its shipment needless.
     receiveShipments();
     abi::toy_wait();
     currentTask.locale = outer;
+    if (isProfiling()) profilePart(static_cast<int32_t>(loop_.shape().site), start);
   }
 
  private:
@@ -67,7 +64,7 @@ class PartRunner {
   Box interiorOf(const Box& box) const {
     Box interior = box;
     for (size_t index = 0; !loop_.has(abi::kKeepsOrder) && index < loop_.uses().size(); ++index) {
-      const Use& use = loop_.uses()[index];
+      const LoopUse& use = loop_.uses()[index];
       if (use.array() == nullptr || !loop_.copies(part_, index)) continue;
       const std::vector<int32_t>& locales = use.array()->distribution().locales;
       // A locale may be several targets.
@@ -80,7 +77,7 @@ class PartRunner {
     return interior;
   }
 
-  std::optional<Home> homeOf(const Use& use, const Box& footprint) const {
+  std::optional<Home> homeOf(const LoopUse& use, const Box& footprint) const {
     if (use.isPinned()) return std::nullopt;
     if (use.array() == nullptr) return use.isFar() ? std::nullopt : std::optional(Home{use.whole(), true});
     const auto [tile, locale] = use.array()->tileAround(firstPointOf(footprint));
@@ -90,45 +87,60 @@ class PartRunner {
 
   void receiveShipments() {
     if (std::exchange(hasShipments_, true)) return;
-    for (const int32_t node : loop_.suppliersOf(part_)) {
-      const double start = isProfiling() ? secondsNow() : 0;
-      Message& message = messages_.emplace_back(awaitMail(keyOf(run_, part_, node)));
-      noteOperation(Traffic::Get, node, message.contents().size());
-      if (isProfiling())
-        profileShipment(static_cast<int32_t>(loop_.shape().site), message.contents().size(), start);
-      for (const CutLoop::Shipment& shipment : loop_.shipments(part_, node)) {
-        const std::byte* data =
-            message.skip(shipment.box.size() * loop_.uses()[shipment.memory].elementBytes());
-        sources_.emplace_back(shipment.memory, Tile::dense(shipment.box, const_cast<std::byte*>(data)));
+    for (const int32_t node : suppliers_) deliveries_.receive(loop_, run_.subject, part_, node);
+    nearby_ = loop_.shipments(part_, thisNode);
+  }
+
+  /// Some of the iterations, but not all, for which one delivery has a use's many elements.
+  std::optional<Box> shareOfOneDelivery(const Box& box) {
+    constexpr int64_t kBytesWorthABox = int64_t{1} << 15;
+    for (size_t index = 0; !suppliers_.empty() && index < loop_.uses().size(); ++index) {
+      const LoopUse& use = loop_.uses()[index];
+      if (!loop_.copies(part_, index) || use.footprint(box).size() * use.elementBytes() < 2 * kBytesWorthABox)
+        continue;
+      receiveShipments();
+      for (const auto& [memory, tile] : deliveries_.goods()) {
+        if (memory != loop_.memoryOf(index)) continue;
+        const Box share = use.iterationsWithin(box, tile.box);
+        if (share.size() < box.size() && use.footprint(share).size() * use.elementBytes() >= kBytesWorthABox)
+          return share;
       }
     }
-    shipped_ = sources_.size();
-    for (const CutLoop::Shipment& shipment : loop_.shipments(part_, thisNode))
-      sources_.emplace_back(shipment.memory, shipment.source);
+    return std::nullopt;
+  }
+
+  /// Elements from several nodes would have to be copied together first.
+  void runBySource(const Box& box) {
+    const std::optional<Box> share = loop_.has(abi::kKeepsOrder) ? std::nullopt : shareOfOneDelivery(box);
+    if (!share) return runBox(box);
+    runBySource(*share);
+    forEachSlab(box, *share, [&](const Box& slab) { runBySource(slab); });
   }
 
   Tile copyOf(size_t use, const Box& footprint) {
     receiveShipments();
     const int64_t elementBytes = loop_.uses()[use].elementBytes();
     const size_t memory = loop_.memoryOf(use);
-    for (size_t i = 0; deviceOfLocale(locale_) == abi::kHostLocale && i < shipped_; ++i) {
-      if (sources_[i].first == memory && sources_[i].second.box.contains(footprint))
-        return sources_[i].second;
+    for (const auto& [held, tile] : deliveries_.goods()) {
+      if (held == memory && tile.box.contains(footprint)) return tile;
     }
     void* data = allocateArray(footprint.size() * elementBytes, deviceOfLocale(locale_),
                                static_cast<int32_t>(loop_.shape().site));
     const Tile copy = Tile::dense(footprint, static_cast<std::byte*>(copies_.emplace_back(data)));
-    for (const auto& [held, source] : sources_) {
-      if (held == memory) copyCommonPoints(copy, source, elementBytes);
+    for (const auto& [held, tile] : deliveries_.goods()) {
+      if (held == memory) copyCommonPoints(copy, tile, elementBytes);
+    }
+    for (const CutLoop::Shipment& shipment : nearby_) {
+      if (shipment.memory == memory) copyCommonPoints(copy, shipment.source, elementBytes);
     }
     return copy;
   }
 
   void runBox(const Box& box) {
-    const std::vector<Use>& uses = loop_.uses();
+    const std::vector<LoopUse>& uses = loop_.uses();
     std::vector<Box> footprints;
     std::vector<std::optional<Home>> homes;
-    for (const Use& use : uses) {
+    for (const LoopUse& use : uses) {
       const Box& footprint = footprints.emplace_back(use.footprint(box));
       homes.push_back(footprint.isEmpty() ? Home{use.whole(), true} : homeOf(use, footprint));
     }
@@ -154,29 +166,20 @@ class PartRunner {
   const LoopRun& run_;
   const CutLoop& loop_;
   const int64_t part_;
+  const std::span<const int32_t> suppliers_;
   void* const totals_;
   const int32_t locale_;
   bool hasShipments_ = false;
-  std::deque<Message> messages_;
-  /// What copies are made of, with the memory that each is part of: first those that were shipped.
-  std::vector<std::pair<size_t, Tile>> sources_;
-  size_t shipped_ = 0;
+  Deliveries deliveries_;
+  /// What this node holds of the copies.
+  std::vector<CutLoop::Shipment> nearby_;
   std::vector<void*> copies_;
 };
 
 }  // namespace
 
-void sendShipments(const LoopRun& run, int64_t part) {
-  const std::vector<CutLoop::Shipment> shipments = run.loop.shipments(part, thisNode);
-  if (shipments.empty()) return;
-  Message message = mailFor(keyOf(run, part, thisNode));
-  for (const auto& [memory, source, box] : shipments) {
-    const int64_t elementBytes = run.loop.uses()[memory].elementBytes();
-    copyCommonPoints(Tile::dense(box, message.extend(box.size() * elementBytes)), source, elementBytes);
-  }
-  send(run.loop.nodeOf(part), std::move(message));
+void runPart(const LoopRun& run, int64_t part, std::span<const int32_t> suppliers, void* totals) {
+  PartRunner(run, part, suppliers, totals).run();
 }
-
-void runPart(const LoopRun& run, int64_t part, void* totals) { PartRunner(run, part, totals).run(); }
 
 }  // namespace toy

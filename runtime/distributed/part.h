@@ -13,11 +13,8 @@ struct LoopRun {
   uint64_t subject;
 };
 
-/// Sends a part on another node what this node holds of its copies.
-void sendShipments(const LoopRun& run, int64_t part);
-
 /// Runs a part of this node's, on its locale. The iterations that need nothing from elsewhere go first, while
 /// the shipments travel.
-void runPart(const LoopRun& run, int64_t part, void* totals);
+void runPart(const LoopRun& run, int64_t part, std::span<const int32_t> suppliers, void* totals);
 
 }  // namespace toy

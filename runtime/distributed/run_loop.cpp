@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "runtime/distributed/part.h"
+#include "runtime/distributed/plan.h"
+#include "runtime/distributed/shipping.h"
+#include "runtime/distributed/swaps.h"
 #include "runtime/nodes/page_cache.h"
 #include "runtime/nodes/remote_tasks.h"
 #include "runtime/nodes/traffic.h"
@@ -18,107 +20,84 @@ using Bytes = std::vector<std::byte>;
 /// By part.
 using Totals = std::map<int64_t, Bytes>;
 
-/// The parts that run at one time.
-struct Wave {
-  int64_t first;
-  int64_t end;
+/// All that a node needs to do its share of a round.
+struct Order {
+  struct Heading {
+    int32_t caller;
+    uint64_t subject;
+    Round round;
+  };
 
-  template <typename Visit>
-  void forEachPart(const CutLoop& loop, Visit visit) const {
-    for (int64_t part = first; part < end; ++part) {
-      if (!loop.boxOf(part).isEmpty()) visit(part);
-    }
+  Heading heading;
+  abi::LoopPart* body;
+  std::span<const std::byte> description;
+  std::span<const std::byte> context;
+  /// Empty if the loop reduces nothing.
+  std::span<const std::byte> identities;
+
+  void putInto(Message& message) const {
+    message.put(heading);
+    message.putFunction(body);
+    for (const std::span<const std::byte> bytes : {description, context, identities}) message.putBytes(bytes);
+  }
+
+  static Order takeFrom(Message& message) {
+    return {message.take<Heading>(), message.takeFunction<abi::LoopPart>(), message.takeBytes(),
+            message.takeBytes(), message.takeBytes()};
   }
 };
 
 /// The parts use the pieces themselves, of which the windows' pages are copies.
 void refreshWindows(const CutLoop& loop) {
-  for (const Use& use : loop.uses()) {
+  for (const LoopUse& use : loop.uses()) {
     if (use.array() != nullptr) refreshCopies(use.array()->elements());
   }
 }
 
-/// Does this node's share of a wave.
-Totals runShare(const LoopRun& run, Wave wave, std::span<const std::byte> identities) {
+Totals runShare(const Order& order, const CutLoop& loop, const Plan& plan) {
   struct Task {
     const LoopRun* run;
     int64_t part;
+    std::span<const int32_t> suppliers;
     void* totals;
   };
-  refreshWindows(run.loop);
-  Totals totals;
-  wave.forEachPart(run.loop, [&](int64_t part) {
-    if (run.loop.nodeOf(part) == thisNode) {
-      totals[part].assign(identities.begin(), identities.end());
-    } else {
-      sendShipments(run, part);
-    }
-  });
+  const LoopRun run{loop, order.body, order.context.data(), order.heading.subject};
+  refreshWindows(loop);
+  for (const int64_t part : plan.customers) sendShipments(loop, run.subject, part);
   const auto runTask = [](void* task) {
-    const auto [run, part, totals] = *static_cast<Task*>(task);
-    runPart(*run, part, totals);
+    const auto [run, part, suppliers, totals] = *static_cast<Task*>(task);
+    runPart(*run, part, suppliers, totals);
   };
+  Totals totals;
   const SeparateVisitor separate;
-  abi::TaskGroup* group = totals.size() > 1 ? abi::toy_begin_group(false) : nullptr;
-  for (auto& [part, own] : totals) {
-    Task task{&run, part, own.data()};
-    part == totals.rbegin()->first ? runTask(&task) : abi::toy_spawn(group, runTask, &task, sizeof task);
+  abi::TaskGroup* group = plan.parts.size() > 1 ? abi::toy_begin_group(false) : nullptr;
+  for (const auto& [part, suppliers] : plan.parts) {
+    Bytes& own = totals[part] = {order.identities.begin(), order.identities.end()};
+    Task task{&run, part, suppliers, own.data()};
+    part == plan.parts.rbegin()->first ? runTask(&task) : abi::toy_spawn(group, runTask, &task, sizeof task);
   }
   if (group != nullptr) abi::toy_end_group(group);
-  refreshWindows(run.loop);
-  return totals;
+  refreshWindows(loop);
+  return order.identities.empty() ? Totals() : totals;
 }
 
-struct Order {
-  int32_t caller;
-  uint64_t subject;
-  Wave wave;
-};
+void serveOrder(Message& request, Message& reply);
 
-void serveShare(Message& request, Message& reply) {
-  const Order order = request.take<Order>();
-  auto* body = request.takeFunction<abi::LoopPart>();
-  const CutLoop loop(reinterpret_cast<const int64_t*>(request.takeBytes().data()), order.caller);
-  const LoopRun run{loop, body, request.takeBytes().data(), order.subject};
-  const std::span<const std::byte> identities = request.takeBytes();
-  runAsVisitingTask(request, reply, [&] {
-    const Totals totals = runShare(run, order.wave, identities);
-    reply.put(totals.size());
-    for (const auto& [part, own] : totals) {
-      reply.put(part);
-      reply.putBytes(own);
-    }
-  });
-}
-
-/// The other nodes that run a part of the wave, or supply one.
-std::set<int32_t> nodesOf(const CutLoop& loop, Wave wave) {
-  std::set<int32_t> nodes = {thisNode};
-  wave.forEachPart(loop, [&](int64_t part) { nodes.insert(loop.nodeOf(part)); });
-  wave.forEachPart(loop, [&](int64_t part) {
-    if (std::ssize(nodes) == nodeCount) return;
-    for (const int32_t supplier : loop.suppliersOf(part)) nodes.insert(supplier);
-  });
-  nodes.erase(thisNode);
-  return nodes;
-}
-
-Totals runWave(const LoopRun& run, Wave wave, size_t contextBytes, std::span<const std::byte> identities) {
-  const std::set<int32_t> nodes = nodesOf(run.loop, wave);
-  if (nodes.empty()) return runShare(run, wave, identities);
+/// Does this node's share, and has the helpers do theirs. Each node passes the order on to two at most.
+Totals carryOut(const Order& order, std::span<const int32_t> helpers, const std::function<Totals()>& share) {
+  if (helpers.empty()) return share();
   Visits visits;
-  for (const int32_t node : nodes) {
-    Message request = visits.requestFor(serveShare);
-    request.put(Order{localeOn(thisNode, currentTask.locale), run.subject, wave});
-    request.putFunction(run.body);
-    request.putBytes(std::as_bytes(run.loop.description()));
-    request.putBytes({static_cast<const std::byte*>(run.context), contextBytes});
-    request.putBytes(identities);
+  const size_t half = helpers.size() > 2 ? (helpers.size() + 1) / 2 : helpers.size();
+  for (const std::span<const int32_t> branch : {helpers.first(half), helpers.subspan(half)}) {
+    if (branch.empty()) continue;
+    Message request = visits.requestFor(serveOrder);
+    order.putInto(request);
+    request.putArray(branch.subspan(1));
     putTaskState(request);
-    noteOperation(Traffic::ConcurrentTask, node, contextBytes);
-    visits.begin(node, std::move(request));
+    noteOperation(Traffic::ConcurrentTask, branch[0], order.context.size());
+    visits.begin(branch[0], std::move(request));
   }
-  Totals totals = runShare(run, wave, identities);
+  Totals totals = share();
   for (Message& reply : visits.finish()) {
     for (size_t count = reply.take<size_t>(); count > 0; --count) {
       Bytes& theirs = totals[reply.take<int64_t>()];
@@ -130,25 +109,37 @@ Totals runWave(const LoopRun& run, Wave wave, size_t contextBytes, std::span<con
   return totals;
 }
 
+void serveOrder(Message& request, Message& reply) {
+  const Order order = Order::takeFrom(request);
+  const std::span<const int32_t> helpers = request.takeArray<int32_t>();
+  runAsVisitingTask(request, reply, [&] {
+    const Totals totals = carryOut(order, helpers, [&] {
+      const CutLoop loop(reinterpret_cast<const int64_t*>(order.description.data()), order.heading.caller);
+      return runShare(order, loop, *planOf(loop, order.heading.round));
+    });
+    reply.put(totals.size());
+    for (const auto& [part, own] : totals) {
+      reply.put(part);
+      reply.putBytes(own);
+    }
+  });
+}
+
 /// Whole arrays that lie alike trade their pieces, and no element moves.
 bool trySwapping(const CutLoop& loop) {
-  const Use& left = loop.uses()[0];
-  const Use& right = loop.uses()[1];
+  const LoopUse& left = loop.uses()[0];
+  const LoopUse& right = loop.uses()[1];
   if (!left.coversArray(loop.iterations()) || !right.coversArray(loop.iterations()) ||
       !left.array()->hasLayoutOf(*right.array()))
     return false;
-  runOnEveryNode([first = left.array()->elements(), second = right.array()->elements()] {
-    refreshCopies(first);
-    refreshCopies(second);
-    arrayAround(first.begin)->exchangePieces(*arrayAround(second.begin));
-  });
+  swapPieces(*left.array(), *right.array());
   return true;
 }
 
 bool isWorthCutting(const CutLoop& loop) {
-  const std::vector<Use>& uses = loop.uses();
+  const std::vector<LoopUse>& uses = loop.uses();
   if (loop.has(abi::kCopies) && uses.size() == 2 && uses[0].sharesMemoryWith(uses[1])) return false;
-  return !loop.iterations().isEmpty() && (loop.isDistributed() || std::ranges::any_of(uses, &Use::isFar));
+  return !loop.iterations().isEmpty() && (loop.isDistributed() || std::ranges::any_of(uses, &LoopUse::isFar));
 }
 
 }  // namespace
@@ -160,13 +151,18 @@ bool abi::toy_run_cut_loop(const int64_t* description, LoopPart* part, const voi
   if (!isWorthCutting(loop)) return false;
   toy_wait();
   if (loop.has(kSwaps) && trySwapping(loop)) return true;
-  const Bytes identities(static_cast<std::byte*>(totals), static_cast<std::byte*>(totals) + totalBytes);
+  const auto* start = static_cast<const std::byte*>(totals);
+  const Bytes identities(start, start + (combine != nullptr ? totalBytes : 0));
   const int64_t width = loop.has(kEndsEarly) ? 1 : loop.partCount();
   for (int64_t first = 0; first < loop.partCount(); first += width) {
-    const LoopRun run{loop, part, context, newSubject()};
-    for (const auto& [number, more] : runWave(run, {first, first + width}, contextBytes, identities)) {
-      if (combine != nullptr) combine(totals, more.data());
-    }
+    const Order order{{loop.caller(), newSubject(), {first, first + width}},
+                      part,
+                      std::as_bytes(loop.description()),
+                      {static_cast<const std::byte*>(context), static_cast<size_t>(contextBytes)},
+                      identities};
+    const std::shared_ptr<const Plan> plan = planOf(loop, order.heading.round);
+    for (const auto& [number, more] : carryOut(order, plan->helpers, [&] { return runShare(order, loop, *plan); }))
+      combine(totals, more.data());
   }
   return true;
 }

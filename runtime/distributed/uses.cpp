@@ -31,7 +31,7 @@ Span spanOf(const Tile& tile, int64_t elementBytes) {
 
 }  // namespace
 
-Use::Use(const abi::ArrayUse& header, std::span<const UseDimension> dimensions)
+LoopUse::LoopUse(const abi::ArrayUse& header, std::span<const UseDimension> dimensions)
     : header_(header),
       array_(arrayAround(header.data)),
       isPinned_((header.flags & abi::kHasUnknownAlias) != 0) {
@@ -48,7 +48,7 @@ Use::Use(const abi::ArrayUse& header, std::span<const UseDimension> dimensions)
   }
 }
 
-bool Use::placeIn(const DistributedArray& array) {
+bool LoopUse::placeIn(const DistributedArray& array) {
   whole_ = array.window();
   const auto data = static_cast<Address>(header_.data);
   if (array.elementBytes() != elementBytes() || (data - array.elements().begin) % elementBytes() != 0)
@@ -78,7 +78,7 @@ bool Use::placeIn(const DistributedArray& array) {
   return true;
 }
 
-Progression Use::positionsOf(const Axis& axis, const Box& iterations) {
+Progression LoopUse::positionsOf(const Axis& axis, const Box& iterations) {
   const UseDimension& given = axis.given;
   const Progression multiples = ascending(multiplesOf(given, iterations));
   const int64_t low = -axis.fluff;
@@ -91,7 +91,7 @@ Progression Use::positionsOf(const Axis& axis, const Box& iterations) {
   return {first, 1, std::max<int64_t>(std::min(lastOf(multiples) + given.greatest, high) - first + 1, 0)};
 }
 
-Box Use::footprint(const Box& iterations) const {
+Box LoopUse::footprint(const Box& iterations) const {
   Box box{whole_.box.rank};
   for (int64_t d = 0; d < box.rank; ++d) box.lines[d] = {origin_[d], 1, 1};
   for (const Axis& axis : axes_) {
@@ -103,7 +103,7 @@ Box Use::footprint(const Box& iterations) const {
   return box;
 }
 
-Box Use::iterationsWithin(Box iterations, const Box& limit) const {
+Box LoopUse::iterationsWithin(Box iterations, const Box& limit) const {
   for (const Axis& axis : axes_) {
     const UseDimension& given = axis.given;
     if (axis.dimension < 0 || given.axis == UseDimension::kNoAxis) continue;
@@ -122,7 +122,7 @@ Box Use::iterationsWithin(Box iterations, const Box& limit) const {
   return limit.contains(footprint(iterations)) ? iterations : Box{iterations.rank};
 }
 
-abi::View Use::viewOf(const Tile& tile, const Box& iterations) const {
+abi::View LoopUse::viewOf(const Tile& tile, const Box& iterations) const {
   const Box used = footprint(iterations);
   if (used.isEmpty()) return {};
   const Tile part = tile.part(used, elementBytes());
@@ -146,12 +146,12 @@ abi::View Use::viewOf(const Tile& tile, const Box& iterations) const {
   return view;
 }
 
-bool Use::sharesMemoryWith(const Use& other) const {
+bool LoopUse::sharesMemoryWith(const LoopUse& other) const {
   if (array_ != nullptr || other.array_ != nullptr) return array_ == other.array_;
   return !spanOf(whole_, elementBytes()).within(spanOf(other.whole_, other.elementBytes())).isEmpty();
 }
 
-bool Use::avoids(const Use& other) const {
+bool LoopUse::avoids(const LoopUse& other) const {
   if (header_.data != other.header_.data || header_.rank != other.header_.rank) return false;
   bool isApart = false;
   for (size_t index = 0; index < axes_.size(); ++index) {
@@ -164,7 +164,7 @@ bool Use::avoids(const Use& other) const {
   return isApart;
 }
 
-bool Use::coversArray(const Box& iterations) const {
+bool LoopUse::coversArray(const Box& iterations) const {
   const auto isInOrder = [](const Axis& axis) {
     return axis.given.axis == axis.dimension && axis.given.stride == 1 && axis.stride == 1;
   };

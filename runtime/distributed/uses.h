@@ -11,9 +11,9 @@ namespace toy {
 
 /// Where a loop indexes an array, in terms of the memory behind that: a distributed array, of which the
 /// program may have given a slice, or else the ordinary array itself. Every node finds the same.
-class Use {
+class LoopUse {
  public:
-  Use(const abi::ArrayUse& header, std::span<const abi::UseDimension> dimensions);
+  LoopUse(const abi::ArrayUse& header, std::span<const abi::UseDimension> dimensions);
 
   /// Null for an ordinary array.
   const DistributedArray* array() const { return array_.get(); }
@@ -27,14 +27,14 @@ class Use {
 
   /// The points of `whole` that these iterations may use.
   Box footprint(const Box& iterations) const;
-  /// Of the iterations, the largest box whose footprint is inside `limit`, which has steps of 1; or none.
+  /// Of the iterations, the largest box whose footprint is between the ends of `limit`, if that has all of it.
   Box iterationsWithin(Box iterations, const Box& limit) const;
   /// `tile` holds the footprint.
   abi::View viewOf(const Tile& tile, const Box& iterations) const;
 
-  bool sharesMemoryWith(const Use& other) const;
+  bool sharesMemoryWith(const LoopUse& other) const;
   /// Whether an iteration's two uses are known to name different elements.
-  bool avoids(const Use& other) const;
+  bool avoids(const LoopUse& other) const;
   /// Whether iteration for iteration it names each element of a distributed array, in the array's own order.
   bool coversArray(const Box& iterations) const;
 

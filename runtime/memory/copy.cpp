@@ -144,6 +144,19 @@ void copyRowsOnDevice(Span target, Span source, const Rows& rows, const Cause& c
   endCopy(stream);
 }
 
+void copyWithDeviceMemory(Gpu& gpu, Span span, void* memory, Intent intent) {
+  Stream& stream = beginUsing(gpu);
+  {
+    const std::lock_guard lock(heap().mutex());
+    acquireOrAbort(stream, span, intent, {Cause::Assignment, span.begin});
+    void* mirror = gpu.mirrorOf(span.begin);
+    const bool reads = intent == Intent::Read;
+    stream.queue().copy(reads ? memory : mirror, reads ? mirror : memory, {.bytes = span.size()});
+    endCopy(stream);
+  }
+  stream.wait();
+}
+
 int32_t destinationOf(Address address) {
   const Region* region = heap().find(address);
   // The host makes and uses objects wherever their home is.

@@ -2,6 +2,7 @@
 
 #include "runtime/device/device.h"
 #include "runtime/device/events.h"
+#include "runtime/memory/coherence.h"
 #include "runtime/memory/span.h"
 
 namespace toy {
@@ -12,6 +13,10 @@ void copyBytes(Address target, Address source, size_t bytes, const Cause& cause)
 
 /// Copies rows between two spans in the heap, on the GPU that is the target's home.
 void copyRowsOnDevice(Span target, Span source, const Rows& rows, const Cause& cause);
+
+/// Copies between a span in the heap and memory of `Device::allocate`, and waits. The span is read or
+/// overwritten.
+void copyWithDeviceMemory(Gpu& gpu, Span span, void* memory, Intent intent);
 
 /// Where a copy to `address` leaves its data.
 int32_t destinationOf(Address address);

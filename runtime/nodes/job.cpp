@@ -107,13 +107,6 @@ void quit(Message& /*order*/) {
   _exit(0);
 }
 
-std::span<const std::byte> bytesOf(std::string_view text) { return std::as_bytes(std::span(text)); }
-
-std::string takeText(Message& message) {
-  const std::span<const std::byte> bytes = message.takeBytes();
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 void print(Message& question) {
   Message answer = answerTo(question);
   std::FILE* stream = question.take<bool>() ? stderr : stdout;
@@ -128,8 +121,8 @@ void print(Message& question) {
 /// The receiving thread may be needed by a task that has claimed the failure first.
 void receiveFailure(Message& message) {
   const int status = message.take<int>();
-  const std::string place = takeText(message);
-  const std::string text = takeText(message) + "\nnote: this was on locale " + std::to_string(message.sender);
+  const std::string place = message.takeText();
+  const std::string text = message.takeText() + "\nnote: this was on locale " + std::to_string(message.sender);
   std::thread([=] {
     claimFailure();
     abortProgramAt(place, text, status);
@@ -179,7 +172,7 @@ void endJob() {
 int printOnFirstNode(bool isError, std::string_view text) {
   Question question(print);
   question.message.put(isError);
-  question.message.putBytes(bytesOf(text));
+  question.message.putText(text);
   question.ask(0);
   return question.awaitAnswer().take<int>();
 }
@@ -188,8 +181,8 @@ void failOnFirstNode(std::string_view place, std::string_view text, int status) 
   if (!isPostOpen) return;
   Message message = messageFor(receiveFailure);
   message.put(status);
-  message.putBytes(bytesOf(place));
-  message.putBytes(bytesOf(text));
+  message.putText(place);
+  message.putText(text);
   send(0, std::move(message));
   // This may be the thread that would otherwise receive the order to quit.
   for (;;) awaitMail({});

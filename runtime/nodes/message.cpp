@@ -7,26 +7,23 @@
 
 namespace toy {
 
-void Message::reserve(size_t bytes) {
-  constexpr size_t kLeastCapacity = 256;
-  if (size_ + bytes <= capacity_) return;
-  capacity_ = std::max({size_ + bytes, 2 * capacity_, kLeastCapacity});
-  auto larger = std::make_unique_for_overwrite<std::byte[]>(capacity_);
-  std::copy_n(data_.get(), size_, larger.get());
-  data_ = std::move(larger);
-}
-
 std::byte* Message::extend(size_t bytes) {
+  // So that the words which follow a large part do not move it.
+  constexpr size_t kSpareBytes = 512;
   const size_t padded = roundUp(bytes, kMessageWordBytes);
-  reserve(padded);
-  std::byte* room = data_.get() + size_;
+  if (size_ + padded > buffer_.capacity()) {
+    Buffer larger(std::max(size_ + padded + kSpareBytes, 2 * buffer_.capacity()));
+    std::copy_n(buffer_.data(), size_, larger.data());
+    buffer_ = std::move(larger);
+  }
+  std::byte* room = buffer_.data() + size_;
   std::fill(room + bytes, room + padded, std::byte{0});
   size_ += padded;
   return room;
 }
 
 const std::byte* Message::skip(size_t bytes) {
-  const std::byte* first = data_.get() + taken_;
+  const std::byte* first = buffer_.data() + taken_;
   taken_ += roundUp(bytes, kMessageWordBytes);
   return first;
 }

@@ -3,9 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 #include <type_traits>
+
+#include "runtime/nodes/buffer.h"
 
 namespace toy {
 
@@ -14,7 +17,6 @@ class Message {
  public:
   /// Room for `bytes` more, not initialized, until the next call.
   std::byte* extend(size_t bytes);
-  void reserve(size_t bytes);
   const std::byte* skip(size_t bytes);
 
   template <typename T>
@@ -29,9 +31,32 @@ class Message {
     return *reinterpret_cast<const T*>(skip(sizeof(T)));
   }
 
+  /// Removes what was put last, which is whole words.
+  template <typename T>
+  const T& takeLast() {
+    return *reinterpret_cast<const T*>(buffer_.data() + (size_ -= sizeof(T)));
+  }
+
   /// With their count.
   void putBytes(std::span<const std::byte> bytes);
   std::span<const std::byte> takeBytes();
+
+  template <typename T>
+  void putArray(std::span<const T> values) {
+    putBytes(std::as_bytes(values));
+  }
+
+  template <typename T>
+  std::span<const T> takeArray() {
+    const std::span<const std::byte> bytes = takeBytes();
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
+  void putText(std::string_view text) { putArray(std::span(text)); }
+  std::string takeText() {
+    const std::span<const char> text = takeArray<char>();
+    return {text.begin(), text.end()};
+  }
 
   /// A function is in the same place in every node's executable, wherever that is loaded.
   template <typename Function>
@@ -46,16 +71,16 @@ class Message {
   }
 
   bool isUsedUp() const { return taken_ == size_; }
-  std::span<std::byte> contents() const { return {data_.get(), size_}; }
+  std::span<std::byte> contents() const { return {buffer_.data(), size_}; }
+  const Buffer& buffer() const { return buffer_; }
 
   int32_t sender = 0;
 
  private:
   static uintptr_t codeOrigin();
 
-  std::unique_ptr<std::byte[]> data_;
+  Buffer buffer_;
   size_t size_ = 0;
-  size_t capacity_ = 0;
   size_t taken_ = 0;
 };
 

@@ -19,6 +19,8 @@ constexpr Mpi::Handle kMpichInt64 = 0x4c00'083a;
 /// Larger than either family's `MPI_Status`.
 using Status = std::array<int32_t, 8>;
 
+int wordsIn(std::span<const std::byte> bytes) { return static_cast<int>(bytes.size() / kMessageWordBytes); }
+
 std::vector<std::string> libraryNames(std::optional<MpiFamily> family) {
   if (const char* chosen = std::getenv("TOY_MPI_LIBRARY"); chosen != nullptr && *chosen != '\0')
     return {chosen};
@@ -65,6 +67,7 @@ Mpi::Mpi(std::optional<MpiFamily> family) {
   find(ownRank, "MPI_Comm_rank");
   find(countRanks, "MPI_Comm_size");
   find(isend_, "MPI_Isend");
+  find(irecv_, "MPI_Irecv");
   find(test_, "MPI_Test");
   find(iprobe_, "MPI_Iprobe");
   find(getCount_, "MPI_Get_count");
@@ -78,17 +81,27 @@ Mpi::Mpi(std::optional<MpiFamily> family) {
   countRanks(world_, &size_);
 }
 
-Mpi::Handle Mpi::beginSend(int32_t receiver, std::span<const std::byte> bytes) {
-  Handle send = 0;
-  isend_(bytes.data(), static_cast<int>(bytes.size() / kMessageWordBytes), word_, receiver, kTag, world_,
-         &send);
-  return send;
+bool Mpi::takesDeviceMemory() const {
+  const auto query = reinterpret_cast<int (*)()>(dlsym(library_, "MPIX_Query_cuda_support"));
+  return query != nullptr && query() == 1;
 }
 
-bool Mpi::isDone(Handle& send) {
+Mpi::Handle Mpi::beginSend(int32_t receiver, std::span<const std::byte> bytes, int32_t tag) {
+  Handle transfer = 0;
+  isend_(bytes.data(), wordsIn(bytes), word_, receiver, tag, world_, &transfer);
+  return transfer;
+}
+
+Mpi::Handle Mpi::beginReceive(int32_t sender, std::span<std::byte> bytes, int32_t tag) {
+  Handle transfer = 0;
+  irecv_(bytes.data(), wordsIn(bytes), word_, sender, tag, world_, &transfer);
+  return transfer;
+}
+
+bool Mpi::isDone(Handle& transfer) {
   int isOver = 0;
   Status status{};
-  test_(&send, &isOver, status.data());
+  test_(&transfer, &isOver, status.data());
   return isOver != 0;
 }
 
@@ -107,8 +120,7 @@ std::optional<Mpi::Envelope> Mpi::probe() {
 
 void Mpi::receive(int32_t sender, std::span<std::byte> bytes) {
   Status status{};
-  recv_(bytes.data(), static_cast<int>(bytes.size() / kMessageWordBytes), word_, sender, kTag, world_,
-        status.data());
+  recv_(bytes.data(), wordsIn(bytes), word_, sender, kTag, world_, status.data());
 }
 
 void Mpi::finalize() { finalize_(); }

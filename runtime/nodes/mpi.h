@@ -29,9 +29,13 @@ class Mpi {
   int32_t rank() const { return rank_; }
   int32_t size() const { return size_; }
 
-  /// The bytes must stay until `isDone`.
-  Handle beginSend(int32_t receiver, std::span<const std::byte> bytes);
-  bool isDone(Handle& send);
+  /// Whether the bytes that it sends and receives may be in a GPU's memory.
+  bool takesDeviceMemory() const;
+
+  /// The bytes must stay until `isDone`. `probe` and `receive` see only the tag 0.
+  Handle beginSend(int32_t receiver, std::span<const std::byte> bytes, int32_t tag = 0);
+  Handle beginReceive(int32_t sender, std::span<std::byte> bytes, int32_t tag);
+  bool isDone(Handle& transfer);
   std::optional<Envelope> probe();
   void receive(int32_t sender, std::span<std::byte> bytes);
   void finalize();
@@ -48,6 +52,7 @@ class Mpi {
   int32_t rank_ = 0;
   int32_t size_ = 0;
   int (*isend_)(const void*, int, Handle, int, int, Handle, Handle*) = nullptr;
+  int (*irecv_)(void*, int, Handle, int, int, Handle, Handle*) = nullptr;
   int (*test_)(Handle*, int*, void*) = nullptr;
   int (*iprobe_)(int, int, Handle, int*, void*) = nullptr;
   int (*getCount_)(const void*, Handle, int*) = nullptr;
@@ -55,6 +60,8 @@ class Mpi {
   int (*finalize_)() = nullptr;
 };
 
+/// Every MPI allows this one.
+inline constexpr int32_t kLargestTag = 32767;
 /// Messages are whole words, so that MPI's 32-bit counts reach this far.
 inline constexpr size_t kMessageWordBytes = 8;
 inline constexpr size_t kLargestMessageBytes = size_t{INT32_MAX} * kMessageWordBytes;

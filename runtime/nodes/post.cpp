@@ -6,15 +6,21 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <list>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
+#include <variant>
 
+#include "runtime/device/device.h"
+#include "runtime/distributed/swaps.h"
 #include "runtime/nodes/node.h"
 #include "runtime/nodes/traffic.h"
 #include "runtime/process/failure.h"
+#include "runtime/process/program.h"
 #include "runtime/process/signals.h"
 #include "runtime/tasks/tasks.h"
 
@@ -26,46 +32,107 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int kSerialBits = 44;
 
+std::optional<bool> wantsDeviceMemory() {
+  const char* value = std::getenv("TOY_MPI_DEVICE_MEMORY");
+  const std::string setting = value != nullptr ? value : "";
+  if (setting.empty()) return std::nullopt;
+  if (setting != "0" && setting != "1")
+    abortProgram("TOY_MPI_DEVICE_MEMORY must be 0 or 1, but is '" + setting + "'");
+  return setting == "1";
+}
+
 class Link {
  public:
-  void open(Mpi& mpi) { mpi_ = &mpi; }
+  void open(Mpi& mpi) {
+    mpi_ = &mpi;
+    takesDeviceMemory_ = mpi.takesDeviceMemory();
+  }
+
+  bool takesDeviceMemory() const { return takesDeviceMemory_; }
 
   void send(int32_t node, Message message) {
-    const std::lock_guard lock(mutex_);
-    const Mpi::Handle handle = mpi_->beginSend(node, message.contents());
-    sending_.emplace_back(handle, std::move(message));
-    retireSends();
+    const std::unique_lock lock = enter();
+    appendSwaps(node, message);
+    const std::span<std::byte> bytes = message.contents();
+    beginSend(node, bytes, 0, std::move(message));
+  }
+
+  int32_t sendParcel(int32_t node, Device& device, Buffer buffer, size_t bytes) {
+    device_ = &device;
+    const std::unique_lock lock = enter();
+    const int32_t tag = (lastTags_[node] % kLargestTag) + 1;
+    const std::span contents(buffer.data(), bytes);
+    beginSend(node, contents, tag, std::move(buffer));
+    return lastTags_[node] = tag;
+  }
+
+  Mpi::Handle beginReceive(int32_t node, int32_t tag, Device* device, std::span<std::byte> room) {
+    if (device != nullptr) device_ = device;
+    const std::unique_lock lock = enter();
+    return mpi_->beginReceive(node, room, tag);
+  }
+
+  bool isDone(Mpi::Handle& transfer) {
+    const std::unique_lock lock = enter();
+    return mpi_->isDone(transfer);
   }
 
   /// Nothing while another thread is in MPI, which then receives instead.
   std::optional<Message> receive() {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock.owns_lock()) return std::nullopt;
+    enterDevice();
     retireSends();
     const std::optional<Mpi::Envelope> envelope = mpi_->probe();
     if (!envelope) return std::nullopt;
     Message message;
     message.sender = envelope->sender;
     mpi_->receive(envelope->sender, {message.extend(envelope->bytes), envelope->bytes});
+    makeAppendedSwaps(message);
     return message;
   }
 
   /// Keeps the lock. After a failure a receiver may be gone, so the wait for it is limited.
   void close() {
-    mutex_.lock();
+    enter().release();
     for (const auto end = Clock::now() + 1s; !sending_.empty() && Clock::now() < end;) retireSends();
     mpi_->finalize();
   }
 
  private:
+  using Memory = std::variant<Message, Buffer>;
+
+  /// MPI may go on with a parcel at any call, and needs a GPU's context for that.
+  void enterDevice() {
+    if (Device* device = device_) device->enterThread();
+  }
+
+  std::unique_lock<std::mutex> enter() {
+    enterDevice();
+    return std::unique_lock(mutex_);
+  }
+
+  void beginSend(int32_t node, std::span<const std::byte> bytes, int32_t tag, Memory memory) {
+    countTraffic(Traffic::Messages);
+    countTraffic(Traffic::Bytes, bytes.size());
+    sending_.emplace_back(mpi_->beginSend(node, bytes, tag), std::move(memory));
+    retireSends();
+  }
+
   void retireSends() {
     sending_.remove_if([&](auto& send) { return mpi_->isDone(send.first); });
   }
 
   std::mutex mutex_;
   Mpi* mpi_ = nullptr;
-  std::list<std::pair<Mpi::Handle, Message>> sending_;
+  std::list<std::pair<Mpi::Handle, Memory>> sending_;
+  bool takesDeviceMemory_ = false;
+  std::atomic<Device*> device_ = nullptr;
+  std::map<int32_t, int32_t> lastTags_;
 };
+
+/// Whether the last message that this thread served is mail that no thread slept for.
+thread_local constinit bool wasUnhurried = false;
 
 /// Whether there was a message.
 bool serveOne() {
@@ -79,7 +146,9 @@ class Mailbox {
   void keep(MailKey key, Message message) {
     const std::lock_guard lock(mutex_);
     mail_.emplace(key, std::move(message));
-    if (const auto sleeper = sleepers_.find(key); sleeper != sleepers_.end()) sleeper->second->notify_one();
+    const auto sleeper = sleepers_.find(key);
+    wasUnhurried = sleeper == sleepers_.end();
+    if (!wasUnhurried) sleeper->second->notify_one();
   }
 
   std::pair<Message, bool> await(MailKey key, MailKey other) {
@@ -118,13 +187,21 @@ class Mailbox {
   handleFaultsOnThisThread();
   prctl(PR_SET_TIMERSLACK, 1000UL);
   for (auto lastServed = Clock::now();;) {
+    wasUnhurried = false;
     if (serveOne()) {
-      lastServed = Clock::now();
+      if (!wasUnhurried) lastServed = Clock::now();
       continue;
     }
+    releaseIdleBuffers();
     std::this_thread::sleep_for(
         std::clamp<Clock::duration>((Clock::now() - lastServed) / kIdleTimePerRest, 20us, 1ms));
   }
+}
+
+void requireSendable(size_t bytes) {
+  constexpr size_t kRoomForSwaps = size_t{1} << 20;
+  if (bytes > kLargestMessageBytes - kRoomForSwaps)
+    abortProgram("one locale cannot send another 16 GiB at once");
 }
 
 void receiveMail(Message& message) {
@@ -148,11 +225,25 @@ Message messageFor(Service* service) {
 }
 
 void send(int32_t node, Message message) {
-  if (message.contents().size() > kLargestMessageBytes)
-    abortProgram("one locale cannot send another more than 16 GiB at once");
-  countTraffic(Traffic::Messages);
-  countTraffic(Traffic::Bytes, message.contents().size());
+  requireSendable(message.contents().size());
   immortal<Link>().send(node, std::move(message));
+}
+
+bool canSendDeviceMemory() {
+  static const bool kCan = wantsDeviceMemory().value_or(immortal<Link>().takesDeviceMemory());
+  return kCan;
+}
+
+int32_t sendParcel(int32_t node, Device& device, Buffer buffer, size_t bytes) {
+  requireSendable(bytes);
+  return immortal<Link>().sendParcel(node, device, std::move(buffer), bytes);
+}
+
+void receiveParcel(int32_t node, int32_t parcel, Device* device, std::span<std::byte> room) {
+  auto& link = immortal<Link>();
+  for (Mpi::Handle transfer = link.beginReceive(node, parcel, device, room); !link.isDone(transfer);) {
+    if (!serveOne()) std::this_thread::yield();
+  }
 }
 
 uint64_t newSubject() {

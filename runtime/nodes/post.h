@@ -11,6 +11,8 @@
 /// and a thread that mostly sleeps does so while all are busy.
 namespace toy {
 
+class Device;
+
 void openPost(Mpi& mpi);
 /// Sends what is left, and leaves MPI. Any thread that then needs another node blocks for good.
 void closePost();
@@ -56,5 +58,14 @@ class Question {
 };
 
 Message answerTo(Message& question);
+
+// A *parcel* goes straight from a GPU's memory. Its receiver must be told its number, which is never 0.
+
+/// MPI's own answer, unless TOY_MPI_DEVICE_MEMORY gives one.
+bool canSendDeviceMemory();
+/// Does not wait.
+int32_t sendParcel(int32_t node, Device& device, Buffer buffer, size_t bytes);
+/// `device` is null if the room is on the host.
+void receiveParcel(int32_t node, int32_t parcel, Device* device, std::span<std::byte> room);
 
 }  // namespace toy

@@ -49,9 +49,9 @@ int abi::toy_main(int argc, char** argv, const Program* program) {
   if (!isLibrary) joinJob(commandLine().locales, argv);
   handleFaultsOnThisThread();
   startAudit();
-  startProfile();
   loadProgram(*program);
   beginServing();
+  startProfile();
   int32_t status = 0;
   runOnSharedStack([&] { status = program->entry(); });
   waitForAllTasks();

@@ -11,12 +11,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/device/gpu.h"
 #include "runtime/distributed/distributed_array.h"
 #include "runtime/memory/heap.h"
 #include "runtime/nodes/address_space.h"
+#include "runtime/nodes/visits.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/threads.h"
 #include "runtime/profile/report.h"
@@ -40,14 +42,19 @@ struct Origin {
 
 struct Event {
   const Origin* origin;
+  /// With its node.
   int32_t locale;
   uint32_t track;
+  /// On this node's clock.
   double start;
   double seconds;
   size_t bytes;
 };
 
 struct Profile {
+  std::atomic<bool> keepsEvents = false;
+
+  // On the first node alone.
   /// Null for the table.
   std::FILE* timelineFile = nullptr;
   double start = 0;
@@ -112,9 +119,9 @@ void record(int32_t locale, uint32_t track, Origin origin, double start, const T
   const std::lock_guard lock(state.mutex);
   auto& [key, sum] = *state.totals.try_emplace(std::move(origin)).first;
   sum += totals;
-  if (state.timelineFile != nullptr)
+  if (state.keepsEvents)
     state.events.push_back(
-        {&key, locale, track, start - state.start, totals.gpuSeconds + totals.hostSeconds, bytes});
+        {&key, localeOn(thisNode, locale), track, start, totals.gpuSeconds + totals.hostSeconds, bytes});
 }
 
 std::map<const Origin*, Activity> locateActivities(const std::map<Origin, Totals>& totals) {
@@ -129,6 +136,66 @@ std::map<const Origin*, Activity> locateActivities(const std::map<Origin, Totals
     if (frame != origin.stack.end()) activity.place = lines.at(*frame);
   }
   return activities;
+}
+
+void recordOnEveryNode(bool isOn) {
+  const auto apply = [isOn, keepsEvents = profile().timelineFile != nullptr] {
+    profile().keepsEvents = keepsEvents;
+    profileIsOn = isOn;
+  };
+  for (int32_t node = 0; node < nodeCount; ++node) askNode(node, apply);
+}
+
+void sendRecords(Message& question) {
+  Message answer = answerTo(question);
+  Profile& state = profile();
+  const std::lock_guard lock(state.mutex);
+  answer.put(state.totals.size());
+  for (const auto& [origin, sum] : state.totals) {
+    answer.putText(origin.activity.place.file);
+    answer.put(origin.activity.place.line);
+    answer.putText(origin.activity.what);
+    answer.putArray(std::span(origin.stack));
+    answer.put(sum);
+    answer.put(&origin);
+  }
+  answer.putArray(std::span(std::as_const(state.events)));
+  send(question.sender, std::move(answer));
+}
+
+/// What to add to a time on another node's clock. The quickest of a few answers errs the least.
+double clockOffsetOf(int32_t node) {
+  constexpr int kTries = 8;
+  std::map<double, double> offsets;
+  for (int i = 0; i < kTries; ++i) {
+    const double asked = secondsNow();
+    const double theirs = askNode(node, [] { return secondsNow(); });
+    const double answered = secondsNow();
+    offsets[answered - asked] = ((asked + answered) / 2) - theirs;
+  }
+  return offsets.begin()->second;
+}
+
+void collectRecordsOf(int32_t node) {
+  const double offset = clockOffsetOf(node);
+  Question question(sendRecords);
+  question.ask(node);
+  Message answer = question.awaitAnswer();
+  Profile& state = profile();
+  const std::lock_guard lock(state.mutex);
+  std::map<const Origin*, const Origin*> ownOrigins;
+  for (size_t count = answer.take<size_t>(); count > 0; --count) {
+    const Activity activity{{answer.takeText(), answer.take<int32_t>()}, answer.takeText()};
+    const std::span<const Address> stack = answer.takeArray<Address>();
+    auto& [origin, sum] = *state.totals.try_emplace({activity, {stack.begin(), stack.end()}}).first;
+    sum += answer.take<Totals>();
+    ownOrigins[answer.take<const Origin*>()] = &origin;
+  }
+  for (Event event : answer.takeArray<Event>()) {
+    event.origin = ownOrigins.at(event.origin);
+    event.start += offset;
+    state.events.push_back(event);
+  }
 }
 
 void openTimeline(const std::string& path) {
@@ -159,13 +226,14 @@ void startProfile() {
   }
   profile().start = secondsNow();
   profile().isForWholeRun = true;
-  profileIsOn = true;
+  recordOnEveryNode(true);
 }
 
 void reportProfile() {
   Profile& state = profile();
   if (!state.isForWholeRun && state.timelineFile == nullptr) return;
   endPhase();
+  for (int32_t node = 1; node < nodeCount; ++node) collectRecordsOf(node);
   const std::lock_guard lock(state.mutex);
   const std::map<const Origin*, Activity> activities = locateActivities(state.totals);
   if (state.timelineFile == nullptr) {
@@ -174,31 +242,34 @@ void reportProfile() {
     std::fputs(renderTable(rows).c_str(), stderr);
     return;
   }
-  Timeline timeline;
+  Timeline timeline(nodeCount);
   for (const Event& event : state.events)
-    timeline.add(event.locale, event.track, activities.at(event.origin), event.start, event.seconds,
+    timeline.add(event.locale, event.track, activities.at(event.origin), event.start - state.start, event.seconds,
                  static_cast<int64_t>(event.bytes));
   if (std::fputs(timeline.render().c_str(), state.timelineFile) < 0 || std::fflush(state.timelineFile) != 0)
     abortWithSystemError("cannot write the profile");
 }
 
 void toy_begin_timeline(const abi::String* path) {
+  if (thisNode != 0) return runOn(0, [path] { toy_begin_timeline(path); });
   if (profile().isForWholeRun) return;
   openTimeline(std::string(view(path)));
   profile().start = secondsNow();
 }
 
 void toy_begin_phase(const abi::String* name) {
+  if (thisNode != 0) return runOn(0, [name] { toy_begin_phase(name); });
   toy_end_phase();
   profile().phase = view(name);
   profile().phaseStart = secondsNow();
-  profileIsOn = true;
+  recordOnEveryNode(true);
 }
 
 void toy_end_phase() {
+  if (thisNode != 0) return runOn(0, [] { toy_end_phase(); });
   abi::toy_wait();
   endPhase();
-  profileIsOn = profile().isForWholeRun;
+  recordOnEveryNode(profile().isForWholeRun);
 }
 
 void profileAllocation(Span span, int32_t site) {
@@ -247,6 +318,13 @@ void profileShipment(int32_t site, size_t bytes, double start) {
   record(abi::kHostLocale, threadId(), {activityAt(site, "loop receives elements from other locales")}, start,
          {.copies = 1, .bytesToHost = static_cast<int64_t>(bytes), .hostSeconds = secondsNow() - start},
          bytes);
+}
+
+void profilePart(int32_t site, double start) {
+  if (profile().keepsEvents) {
+    record(abi::kHostLocale, threadId(), {activityAt(site, "part of a distributed loop")}, start,
+           {.hostSeconds = secondsNow() - start});
+  }
 }
 
 void profileWait(double start) {

@@ -16,7 +16,7 @@ inline constinit std::atomic<bool> profileIsOn = false;
 /// The functions named `profile...` may be called only if this holds.
 inline bool isProfiling() { return profileIsOn.load(std::memory_order_relaxed); }
 
-/// Reads TOY_PROFILE, before any task starts.
+/// On the first node, which speaks for all. Reads TOY_PROFILE, before any task starts.
 void startProfile();
 void reportProfile();
 
@@ -31,5 +31,7 @@ void profileWait(double start);
 void profileFarAccess(Address address, size_t bytes, double start);
 /// What a part of the loop at `site` has received from another node.
 void profileShipment(int32_t site, size_t bytes, double start);
+/// This node's part of a distributed loop.
+void profilePart(int32_t site, double start);
 
 }  // namespace toy

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/nodes/node.h"
 #include "runtime/text/numbers.h"
 
 namespace toy {
@@ -99,9 +100,13 @@ std::string renderTable(const std::map<Activity, Totals>& rows) {
   return text;
 }
 
+Timeline::Timeline(int32_t nodes) : nodes_(nodes) {
+  for (int32_t node = 0; node < nodes; ++node) locales_.insert(localeOn(node, 0));
+}
+
 void Timeline::add(int32_t locale, uint32_t track, const Activity& activity, double start, double seconds,
                    int64_t bytes) {
-  lastLocale_ = std::max(lastLocale_, locale);
+  locales_.insert(locale);
   events_ += ",\n{\"ph\":\"X\",\"pid\":" + std::to_string(locale + 1) + ",\"tid\":" + std::to_string(track) +
              ",\"ts\":" + fixed(start * 1e6, 3) + ",\"dur\":" + fixed(seconds * 1e6, 3) +
              ",\"name\":" + quoted(activity.what) + ",\"args\":{\"line\":" + quoted(placeOf(activity)) +
@@ -110,10 +115,12 @@ void Timeline::add(int32_t locale, uint32_t track, const Activity& activity, dou
 
 std::string Timeline::render() const {
   std::string json = "{\"traceEvents\":[";
-  for (int32_t locale = 0; locale <= lastLocale_; ++locale) {
+  for (const int32_t locale : locales_) {
+    const int32_t device = deviceOfLocale(locale);
+    const std::string node = nodes_ > 1 ? "locale " + std::to_string(nodeOfLocale(locale)) + ' ' : "";
     json += locale == 0 ? "\n" : ",\n";
     json += R"({"ph":"M","name":"process_name","pid":)" + std::to_string(locale + 1) + R"(,"args":{"name":)" +
-            quoted(locale == 0 ? "host" : "GPU " + std::to_string(locale - 1)) + "}}";
+            quoted(node + (device == 0 ? "host" : "GPU " + std::to_string(device - 1))) + "}}";
   }
   return json + events_ + "\n]}\n";
 }

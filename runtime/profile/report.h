@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 #include "runtime/profile/call_stack.h"
@@ -34,14 +35,18 @@ std::string renderTable(const std::map<Activity, Totals>& rows);
 /// Builds a file in the Trace Event format, which Perfetto opens.
 class Timeline {
  public:
-  /// `track` is one of the locale's threads or streams.
+  /// Shows the host of each node, however little it did.
+  explicit Timeline(int32_t nodes);
+
+  /// `locale` includes its node. `track` is one of the locale's threads or streams.
   void add(int32_t locale, uint32_t track, const Activity& activity, double start, double seconds,
            int64_t bytes);
   std::string render() const;
 
  private:
+  int32_t nodes_;
   std::string events_;
-  int32_t lastLocale_ = 0;
+  std::set<int32_t> locales_;
 };
 
 }  // namespace toy
