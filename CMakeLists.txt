@@ -31,6 +31,7 @@ set(TOYC_DATA_DIR share/toyc)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${TOYC_LIBRARY_DIR} ${PROJECT_BINARY_DIR}/${TOYC_DATA_DIR})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/modules ${PROJECT_BINARY_DIR}/${TOYC_DATA_DIR}/modules SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/embedding/include ${PROJECT_BINARY_DIR}/${TOYC_DATA_DIR}/include SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/gdb ${PROJECT_BINARY_DIR}/${TOYC_DATA_DIR}/gdb SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs/explain ${PROJECT_BINARY_DIR}/${TOYC_DATA_DIR}/explain SYMBOLIC)
 configure_file(cmake/package/toycConfig.cmake lib/cmake/toyc/toycConfig.cmake COPYONLY)
 

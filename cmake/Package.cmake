@@ -1,6 +1,6 @@
 install(TARGETS toyc RUNTIME DESTINATION bin)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${TOYC_LIBRARY_DIR}/ DESTINATION ${TOYC_LIBRARY_DIR} USE_SOURCE_PERMISSIONS)
-install(DIRECTORY runtime/modules runtime/embedding/include docs/explain examples editors DESTINATION ${TOYC_DATA_DIR})
+install(DIRECTORY runtime/modules runtime/embedding/include runtime/gdb docs/explain examples editors DESTINATION ${TOYC_DATA_DIR})
 install(FILES cmake/package/toycConfig.cmake DESTINATION lib/cmake/toyc)
 install(FILES docs/man/toyc.1 DESTINATION share/man/man1)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/toyc)

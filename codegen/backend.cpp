@@ -183,6 +183,10 @@ void Backend::load(const std::string& bitcode) {
   module_ = llvm::cantFail(llvm::parseBitcodeFile({bitcode, "toy"}, *context_));
 }
 
+llvm::Error Backend::load(const Partitions& partitions, size_t part) {
+  return partitions.load(part, *context_).moveInto(module_);
+}
+
 llvm::Expected<std::string> Backend::emit() {
   if (side_ == Side::Gpu && generation_ == Generation::Older) replaceRecentInstructions(*module_);
   if (side_ == Side::Gpu) exportBusyFunctions(*module_);

@@ -7,6 +7,7 @@
 
 #include "codegen/codegen.h"
 #include "codegen/generations.h"
+#include "codegen/partitions.h"
 #include "codegen/target.h"
 
 namespace llvm {
@@ -33,6 +34,7 @@ class Backend {
   /// These carry the module to another backend.
   std::string save() const;
   void load(const std::string& bitcode);
+  llvm::Error load(const Partitions& partitions, size_t part);
   /// An object file, or PTX.
   llvm::Expected<std::string> emit();
   std::string print() const;

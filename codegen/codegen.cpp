@@ -1,9 +1,12 @@
 #include "codegen/codegen.h"
 
 #include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/Threading.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Support/thread.h>
 
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <deque>
 
@@ -40,6 +43,50 @@ class Job {
   }
 
   void compile() {
+    // Code for a debugger is not optimized, and so is quick to compile.
+    if (side_ != Side::Host || options_.product != Product::Objects || options_.debugInfo)
+      return compileWhole();
+    const Partitions partitions(backend_.module());
+    partitions.count() == 1 ? compileWhole() : compileParts(partitions);
+  }
+
+  llvm::Error addTo(Output& output) {
+    if (!failure_.empty()) return llvm::createStringError(failure_);
+    if (options_.product != Product::Objects) {
+      output.text += product_;
+    } else if (parts_.empty()) {
+      output.objects.push_back(std::move(product_));
+    }
+    output.missingFunction += backend_.missingFunction();
+    for (const Timing& timing : timings_) {
+      const auto same = std::ranges::find(output.timings, timing.name, &Timing::name);
+      (same != output.timings.end() ? *same : output.timings.emplace_back(Timing{timing.name})).seconds +=
+          timing.seconds;
+    }
+    for (const std::unique_ptr<Job>& part : parts_) {
+      if (llvm::Error error = part->addTo(output)) return error;
+    }
+    return llvm::Error::success();
+  }
+
+ private:
+  void compileParts(const Partitions& partitions) {
+    parts_.resize(partitions.count());
+    std::atomic<size_t> next = 0;
+    const auto work = [&] {
+      for (size_t part = next++; part < parts_.size(); part = next++) {
+        Job& job = *(parts_[part] = std::make_unique<Job>(side_, options_));
+        if (job.step("load", [&] { return job.backend_.load(partitions, part); })) job.compileWhole();
+      }
+    };
+    std::vector<llvm::thread> threads;
+    const size_t count = std::min<size_t>(llvm::hardware_concurrency().compute_thread_count(), parts_.size());
+    while (threads.size() + 1 < count) threads.emplace_back(kStackBytes, work);
+    work();
+    for (llvm::thread& thread : threads) thread.join();
+  }
+
+  void compileWhole() {
     const bool isOptimized = step("optimize", [&] { return backend_.optimize(); });
     if (side_ == Side::Gpu && options_.product == Product::Objects) {
       // Without libdevice, the program can still run with no GPU.
@@ -54,19 +101,6 @@ class Job {
     }
   }
 
-  llvm::Error addTo(Output& output) {
-    if (!failure_.empty()) return llvm::createStringError(failure_);
-    if (options_.product == Product::Objects) {
-      output.objects.push_back(std::move(product_));
-    } else {
-      output.text += product_;
-    }
-    output.missingFunction += backend_.missingFunction();
-    output.timings.insert(output.timings.end(), timings_.begin(), timings_.end());
-    return llvm::Error::success();
-  }
-
- private:
   bool step(const char* name, llvm::function_ref<llvm::Error()> work) {
     static constexpr std::array kSideNames = {"host: ", "gpu: ", "emulated: "};
     const auto start = std::chrono::steady_clock::now();
@@ -107,6 +141,8 @@ class Job {
   std::string product_;
   std::string failure_;
   std::vector<Timing> timings_;
+  /// These make the products in its place, if its module has been cut.
+  std::vector<std::unique_ptr<Job>> parts_;
 };
 
 std::vector<Side> sidesFor(const Shared& shared) {

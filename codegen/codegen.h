@@ -61,6 +61,13 @@ struct Options {
   /// See `abi::Program`.
   int cpuLevel = 1;
   bool hasCpuFallback = false;
+  bool checksRaces = false;
+  /// The loops of the source that each kernel does the work of.
+  std::map<const ir::Function*, std::vector<Span>> kernelLoops;
+  /// The names of each enum's constants.
+  std::map<const ir::Type*, std::vector<std::string_view>> enumerators;
+  /// For `debugInfo`: the script that teaches gdb the language's values.
+  std::string gdbScriptPath;
   CLinkage c;
 };
 
@@ -76,7 +83,8 @@ struct Output {
   std::string text;
   /// If not empty, the objects have no code for a GPU: a kernel calls this function of the missing libdevice.
   std::string missingFunction;
-  /// For `--time-passes`. The host's, the GPU's and the emulated device's steps overlap in time.
+  /// For `--time-passes`. The host's, the GPU's and the emulated device's steps overlap in time, and the
+  /// host's add up its parts'.
   std::vector<Timing> timings;
 };
 

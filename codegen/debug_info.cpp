@@ -4,22 +4,45 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include "codegen/debug_types.h"
 
 namespace toyc::codegen {
 namespace {
 
-using ir::TypeKind;
 namespace dwarf = llvm::dwarf;
+
+/// What is not one of the user's procs has a phrase for its name, so that `break NAME` passes it by.
+std::string nameOf(const ir::Function& function) {
+  if (function.name.empty()) return function.isKernel ? "a kernel" : "top-level code";
+  return function.isKernel ? "a kernel of " + function.name : function.name;
+}
+
+/// gdb loads the script with the program, if its settings allow that.
+void nameGdbScript(llvm::Module& module, const std::string& path) {
+  constexpr char kPythonFile = 1;
+  llvm::Constant* entry = llvm::ConstantDataArray::getString(module.getContext(), kPythonFile + path);
+  auto* data = new llvm::GlobalVariable(module, entry->getType(), true, llvm::GlobalValue::PrivateLinkage,
+                                        entry, "toy.gdb_script");
+  data->setSection(".debug_gdb_scripts");
+  data->setAlignment(llvm::Align(1));
+  llvm::appendToUsed(module, {data});
+}
 
 class Dwarf final : public DebugInfo {
  public:
-  Dwarf(llvm::Module& module, const Sources& sources, llvm::DICompileUnit::DebugEmissionKind kind)
-      : builder_(module), sources_(sources), linesOnly_(kind != llvm::DICompileUnit::FullDebug) {
+  Dwarf(llvm::Module& module, Shared& shared, llvm::DICompileUnit::DebugEmissionKind kind)
+      : builder_(module),
+        sources_(shared.sources),
+        tables_(shared.tables),
+        linesOnly_(kind != llvm::DICompileUnit::FullDebug) {
     if (llvm::sys::fs::current_path(directory_)) directory_ = ".";
     uint32_t main = 1;
-    while (main < sources.size() && sources.file(main).isLibrary) ++main;
+    while (main < sources_.size() && sources_.file(main).isLibrary) ++main;
     unit_ = builder_.createCompileUnit(llvm::DISourceLanguageName(dwarf::DW_LANG_C11), file(main), "toyc",
                                        linesOnly_, "", 0, "", kind);
+    types_.emplace(builder_, unit_, shared);
     module.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   }
 
@@ -31,9 +54,9 @@ class Dwarf final : public DebugInfo {
     llvm::DIFile* home = source.span.valid() ? file(source.span.file) : unit_->getFile();
     llvm::DISubroutineType* signature =
         builder_.createSubroutineType(builder_.getOrCreateTypeArray({type(source.result)}));
-    function.setSubprogram(builder_.createFunction(
-        home, source.name.empty() ? function.getName() : source.name, "", home, line, signature, line,
-        llvm::DINode::FlagPrototyped, llvm::DISubprogram::SPFlagDefinition));
+    function.setSubprogram(builder_.createFunction(home, nameOf(source), "", home, line, signature, line,
+                                                   llvm::DINode::FlagPrototyped,
+                                                   llvm::DISubprogram::SPFlagDefinition));
     scopes_.push_back(function.getSubprogram());
     locate(source.span, build);
   }
@@ -91,7 +114,10 @@ class Dwarf final : public DebugInfo {
                                                 lineOf(variable.span), type(variable.type), true));
   }
 
-  void finish() override { builder_.finalize(); }
+  void finish() override {
+    types_->finish();
+    builder_.finalize();
+  }
 
   bool isShown(const ir::Variable& variable) const override {
     return !linesOnly_ && !variable.name.empty() && !sources_.isLibrary(variable.span);
@@ -102,84 +128,37 @@ class Dwarf final : public DebugInfo {
 
   llvm::DIFile* file(uint32_t id) {
     llvm::DIFile*& described = files_[id];
-    if (described == nullptr) described = builder_.createFile(sources_.file(id).path, directory_);
-    return described;
+    if (described != nullptr) return described;
+    // The runtime knows the user's files by their sites.
+    tables_.site({id, 0, 0}, {});
+    return described = builder_.createFile(sources_.file(id).path, directory_);
   }
 
-  llvm::DIType* type(const ir::Type* source) {
-    // A record that points to its own type finds the null that stands here meanwhile, which means void.
-    if (const auto [entry, isNew] = types_.try_emplace(source); !isNew) return entry->second;
-    llvm::DIType* described = describe(*source);
-    return types_[source] = described;
-  }
-
-  llvm::DIType* describe(const ir::Type& source) {
-    const ir::Layout layout = ir::layoutOf(&source);
-    const uint64_t bits = 8 * layout.size;
-    const auto basic = [&](unsigned encoding) {
-      return builder_.createBasicType(source.name, bits, encoding);
-    };
-    const auto repeated = [&](int64_t count) {
-      return builder_.createArrayType(bits, 0, type(source.element),
-                                      builder_.getOrCreateArray({builder_.getOrCreateSubrange(0, count)}));
-    };
-    if (source.isFixedArray()) return repeated(source.fixedSize());
-    switch (source.kind) {
-      case TypeKind::Void:
-        return nullptr;
-      case TypeKind::Bool:
-        return basic(dwarf::DW_ATE_boolean);
-      case TypeKind::Int:
-      case TypeKind::Enum:
-        return basic(source.isSigned ? dwarf::DW_ATE_signed : dwarf::DW_ATE_unsigned);
-      case TypeKind::Real:
-        return basic(dwarf::DW_ATE_float);
-      case TypeKind::Class:
-      case TypeKind::Nil:
-      case TypeKind::String:
-        return builder_.createPointerType(nullptr, bits);
-      case TypeKind::Pointer:
-        return builder_.createPointerType(type(source.element), bits);
-      case TypeKind::Atomic:
-        return type(source.element);
-      default:
-        return source.is(TypeKind::Tuple) && source.element != nullptr ? repeated(std::ssize(source.fields))
-                                                                       : structure(source, bits);
-    }
-  }
-
-  llvm::DIType* structure(const ir::Type& source, uint64_t bits) {
-    std::vector<llvm::Metadata*> members;
-    for (const auto [index, field] : llvm::enumerate(source.fields)) {
-      members.push_back(builder_.createMemberType(
-          unit_, field.name, nullptr, 0, 8 * ir::layoutOf(field.type).size, 0,
-          8 * ir::offsetOf(source.fields, index), llvm::DINode::FlagZero, type(field.type)));
-    }
-    return builder_.createStructType(unit_, source.name, nullptr, 0, bits, 0, llvm::DINode::FlagZero, nullptr,
-                                     builder_.getOrCreateArray(members));
-  }
+  llvm::DIType* type(const ir::Type* source) { return linesOnly_ ? nullptr : types_->of(source); }
 
   llvm::DIBuilder builder_;
   const Sources& sources_;
+  Tables& tables_;
   bool linesOnly_;
   llvm::SmallString<128> directory_;
   llvm::DICompileUnit* unit_ = nullptr;
   llvm::DenseMap<uint32_t, llvm::DIFile*> files_;
-  llvm::DenseMap<const ir::Type*, llvm::DIType*> types_;
+  std::optional<DebugTypes> types_;
   /// The function's, then those of the open blocks. Empty in a function that is not described.
   std::vector<llvm::DIScope*> scopes_;
 };
 
 }  // namespace
 
-std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, const Sources& sources, Side side,
-                                         const Options& options) {
+std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, Shared& shared, Side side) {
   using Unit = llvm::DICompileUnit;
+  const Options& options = shared.options;
+  if (options.debugInfo && side == Side::Host) nameGdbScript(module, options.gdbScriptPath);
   if (options.debugInfo)
-    return std::make_unique<Dwarf>(module, sources,
+    return std::make_unique<Dwarf>(module, shared,
                                    side == Side::Gpu ? Unit::DebugDirectivesOnly : Unit::FullDebug);
   return options.lineTables && side == Side::Host
-             ? std::make_unique<Dwarf>(module, sources, Unit::LineTablesOnly)
+             ? std::make_unique<Dwarf>(module, shared, Unit::LineTablesOnly)
              : nullptr;
 }
 

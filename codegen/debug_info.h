@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "codegen/codegen.h"
+#include "codegen/shared.h"
 #include "codegen/target.h"
 #include "ir/ir.h"
 
@@ -36,7 +36,6 @@ class DebugInfo {
 };
 
 /// Null if the options ask for none on this side.
-std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, const Sources& sources, Side side,
-                                         const Options& options);
+std::unique_ptr<DebugInfo> makeDebugInfo(llvm::Module& module, Shared& shared, Side side);
 
 }  // namespace toyc::codegen

@@ -57,6 +57,8 @@ class ProgramTables {
         {offsetof(Program, takesArguments), build_.getInt32(program.takesArguments ? 1 : 0)},
         {offsetof(Program, cpuLevel), build_.getInt32(options.cpuLevel)},
         {offsetof(Program, hasCpuFallback), build_.getInt32(options.hasCpuFallback ? 1 : 0)},
+        {offsetof(Program, tracesCalls), build_.getInt32(options.debugInfo && !options.isLibrary ? 1 : 0)},
+        {offsetof(Program, checksRaces), build_.getInt32(options.checksRaces ? 1 : 0)},
     }));
   }
 
@@ -136,6 +138,16 @@ class ProgramTables {
     return table(rows);
   }
 
+  Constant* loopsOf(const ir::Function* kernel) {
+    std::vector<Constant*> sites;
+    const auto& known = shared_.options.kernelLoops;
+    if (const auto loops = known.find(kernel); loops != known.end()) {
+      for (const Span loop : loops->second) sites.push_back(build_.getInt32(shared_.tables.site(loop, {})));
+    }
+    sites.push_back(build_.getInt32(-1));
+    return table(sites);
+  }
+
   Constant* kernels() {
     std::vector<Constant*> rows;
     for (const auto& [function, kernel] : shared_.device.kernels) {
@@ -144,6 +156,7 @@ class ProgramTables {
           {offsetof(abi::Kernel, site), build_.getInt32(shared_.tables.site(function->span, {}))},
           {offsetof(abi::Kernel, sharedBytes), build_.getInt32(kernel.sharedBytes)},
           {offsetof(abi::Kernel, flags), build_.getInt32(kernel.flags)},
+          {offsetof(abi::Kernel, loops), loopsOf(function)},
       };
       if (!kernel.framedName.empty()) {
         std::map<size_t, Constant*> framed = fields;

@@ -13,11 +13,23 @@ namespace toyc::codegen {
 
 using ir::TypeKind;
 
+namespace {
+
+/// Puts one of the user's procs in the table by which a stack overflow is explained.
+void listProc(llvm::Function& function, const ir::Function& source, const Sources& sources) {
+  if (source.name.empty() || sources.isLibrary(source.span)) return;
+  const std::string text = sources.file(source.span.file).path + ":" +
+                           std::to_string(sources.position(source.span).line) + '\0' + source.name;
+  llvm::LLVMContext& context = function.getContext();
+  function.setMetadata(llvm::LLVMContext::MD_pcsections,
+                       llvm::MDBuilder(context).createPCSections(
+                           {{TOY_PROCS_SECTION, {llvm::ConstantDataArray::getString(context, text)}}}));
+}
+
+}  // namespace
+
 Unit::Unit(Shared& common, Side side, llvm::Module& module)
-    : shared(common),
-      target(makeTarget(side)),
-      debug(makeDebugInfo(module, common.sources, side, common.options)),
-      module_(module) {}
+    : shared(common), target(makeTarget(side)), debug(makeDebugInfo(module, common, side)), module_(module) {}
 
 Unit::~Unit() = default;
 
@@ -132,6 +144,7 @@ llvm::Function* Unit::function(const ir::Function* source) {
     function->addFnAttr("probe-stack", "inline-asm");
     if (debug != nullptr) function->setUWTableKind(llvm::UWTableKind::Default);
   }
+  if (!target->isDevice() && !source->isKernel) listProc(*function, *source, shared.sources);
   if (target->isDevice() || !source->isKernel) pending_.push_back(source);
   return function;
 }

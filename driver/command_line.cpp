@@ -21,6 +21,7 @@ struct Subcommand {
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"run", Command::Run, "[FLAGS] FILE [ARGS]", "compile and run; ARGS such as --n=5 go to the program"},
+    {"debug", Command::Debug, "[FLAGS] FILE [ARGS]", "compile with -g, and start gdb on the program"},
     {"check", Command::Check, "[FLAGS] FILE...", "report errors and warnings only"},
     {"test", Command::Test, "[FLAGS] PATH...",
      "run programs and compare their output with their .good files"},
@@ -28,10 +29,11 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "show the documentation of modules, types and procs; -o DIR writes it"},
     {"explain", Command::Explain, "[CODE]", "describe a diagnostic, or list them all"},
     {"devices", Command::Devices, "", "list the GPUs that programs will use"},
-    {"lsp", Command::Lsp, "", "serve an editor on standard input and output"},
+    {"lsp", Command::Lsp, "[-M DIR]...", "serve an editor on standard input and output"},
 });
 
 constexpr auto kDocFlags = std::to_array<std::string_view>({"-o", "--output", "-M", "--module-dir"});
+constexpr auto kLspFlags = std::to_array<std::string_view>({"-M", "--module-dir", "-s", "--set"});
 
 struct Match {
   const Flag* flag;
@@ -54,13 +56,16 @@ Match matchFlag(const std::string& argument) {
   throw UsageError("unknown flag '" + name + "'" + suggestSpelling(name, names));
 }
 
+bool runsProgram(Command command) { return command == Command::Run || command == Command::Debug; }
+
 bool suitsCommand(const Flag& flag, Command command) {
   const FlagGroup group = flag.group;
   if (group == FlagGroup::General) return true;
   if (command == Command::Doc) return std::ranges::count(kDocFlags, flag.name) != 0;
+  if (command == Command::Lsp) return std::ranges::count(kLspFlags, flag.name) != 0;
   if (group == FlagGroup::Library) return command == Command::Compile || command == Command::Check;
   if (group == FlagGroup::Testing) return command == Command::Test;
-  return command == Command::Compile || command == Command::Run || command == Command::Check ||
+  return command == Command::Compile || runsProgram(command) || command == Command::Check ||
          command == Command::Test;
 }
 
@@ -106,10 +111,13 @@ void checkOperands(const Invocation& invocation) {
   const bool choosesOutput = !invocation.output.empty() || invocation.emit != Emit::Executable;
   if (!invocation.library.instances.empty() && invocation.library.kind == LibraryKind::None)
     throw UsageError("'--instance' needs '--library'");
+  if (invocation.lowering.checksRaces && (invocation.emit == Emit::Ptx || invocation.emit == Emit::Llvm))
+    throw UsageError("'--check-races' makes kernels for the emulated device alone");
   switch (invocation.command) {
     case Command::Compile:
       return checkInputFiles(invocation);
     case Command::Run:
+    case Command::Debug:
     case Command::Check:
       if (choosesOutput) throw UsageError("'-o' and '--emit' do not apply to this command");
       return checkInputFiles(invocation);
@@ -154,7 +162,7 @@ Invocation parseCommandLine(std::span<const std::string> arguments) {
   while (!arguments.empty()) {
     const std::string& argument = arguments.front();
     const bool isFlag = argument.starts_with('-');
-    if (command == Command::Run && !invocation.operands.empty() && (isFlag || !isInputFile(argument))) {
+    if (runsProgram(command) && !invocation.operands.empty() && (isFlag || !isInputFile(argument))) {
       invocation.programArguments.assign(arguments.begin() + (argument == "--" ? 1 : 0), arguments.end());
       break;
     }

@@ -11,7 +11,7 @@
 
 namespace toyc::driver {
 
-enum class Command : uint8_t { Compile, Run, Check, Test, Doc, Explain, Devices, Lsp, Help, Version };
+enum class Command : uint8_t { Compile, Run, Debug, Check, Test, Doc, Explain, Devices, Lsp, Help, Version };
 enum class Emit : uint8_t { Executable, Ast, Ir, Llvm, Ptx };
 enum class DiagnosticsFormat : uint8_t { Text, Json, Sarif };
 

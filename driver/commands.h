@@ -10,11 +10,12 @@ namespace toyc::driver {
 int compile(const Installation& installation, const Invocation& invocation);
 /// Returns only if the program does not compile: otherwise this process becomes the program.
 int compileAndRun(const Installation& installation, Invocation invocation);
+int compileAndDebug(const Installation& installation, Invocation invocation);
 int runTests(const Installation& installation, const Invocation& invocation);
 int document(const Installation& installation, const Invocation& invocation);
 int explain(const Installation& installation, const Invocation& invocation);
 int listDevices(const Installation& installation);
 int printVersion();
-int serveEditor(const Installation& installation);
+int serveEditor(const Installation& installation, const Invocation& invocation);
 
 }  // namespace toyc::driver

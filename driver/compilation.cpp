@@ -66,7 +66,8 @@ bool Compilation::parse() {
 const ast::File* Compilation::findIn(const Path& folder, std::string_view name, bool isLibrary) {
   for (const char* suffix : kSourceSuffixes) {
     const Path path = folder / (std::string(name) + suffix);
-    if (std::error_code unreadable; !std::filesystem::is_regular_file(path, unreadable)) {
+    if (std::error_code unreadable;
+        !overlay_.contains(path) && !std::filesystem::is_regular_file(path, unreadable)) {
       missing_.insert(path);
       continue;
     }
@@ -110,6 +111,13 @@ void Compilation::loadCore() {
   if (!input_.core.empty()) return;
   for (const Path& path : sourcesIn(installation_.modules() / "core"))
     input_.core.push_back(load(path, /*isLibrary=*/true));
+}
+
+std::vector<std::string_view> Compilation::libraryModules() {
+  for (const Path& path : sourcesIn(installation_.modules())) {
+    if (!path.stem().string().starts_with('_')) libraryModules_.insert(path.stem());
+  }
+  return {libraryModules_.begin(), libraryModules_.end()};
 }
 
 std::vector<const ast::File*> Compilation::filesWithLibrary() {
@@ -164,6 +172,7 @@ bool Compilation::analyze(bool keepsReferences) {
   input_.findLibraryModule = [this](std::string_view path) {
     return findIn(installation_.modules(), path, /*isLibrary=*/true);
   };
+  input_.listLibraryModules = [this] { return libraryModules(); };
   input_.cHeaders = &headers_;
   input_.mainModule = invocation_.mainModule;
   input_.permitsUnhandledErrors = invocation_.permitsUnhandledErrors;

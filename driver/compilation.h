@@ -35,6 +35,10 @@ class Compilation {
   const std::vector<const ast::File*>& ownFiles() const { return ownFiles_; }
   /// Those, the library's core, and the standard modules that they use.
   std::vector<const ast::File*> filesWithLibrary();
+  /// Every file that has been parsed.
+  const std::deque<ast::File>& trees() const { return trees_; }
+  /// The names of the standard modules.
+  std::vector<std::string_view> libraryModules();
   /// Each file that has been read, or that would have been if it existed.
   std::set<Path> inputs() const;
   CTools& tools() { return tools_; }
@@ -59,6 +63,7 @@ class Compilation {
   std::map<Path, const ast::File*> loaded_;
   std::vector<const ast::File*> ownFiles_;
   std::set<Path> missing_;
+  std::set<std::string> libraryModules_;
   CTools tools_{invocation_};
   sema::Input input_;
   ir::Program program_;

@@ -147,6 +147,7 @@ class Pipeline {
                                                     compilation_->diagnostics());
       if (!lowering.usageError.empty()) throw UsageError(lowering.usageError);
       hasCpuFallback_ = lowering.hasCpuFallback;
+      kernelLoops_ = lowering.kernelLoops;
       print(lowering.report + lowering.dump);
       if (!lowering.internalError.empty()) throw internalError(lowering.internalError);
       timings_.endStep("gpu_lower", lowering.timings);
@@ -214,11 +215,15 @@ class Pipeline {
                              .ptxasPath = toolkit.ptxas,
                              .libdevicePath = toolkit.libdevice,
                              .kernelSupportPath = installation_.library("kernel_support.bc")};
-    options.supportsGpus = supportsCuda();
+    options.supportsGpus = supportsCuda() && !invocation_.lowering.checksRaces;
     options.cpuLevel = invocation_.cpuLevel.value_or(codegen::defaultCpuLevel());
     options.hasCpuFallback = hasCpuFallback_;
     options.isLibrary = isLibrary();
     options.lineTables = invocation_.profile;
+    options.checksRaces = invocation_.lowering.checksRaces;
+    options.kernelLoops = kernelLoops_;
+    options.enumerators = compilation_->resolved().enumerators;
+    options.gdbScriptPath = installation_.gdbScript();
     if (invocation_.emit == Emit::Llvm) options.product = codegen::Product::Llvm;
     if (invocation_.emit == Emit::Ptx) options.product = codegen::Product::Ptx;
     return options;
@@ -263,6 +268,7 @@ class Pipeline {
   Compilation* compilation_ = &original_;
   std::optional<CCode> c_;
   bool hasCpuFallback_ = false;
+  std::map<const ir::Function*, std::vector<Span>> kernelLoops_;
 };
 
 }  // namespace
@@ -285,6 +291,19 @@ int compileAndRun(const Installation& installation, Invocation invocation) {
   }
   invocation.programArguments.insert(invocation.programArguments.begin(), programName(invocation));
   replaceProcess(descriptor, invocation.programArguments);
+}
+
+int compileAndDebug(const Installation& installation, Invocation invocation) {
+  const TemporaryPath executable("");
+  invocation.output = executable.path();
+  invocation.lowering.debugInfo = true;
+  if (const int status = compile(installation, invocation); status != kStatusSuccess) return status;
+  std::vector<std::string> command = {
+      "gdb",    "-q",
+      "-iex",   "add-auto-load-safe-path " + installation.gdbScript().string(),
+      "--args", executable.path()};
+  llvm::append_range(command, invocation.programArguments);
+  return runOnTerminal(command);
 }
 
 }  // namespace toyc::driver

@@ -132,8 +132,17 @@ constexpr auto kFlags = std::to_array<Flag>({
        invocation.diagnosticsFormat = oneOf<DiagnosticsFormat>({"text", "json", "sarif"}, value);
      }},
 
-    {"--report-gpu", "", Gpu, "say where each parallel loop can run, and why",
+    {"--report-gpu=short", "", Gpu, "say where each parallel loop can run, in a line each",
+     [](Invocation& invocation, Value /*value*/) {
+       invocation.lowering.reportGpu = invocation.lowering.isReportShort = true;
+     }},
+    {"--report-gpu", "", Gpu, "the same in full: why, what it captures, and how it is optimised",
      setLowering<&Options::reportGpu>},
+    {"--check-races", "", Gpu, "run kernels on the emulated device, which stops at a data race",
+     [](Invocation& invocation, Value /*value*/) {
+       invocation.lowering.checksRaces = true;
+       invocation.lowering.disabledPasses.emplace("all");
+     }},
     {"--gpu-arch", "ARCH", Gpu, "embed code assembled for ARCH, such as sm_90, beside the PTX",
      setArchitecture},
     {"--gpu-block-size", "N", Gpu, "threads in a block, for loops that do not choose",

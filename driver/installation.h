@@ -24,6 +24,7 @@ class Installation {
   Path library(std::string_view name) const { return prefix_ / "lib/toyc" / name; }
   Path modules() const { return prefix_ / "share/toyc/modules"; }
   Path headers() const { return prefix_ / "share/toyc/include"; }
+  Path gdbScript() const { return std::filesystem::weakly_canonical(prefix_ / "share/toyc/gdb/toyc.py"); }
   Path explanations() const { return prefix_ / "share/toyc/explain"; }
 
  private:

@@ -21,6 +21,8 @@ int dispatch(const Invocation& invocation) {
       return compile(installation, invocation);
     case Command::Run:
       return compileAndRun(installation, invocation);
+    case Command::Debug:
+      return compileAndDebug(installation, invocation);
     case Command::Test:
       return runTests(installation, invocation);
     case Command::Doc:
@@ -30,7 +32,7 @@ int dispatch(const Invocation& invocation) {
     case Command::Devices:
       return listDevices(installation);
     case Command::Lsp:
-      return serveEditor(installation);
+      return serveEditor(installation, invocation);
     case Command::Version:
       return printVersion();
     case Command::Help:

@@ -82,6 +82,12 @@ bool drain(int pipe, std::chrono::seconds timeLimit, std::string& output) {
   return false;
 }
 
+int waitFor(pid_t child) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatusBase + WTERMSIG(status);
+}
+
 }  // namespace
 
 Outcome execute(const Process& process) {
@@ -96,10 +102,18 @@ Outcome execute(const Process& process) {
   if (error != 0) throw cannotRun(process.arguments.front(), error);
 
   if (outcome.wasStopped) kill(child, SIGKILL);
-  int status = 0;
-  waitpid(child, &status, 0);
-  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatusBase + WTERMSIG(status);
+  outcome.status = waitFor(child);
   return outcome;
+}
+
+int runOnTerminal(const std::vector<std::string>& arguments) {
+  // A handler, unlike ignoring the signal, is not inherited.
+  std::signal(SIGINT, [](int /*signal*/) {});
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments.front().c_str(), nullptr, nullptr,
+                                 pointersTo(arguments).data(), environ);
+  if (error != 0) throw cannotRun(arguments.front(), error);
+  return waitFor(child);
 }
 
 std::string quoteCommand(const std::vector<std::string>& arguments) {

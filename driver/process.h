@@ -33,6 +33,9 @@ struct Outcome {
 /// Runs a process to its end. Safe to call from several threads.
 Outcome execute(const Process& process);
 
+/// Runs a program to its end with this process's streams, leaving interrupts to it. Returns its exit status.
+int runOnTerminal(const std::vector<std::string>& arguments);
+
 /// The arguments as one would type them in a shell.
 std::string quoteCommand(const std::vector<std::string>& arguments);
 

@@ -34,6 +34,14 @@ ast::File parseFile(const SourceFile& source, Diagnostics& diagnostics) {
   return file;
 }
 
+std::vector<Span> scanTokens(const SourceFile& source) {
+  std::vector<Span> spans;
+  for (const syntax::Token& token : syntax::scan(source)) {
+    if (token.kind != syntax::TokenKind::END) spans.push_back(token.span);
+  }
+  return spans;
+}
+
 const ast::Expr* parseExpression(const SourceFile& source, ast::File& owner, Diagnostics& diagnostics) {
   return runParser(syntax::TokenKind::GOAL_EXPRESSION, source, owner, diagnostics);
 }

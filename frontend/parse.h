@@ -12,6 +12,9 @@ inline constexpr unsigned kMaxTreeDepth = 2000;
 /// Parses a source file. After an error, the tree lacks the statements that could not be parsed.
 ast::File parseFile(const SourceFile& source, Diagnostics& diagnostics);
 
+/// Where each token is, whatever the syntax. Comments are not tokens.
+std::vector<Span> scanTokens(const SourceFile& source);
+
 /// Parses a source that holds one expression, whose nodes `owner` keeps. Returns null after an error.
 const ast::Expr* parseExpression(const SourceFile& source, ast::File& owner, Diagnostics& diagnostics);
 

@@ -2,6 +2,7 @@
 
 #include "gpu_lower/emit/cpu/passes.h"
 #include "gpu_lower/emit/gpu/cpu_fallback.h"
+#include "gpu_lower/emit/gpu/loop_origins.h"
 #include "gpu_lower/emit/gpu/passes.h"
 #include "gpu_lower/nodes/passes.h"
 #include "gpu_lower/pass_runner.h"
@@ -74,11 +75,17 @@ Lowering lower(ir::Program& program, const Sources& sources, const Options& opti
   passes.require("sema", [] {});
   // Eligibility is decided on the program as written, so that no optimization changes the answer.
   const std::vector<LoopVerdict> verdicts = runAnalysisPasses(passes, diagnostics);
+  const LoopOrigins origins(program, sources);
   if (!diagnostics.hasErrors()) transform(passes);
 
-  Lowering lowering{
-      .dump = passes.dump(), .internalError = passes.fault(), .hasCpuFallback = suited.cpuFallback};
-  if (options.reportGpu) lowering.report = renderReport(sources, verdicts, remarks);
+  Lowering lowering{.kernelLoops = origins.ofKernels(program),
+                    .dump = passes.dump(),
+                    .internalError = passes.fault(),
+                    .hasCpuFallback = suited.cpuFallback};
+  if (options.reportGpu) {
+    lowering.report = options.isReportShort ? renderShortReport(sources, verdicts)
+                                            : renderReport(sources, verdicts, remarks);
+  }
   if (options.timePasses) lowering.timings = passes.timings();
   if (!diagnostics.hasErrors()) lowering.usageError = passes.usageError();
   return lowering;

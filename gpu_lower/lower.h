@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,8 @@
 
 namespace toyc::ir {
 class Program;
-}
+struct Function;
+}  // namespace toyc::ir
 
 namespace toyc::lower {
 
@@ -19,6 +21,8 @@ std::vector<LoopVerdict> check(ir::Program& program, const Sources& sources, con
                                Diagnostics& diagnostics);
 
 struct Lowering {
+  /// The loops of the source that each kernel does the work of.
+  std::map<const ir::Function*, std::vector<Span>> kernelLoops;
   /// The text of `--report-gpu`.
   std::string report;
   /// The text of `--dump-after`.

@@ -16,6 +16,8 @@ struct Options {
   bool debugInfo = false;
   /// Loops that are on a GPU keep their code for the CPU, which a machine with no GPU then runs.
   bool cpuFallback = false;
+  /// Kernels report their uses of memory to the emulated device, the only one that can then run them.
+  bool checksRaces = false;
   /// Optimizations to leave out; "all" stands for every one.
   std::set<std::string, std::less<>> disabledPasses;
   /// The pass after which to print the IR; "all" prints it after each.
@@ -24,6 +26,8 @@ struct Options {
   bool timePasses = false;
   /// Fills `Lowering::report`.
   bool reportGpu = false;
+  /// With a line for each loop.
+  bool isReportShort = false;
 };
 
 }  // namespace toyc::lower

@@ -31,6 +31,8 @@ struct Site {
 /// In a check's message, each of these stands for the next value.
 inline constexpr char kSignedValue = '\1';
 inline constexpr char kUnsignedValue = '\2';
+/// The value is a site, and is written as `FILE:LINE`.
+inline constexpr char kSiteValue = '\3';
 
 /// All text is written as a sequence of these, each with 64 bits of payload, so that the host formats what
 /// a kernel prints. Text goes to the innermost sink that the task has begun.
@@ -158,6 +160,8 @@ struct Kernel {
   int64_t localBytes;
   /// Null, or a faster version that keeps those in its frames, for a real GPU that has room for them.
   const Kernel* framed;
+  /// The sites of the user's loops whose work it does, and then -1. A kernel of the library has none.
+  const int32_t* loops;
 };
 
 /// The most that a thread's frames can take on a GPU.
@@ -253,6 +257,18 @@ struct Launch {
 
 inline constexpr int32_t kMaxParameterBytes = 4096;
 
+/// What an iteration does to a place, for the check of races.
+enum class RaceAccess : int32_t {
+  Read,
+  Write,
+  /// Writes the value that is there already, which only a true write can race with.
+  Rewrite,
+};
+
+/// For each of the user's procs, this section holds its distance from the entry and its size, as int32_t, and
+/// then its `FILE:LINE` and its name, each ended by a zero byte.
+#define TOY_PROCS_SECTION "toy_procs"
+
 struct Class {
   const char* name;
   int64_t size;
@@ -261,6 +277,7 @@ struct Class {
 struct Config {
   const char* module;
   const char* name;
+  /// With its default, as in `int(64) = 10`.
   const char* type;
   int64_t isBool;
 };
@@ -293,6 +310,9 @@ struct Program {
   int32_t cpuLevel;
   /// Whether a loop that is on a GPU also has code for the CPU, so that the CPU can stand in.
   int32_t hasCpuFallback;
+  /// Compiled with `-g`: a failure names its callers.
+  int32_t tracesCalls;
+  int32_t checksRaces;
 };
 
 /// One side of a bulk copy: the first element, and each dimension's step in elements.
@@ -479,6 +499,12 @@ uint64_t toy_kernel_restore_address(const Relocation* relocations, uint64_t addr
 
 // On the emulated device alone. Threads that have ended count as having arrived.
 
+/// Notes that an iteration uses `bytes` at `address`. If that races with an earlier use, returns twice that
+/// one's site, plus 1 if it wrote; else -1.
+int64_t toy_emulated_note_access(uint64_t address, int64_t bytes, int64_t alignment, RaceAccess access,
+                                 int32_t site, int64_t iteration);
+/// The running iteration has made or freed an object here, so earlier uses were of another.
+void toy_emulated_forget_accesses(uint64_t address, int64_t bytes);
 void toy_emulated_barrier();
 void toy_emulated_warp_barrier();
 uint64_t toy_emulated_shuffle(uint64_t value, int32_t lane);

@@ -1,41 +1,43 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <mutex>
 
-#include "driver/compilation.h"
-#include "gpu_lower/lower.h"
-#include "llvm/Support/LSP/Protocol.h"
+#include "driver/files.h"
+#include "driver/lsp/declarations.h"
+#include "frontend/diagnostics.h"
 
 namespace toyc::driver {
 
-/// One version of an open file, analysed as the main file of a program, and the answers that gives.
+/// One version of a file's text, and what its syntax alone tells. Any thread may use it.
 class Document {
  public:
-  /// `buffers` holds the text of every open file, this one included.
-  Document(const Installation& installation, llvm::lsp::URIForFile uri, Compilation::Overlay buffers);
+  struct Syntax {
+    /// The text as it stands and, if that has errors, as repaired.
+    Sources sources;
+    Diagnostics errors;
+    /// Of the last of those.
+    ast::File tree;
+    FileIndex index;
 
-  llvm::json::Array diagnostics();
-  /// Null where there is no name.
-  llvm::json::Value hover(llvm::lsp::Position position) const;
-  llvm::json::Array definitions(llvm::lsp::Position position) const;
-  std::vector<llvm::lsp::DocumentSymbol> symbols() const;
-  /// Where each parallel loop can run.
-  llvm::json::Array inlayHints(llvm::lsp::Range range) const;
-  std::vector<llvm::lsp::CodeAction> quickFixes(llvm::lsp::Range range);
+    const std::string& validText() const { return sources.file(tree.id).text; }
+  };
+
+  Document(const Path& path, std::string text) { sources_.add(path, std::move(text)); }
+
+  /// Holds this file alone, with the id 1.
+  const Sources& sources() const { return sources_; }
+  const std::string& path() const { return sources_.file(1).path; }
+  const std::string& text() const { return sources_.file(1).text; }
+  /// These are made at first need.
+  const std::vector<Span>& tokens() const;
+  const Syntax& syntax() const;
 
  private:
-  uint32_t fileId() const { return compilation_.files().front()->id; }
-  /// The innermost name at a position: once, or once for each instantiation of a generic proc.
-  std::vector<const sema::tree::Reference*> entriesAt(llvm::lsp::Position position) const;
-  /// Where to show a diagnostic that may lie in another file.
-  llvm::lsp::Range anchorOf(const Diagnostic& diagnostic) const;
-
-  llvm::lsp::URIForFile uri_;
-  Invocation invocation_;
-  Compilation compilation_;
-
-  std::vector<lower::LoopVerdict> verdicts_;
+  Sources sources_;
+  mutable std::once_flag scanned_;
+  mutable std::vector<Span> tokens_;
+  mutable std::once_flag parsed_;
+  mutable Syntax syntax_;
 };
 
 }  // namespace toyc::driver

@@ -1,76 +1,61 @@
 #include "driver/lsp/outline.h"
 
 #include "driver/lsp/positions.h"
+#include "frontend/json_text.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace toyc::driver {
 namespace {
 
-using llvm::lsp::DocumentSymbol;
-using llvm::lsp::SymbolKind;
-using Symbols = std::vector<DocumentSymbol>;
+using Symbols = std::vector<llvm::lsp::DocumentSymbol>;
 
-enum class Scope : uint8_t { Module, Type, Proc };
+constexpr size_t kMostSymbols = 500;
 
-class Outliner {
- public:
-  explicit Outliner(const Sources& sources) : sources_(sources) {}
-
-  void add(const ast::Stmt& statement, Scope scope, Symbols& symbols) const {
-    if (const auto* module = statement.as<ast::Module>()) {
-      addAll(module->statements, Scope::Module,
-             module->isImplicit ? symbols : declare(*module, SymbolKind::Module, symbols));
-    } else if (const auto* type = statement.as<ast::Aggregate>()) {
-      addAll(type->members, Scope::Type,
-             declare(*type, type->isClass ? SymbolKind::Class : SymbolKind::Struct, symbols));
-    } else if (const auto* proc = statement.as<ast::ProcDecl>()) {
-      const bool isMethod = scope == Scope::Type || proc->receiver != nullptr;
-      Symbols& nested = declare(*proc, isMethod ? SymbolKind::Method : SymbolKind::Function, symbols);
-      if (proc->body != nullptr) addAll(proc->body->statements, Scope::Proc, nested);
-    } else if (const auto* enumeration = statement.as<ast::Enum>()) {
-      Symbols& constants = declare(*enumeration, SymbolKind::Enum, symbols);
-      for (const ast::Enumerator& each : enumeration->enumerators) {
-        declare(each.name, each.span, each.span, SymbolKind::EnumMember, constants);
-      }
-    } else if (const auto* variables = statement.as<ast::Variables>();
-               variables != nullptr && scope != Scope::Proc) {
-      const SymbolKind global =
-          variables->intent == ast::Intent::Var ? SymbolKind::Variable : SymbolKind::Constant;
-      for (const ast::Declarator& declarator : variables->declarators) {
-        addNames(declarator.pattern, scope == Scope::Type ? SymbolKind::Field : global, symbols);
-      }
-    }
+bool hasLetters(std::string_view text, std::string_view letters) {
+  for (const char each : text) {
+    if (!letters.empty() && llvm::toLower(each) == llvm::toLower(letters.front())) letters.remove_prefix(1);
   }
-
- private:
-  void addAll(const std::vector<const ast::Stmt*>& statements, Scope scope, Symbols& symbols) const {
-    for (const ast::Stmt* statement : statements) add(*statement, scope, symbols);
-  }
-
-  void addNames(const ast::Pattern& pattern, SymbolKind kind, Symbols& symbols) const {
-    for (const ast::Pattern& element : pattern.elements) addNames(element, kind, symbols);
-    if (!pattern.name.empty() && pattern.name != "_")
-      declare(pattern.name, pattern.span, pattern.span, kind, symbols);
-  }
-
-  /// Returns the new symbol's children.
-  Symbols& declare(ast::Name name, Span span, Span nameSpan, SymbolKind kind, Symbols& symbols) const {
-    return symbols.emplace_back(name, kind, rangeOf(span, sources_), rangeOf(nameSpan, sources_)).children;
-  }
-
-  template <class Declaration>
-  Symbols& declare(const Declaration& declaration, SymbolKind kind, Symbols& symbols) const {
-    return declare(declaration.name, declaration.span, declaration.nameSpan, kind, symbols);
-  }
-
-  const Sources& sources_;
-};
+  return letters.empty();
+}
 
 }  // namespace
 
-Symbols outlineOf(const ast::File& file, const Sources& sources) {
-  Symbols symbols;
-  for (const ast::Module* module : file.modules) Outliner(sources).add(*module, Scope::Module, symbols);
-  return symbols;
+Symbols outlineOf(const Document& document) {
+  const Sources& sources = document.syntax().sources;
+  Symbols outline;
+  // A list grows only while its owner is the last of its own list, so these stay valid as long as they are
+  // used.
+  std::map<const Declaration*, Symbols*> lists = {{nullptr, &outline}};
+  for (const Declaration& each : document.syntax().index.declarations) {
+    Symbols* list = lists.at(each.parent);
+    if (each.isListed())
+      list = &list->emplace_back(each.name, each.kind, rangeOf(each.span, sources),
+                                 rangeOf(each.nameSpan, sources))
+                  .children;
+    lists[&each] = list;
+  }
+  return outline;
+}
+
+llvm::json::Array findSymbols(Workspace& workspace, std::string_view query) {
+  // Those that begin with the query come first.
+  std::array<llvm::json::Array, 2> found;
+  for (const Path& path : workspace.sourceFiles()) {
+    const DocumentPointer document = workspace.document(path);
+    if (document == nullptr) continue;
+    for (const Declaration& each : document->syntax().index.declarations) {
+      llvm::json::Array& list = found[llvm::StringRef(each.name).starts_with_insensitive(query) ? 0 : 1];
+      if (!each.isListed() || !hasLetters(each.name, query) || list.size() >= kMostSymbols) continue;
+      const ast::Name container =
+          !each.owner.empty() || each.parent == nullptr ? each.owner : each.parent->name;
+      list.push_back(llvm::json::Object{{"name", jsonText(each.name)},
+                                        {"kind", static_cast<int>(each.kind)},
+                                        {"containerName", jsonText(container)},
+                                        {"location", locationOf(each.nameSpan, document->syntax().sources)}});
+    }
+  }
+  llvm::append_range(found[0], found[1]);
+  return std::move(found[0]);
 }
 
 }  // namespace toyc::driver

@@ -15,22 +15,29 @@ int codeUnitsAt(char byte) {
 
 llvm::lsp::Position positionOf(uint32_t fileId, uint32_t offset, const Sources& sources) {
   const uint32_t line = sources.position(fileId, offset).line - 1;
-  int column = 0;
-  for (const char byte : sources.text({fileId, sources.file(fileId).lineStarts[line], offset}))
-    column += codeUnitsAt(byte);
-  return {static_cast<int>(line), column};
+  return {static_cast<int>(line),
+          countCodeUnits(sources.text({fileId, sources.file(fileId).lineStarts[line], offset}))};
 }
 
 }  // namespace
+
+int countCodeUnits(std::string_view text) {
+  int count = 0;
+  for (const char byte : text) count += codeUnitsAt(byte);
+  return count;
+}
 
 llvm::lsp::Range rangeOf(Span span, const Sources& sources) {
   return {positionOf(span.file, span.begin, sources), positionOf(span.file, span.end, sources)};
 }
 
-std::string uriOf(Span span, const Sources& sources) {
-  const std::string path = std::filesystem::absolute(sources.file(span.file).path);
-  return llvm::cantFail(llvm::lsp::URIForFile::fromFile(path)).uri().str();
+std::string uriOf(const std::string& path) {
+  return llvm::cantFail(llvm::lsp::URIForFile::fromFile(std::filesystem::absolute(path).string()))
+      .uri()
+      .str();
 }
+
+std::string uriOf(Span span, const Sources& sources) { return uriOf(sources.file(span.file).path); }
 
 llvm::json::Value locationOf(Span span, const Sources& sources) {
   return llvm::json::Object{{"uri", uriOf(span, sources)}, {"range", rangeOf(span, sources)}};

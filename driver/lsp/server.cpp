@@ -1,9 +1,13 @@
-#include <map>
-#include <memory>
+// The protocol: what an editor sends, and which part of the server answers it.
 
 #include "driver/commands.h"
 #include "driver/errors.h"
-#include "driver/lsp/document.h"
+#include "driver/lsp/analyzer.h"
+#include "driver/lsp/findings.h"
+#include "driver/lsp/occurrences.h"
+#include "driver/lsp/outline.h"
+#include "driver/lsp/positions.h"
+#include "driver/lsp/tokens.h"
 #include "frontend/json_text.h"
 #include "llvm/Support/LSP/Transport.h"
 
@@ -14,134 +18,326 @@ namespace lsp = llvm::lsp;
 using llvm::json::Array;
 using llvm::json::Object;
 using llvm::json::Value;
+using Patience = Analyzer::Patience;
 using Reply = lsp::Callback<Value>;
 
-/// What inlay hints and code actions are asked for.
-struct RangeParams {
+/// The fields of all the requests that are served. Each has some of them.
+struct Request {
   lsp::TextDocumentIdentifier textDocument;
+  lsp::Position position;
   lsp::Range range;
+  std::string newName;
+  std::string query;
+  Value whole = nullptr;
+
+  Path file() const { return Path(textDocument.uri.file().str()).lexically_normal(); }
+  /// Null if there is no such field.
+  const Value* find(std::initializer_list<llvm::StringRef> names) const {
+    const Value* value = &whole;
+    for (const llvm::StringRef name : names)
+      value = value != nullptr && value->getAsObject() != nullptr ? value->getAsObject()->get(name) : nullptr;
+    return value;
+  }
+  bool says(std::initializer_list<llvm::StringRef> names) const {
+    return find(names) != nullptr && find(names)->getAsBoolean() == true;
+  }
+  const Array& list(std::initializer_list<llvm::StringRef> names) const {
+    static const Array kEmpty;
+    return find(names) != nullptr && find(names)->getAsArray() != nullptr ? *find(names)->getAsArray()
+                                                                          : kEmpty;
+  }
 };
 
-bool fromJSON(const Value& value, RangeParams& params, llvm::json::Path path) {
+bool fromJSON(const Value& value, Request& request, llvm::json::Path path) {
+  request.whole = value;
   llvm::json::ObjectMapper mapper(value, path);
-  return mapper && mapper.map("textDocument", params.textDocument) && mapper.map("range", params.range);
+  return mapper && mapper.mapOptional("textDocument", request.textDocument) &&
+         mapper.mapOptional("position", request.position) && mapper.mapOptional("range", request.range) &&
+         mapper.mapOptional("newName", request.newName) && mapper.mapOptional("query", request.query);
+}
+
+std::vector<Path> foldersOf(const Request& request) {
+  std::vector<const Value*> uris;
+  for (const Value& folder : request.list({"workspaceFolders"}))
+    uris.push_back(folder.getAsObject() != nullptr ? folder.getAsObject()->get("uri") : nullptr);
+  if (uris.empty()) uris.push_back(request.find({"rootUri"}));
+  std::vector<Path> folders;
+  for (const Value* text : uris) {
+    llvm::json::Path::Root ignored;
+    if (lsp::URIForFile uri; text != nullptr && fromJSON(*text, uri, ignored))
+      folders.push_back(Path(uri.file().str()).lexically_normal());
+  }
+  return folders;
+}
+
+Object capabilities() {
+  return Object{{"textDocumentSync", Object{{"openClose", true},
+                                            {"change", static_cast<int>(lsp::TextDocumentSyncKind::Full)},
+                                            {"save", true}}},
+                {"hoverProvider", true},
+                {"definitionProvider", true},
+                {"referencesProvider", true},
+                {"renameProvider", true},
+                {"completionProvider", Object{{"triggerCharacters", Array{"."}}}},
+                {"signatureHelpProvider", Object{{"triggerCharacters", Array{"(", ","}}}},
+                {"documentSymbolProvider", true},
+                {"workspaceSymbolProvider", true},
+                {"inlayHintProvider", true},
+                {"codeActionProvider", true}};
 }
 
 class Server {
  public:
-  Server(const Installation& installation, lsp::MessageHandler& handler)
+  Server(const Installation& installation, Invocation flags, lsp::MessageHandler& handler)
       : installation_(installation),
+        flags_(std::move(flags)),
         publish_(handler.outgoingNotification<Value>("textDocument/publishDiagnostics")),
-        showMessage_(handler.outgoingNotification<Value>("window/showMessage")) {
+        showMessage_(handler.outgoingNotification<Value>("window/showMessage")),
+        refreshHints_(handler.outgoingRequest<Value, lsp::NoParams>(
+            "workspace/inlayHint/refresh", [](const Value&, llvm::Expected<lsp::NoParams> reply) {
+              llvm::consumeError(reply.takeError());
+            })) {
     handler.method("initialize", this, &Server::initialize);
     handler.method("shutdown", this, &Server::shutDown);
     handler.notification("textDocument/didOpen", this, &Server::open);
     handler.notification("textDocument/didChange", this, &Server::change);
-    handler.notification("textDocument/didSave", this, &Server::save);
     handler.notification("textDocument/didClose", this, &Server::close);
-    handler.method("textDocument/hover", this, &Server::hover);
-    handler.method("textDocument/definition", this, &Server::definition);
-    handler.method("textDocument/documentSymbol", this, &Server::symbols);
-    handler.method("textDocument/inlayHint", this, &Server::inlayHints);
-    handler.method("textDocument/codeAction", this, &Server::codeActions);
+    handler.notification("textDocument/didSave", this, &Server::rescan);
+    handler.notification("workspace/didChangeWatchedFiles", this, &Server::rescan);
+    handler.method("textDocument/hover", this, &Server::serve<&Server::hover>);
+    handler.method("textDocument/definition", this, &Server::serve<&Server::definition>);
+    handler.method("textDocument/completion", this, &Server::serve<&Server::completion>);
+    handler.method("textDocument/signatureHelp", this, &Server::serve<&Server::signatureHelp>);
+    handler.method("textDocument/references", this, &Server::serve<&Server::references>);
+    handler.method("textDocument/rename", this, &Server::serve<&Server::renaming>);
+    handler.method("textDocument/documentSymbol", this, &Server::serve<&Server::outline>);
+    handler.method("workspace/symbol", this, &Server::serve<&Server::symbols>);
+    handler.method("textDocument/inlayHint", this, &Server::serve<&Server::hints>);
+    handler.method("textDocument/codeAction", this, &Server::serve<&Server::fixes>);
   }
 
   bool wasShutDown() const { return wasShutDown_; }
 
  private:
-  void initialize(const lsp::NoParams& /*params*/, Reply reply) {
+  using Question = llvm::function_ref<Value(const Cursor&)>;
+
+  void initialize(const Request& request, Reply reply) {
+    analyzer_.reset();
     wasShutDown_ = false;
-    Object sync{
-        {"openClose", true}, {"change", static_cast<int>(lsp::TextDocumentSyncKind::Full)}, {"save", true}};
+    const std::vector<Path> folders = foldersOf(request);
+    for (const Path& folder : folders) workspace_.addFolder(folder);
+    Invocation flags = flags_;
+    for (const Value& folder : request.list({"initializationOptions", "modulePath"})) {
+      if (const std::optional<llvm::StringRef> text = folder.getAsString())
+        flags.modulePath.push_back((folders.empty() ? Path() : folders.front()) / text->str());
+    }
+    for (std::string& folder : flags.modulePath)
+      folder = std::filesystem::absolute(folder).lexically_normal();
+    refreshesHints_ = request.says({"capabilities", "workspace", "inlayHint", "refreshSupport"});
+    analyzer_ = std::make_unique<Analyzer>(
+        installation_, workspace_, std::move(flags),
+        Analyzer::Listener{[this](const std::vector<const Analysis*>& analyses) { publish(analyses); },
+                           [this](const std::string& message) { showError(message); }});
     reply(Object{{"serverInfo", Object{{"name", "toyc"}, {"version", jsonText(version())}}},
-                 {"capabilities", Object{{"textDocumentSync", std::move(sync)},
-                                         {"hoverProvider", true},
-                                         {"definitionProvider", true},
-                                         {"documentSymbolProvider", true},
-                                         {"inlayHintProvider", true},
-                                         {"codeActionProvider", true}}}});
+                 {"capabilities", capabilities()}});
   }
 
   void shutDown(const lsp::NoParams& /*params*/, Reply reply) {
+    analyzer_.reset();
     wasShutDown_ = true;
     reply(nullptr);
   }
 
   void open(const lsp::DidOpenTextDocumentParams& params) {
-    update(params.textDocument.uri, params.textDocument.text);
+    edit(params.textDocument.uri, params.textDocument.text);
   }
 
   void change(const lsp::DidChangeTextDocumentParams& params) {
-    if (!params.contentChanges.empty()) update(params.textDocument.uri, params.contentChanges.back().text);
+    if (!params.contentChanges.empty()) edit(params.textDocument.uri, params.contentChanges.back().text);
   }
 
-  /// The saved file may be a module that the other open files use.
-  void save(const lsp::NoParams& /*params*/) {
-    for (const auto& entry : documents_) analyze(entry.first);
+  void edit(const lsp::URIForFile& uri, const std::string& text) {
+    const Path path = Path(uri.file().str()).lexically_normal();
+    if (analyzer_ == nullptr || !isSourceFile(path)) return;
+    workspace_.edit(path, text);
+    analyzer_->refresh(path);
   }
 
-  void close(const lsp::DidCloseTextDocumentParams& params) {
-    const lsp::URIForFile& uri = params.textDocument.uri;
-    buffers_.erase(uri.file().str());
-    documents_.erase(uri);
-    publish_(Object{{"uri", uri}, {"diagnostics", Array{}}});
+  void close(const Request& request) {
+    workspace_.close(request.file());
+    rescan({});
   }
 
-  void update(const lsp::URIForFile& uri, const std::string& text) {
-    if (!isSourceFile(uri.file().str())) return;
-    buffers_[uri.file().str()] = text;
-    analyze(uri);
+  void rescan(const lsp::NoParams& /*params*/) {
+    workspace_.rescan();
+    if (analyzer_ != nullptr) analyzer_->refresh();
   }
 
-  void analyze(const lsp::URIForFile& uri) {
+  void showError(const std::string& message) {
+    showMessage_(Object{{"type", static_cast<int>(lsp::MessageType::Error)}, {"message", jsonText(message)}});
+  }
+
+  /// Runs on the analyzer's thread.
+  void publish(const std::vector<const Analysis*>& analyses) {
+    std::map<Path, Array> byFile;
+    for (const Path& path : flagged_) byFile[path];
+    for (const Analysis* analysis : analyses) addDiagnostics(*analysis, byFile);
+    const std::set<Path> open = workspace_.openFiles();
+    for (auto& [path, diagnostics] : byFile) {
+      // The library's files do not compile as a program's.
+      if (isInLibrary(path)) diagnostics.clear();
+      const bool wasFlagged = flagged_.erase(path) != 0;
+      if (!diagnostics.empty()) flagged_.insert(path);
+      if (wasFlagged || !diagnostics.empty() || open.contains(path))
+        publish_(Object{{"uri", uriOf(path)}, {"diagnostics", std::move(diagnostics)}});
+    }
+    if (refreshesHints_) refreshHints_(Object{}, ++requestCount_);
+  }
+
+  bool isInLibrary(const Path& path) const {
+    std::error_code absent;
+    const Path library = std::filesystem::weakly_canonical(installation_.modules(), absent);
+    return std::filesystem::weakly_canonical(path, absent).native().starts_with((library / "").native());
+  }
+
+  template <Value (Server::*Answer)(const Request&)>
+  void serve(const Request& request, Reply reply) {
+    if (analyzer_ == nullptr)
+      return reply(
+          llvm::make_error<lsp::LSPError>("the server is not running", lsp::ErrorCode::ServerNotInitialized));
     try {
-      auto document = std::make_unique<Document>(installation_, uri, buffers_);
-      publish_(Object{{"uri", uri}, {"diagnostics", document->diagnostics()}});
-      documents_[uri] = std::move(document);
+      reply((this->*Answer)(request));
     } catch (const std::runtime_error& error) {
-      showMessage_(
-          Object{{"type", static_cast<int>(lsp::MessageType::Error)}, {"message", jsonText(error.what())}});
+      reply(llvm::make_error<lsp::LSPError>(error.what(), lsp::ErrorCode::RequestFailed));
     }
   }
 
-  /// Replies with what `query` finds in the document that a request names, or null if that is not open.
-  template <class Params, class Query>
-  void answer(const Params& params, Reply reply, Query query) {
-    const auto found = documents_.find(params.textDocument.uri);
-    reply(found == documents_.end() ? Value(nullptr) : Value(query(*found->second)));
+  /// Asks the file's programs in turn. While one has errors, its last complete analysis may know more.
+  Value ask(const Request& request, Patience patience, std::initializer_list<Question> questions) {
+    std::deque<View> views;
+    for (const auto& [latest, complete] : analyzer_->programsOf(request.file(), patience)) {
+      views.emplace_back(latest, workspace_);
+      if (complete != nullptr && complete != latest) views.emplace_back(complete, workspace_);
+    }
+    for (const Question question : questions) {
+      for (View& view : views) {
+        const View::File* file = view.file(request.file());
+        if (file == nullptr) continue;
+        Value answer = question({view, *file, offsetOf(request.position, 1, file->document->sources())});
+        if (!answer.getAsNull()) return answer;
+      }
+    }
+    return nullptr;
   }
 
-  void hover(const lsp::TextDocumentPositionParams& params, Reply reply) {
-    answer(params, std::move(reply), [&](Document& document) { return document.hover(params.position); });
+  /// Waits for the analysis of the latest edit only if no earlier one has an answer.
+  Value askSoon(const Request& request, std::initializer_list<Question> questions) {
+    Value answer = ask(request, Patience::Brief, questions);
+    return answer.getAsNull() ? ask(request, Patience::First, questions) : std::move(answer);
   }
-  void definition(const lsp::TextDocumentPositionParams& params, Reply reply) {
-    answer(params, std::move(reply),
-           [&](Document& document) { return document.definitions(params.position); });
+
+  bool isOnWord(const Request& request) {
+    const DocumentPointer document = workspace_.document(request.file());
+    return document != nullptr &&
+           Tokens(*document).wordAt(offsetOf(request.position, 1, document->sources()));
   }
-  void symbols(const lsp::DocumentSymbolParams& params, Reply reply) {
-    answer(params, std::move(reply), [](Document& document) { return document.symbols(); });
+
+  Value hover(const Request& request) {
+    if (!isOnWord(request)) return nullptr;
+    return askSoon(request, {[](const Cursor& cursor) { return hoverAt(cursor, /*needsTypes=*/true); },
+                             [](const Cursor& cursor) { return hoverAt(cursor, /*needsTypes=*/false); }});
   }
-  void inlayHints(const RangeParams& params, Reply reply) {
-    answer(params, std::move(reply), [&](Document& document) { return document.inlayHints(params.range); });
+
+  Value definition(const Request& request) {
+    return isOnWord(request) ? askSoon(request, {definitionsAt}) : nullptr;
   }
-  void codeActions(const RangeParams& params, Reply reply) {
-    answer(params, std::move(reply), [&](Document& document) { return document.quickFixes(params.range); });
+  Value completion(const Request& request) { return askSoon(request, {completionsAt}); }
+  Value signatureHelp(const Request& request) { return ask(request, Patience::Brief, {signaturesAt}); }
+
+  /// Gives `use` what the word means, and every program that can name that.
+  Value withTarget(const Request& request, Patience patience,
+                   llvm::function_ref<Value(std::span<View>, const Target&)> use) {
+    std::optional<Target> target;
+    const auto find = [&](const Cursor& cursor) {
+      return (target = targetAt(cursor)) ? Value(true) : nullptr;
+    };
+    patience == Patience::Brief ? askSoon(request, {find}) : ask(request, patience, {find});
+    if (!target) return nullptr;
+    std::vector<View> views;
+    std::set<const Analysis*> seen;
+    for (const Path& file : {request.file(), isInLibrary(target->file) ? request.file() : target->file}) {
+      for (const auto& [latest, complete] : analyzer_->programsOf(file, patience)) {
+        if (seen.insert(latest.get()).second) views.emplace_back(latest, workspace_);
+      }
+    }
+    return use(views, *target);
+  }
+
+  Value references(const Request& request) {
+    return withTarget(request, Patience::Brief, [&](std::span<View> views, const Target& target) {
+      return findReferences(views, target, request.says({"context", "includeDeclaration"}));
+    });
+  }
+
+  Value renaming(const Request& request) {
+    Value edit = withTarget(request, Patience::All, [&](std::span<View> views, const Target& target) {
+      return rename(views, target, request.newName);
+    });
+    if (edit.getAsNull()) throw Failure("there is no name of the program's here");
+    return edit;
+  }
+
+  Value outline(const Request& request) {
+    const DocumentPointer document = workspace_.document(request.file());
+    return document != nullptr ? Value(outlineOf(*document)) : nullptr;
+  }
+
+  Value symbols(const Request& request) { return findSymbols(workspace_, request.query); }
+
+  Value hints(const Request& request) {
+    for (const auto& [latest, complete] :
+         analyzer_->programsOf(request.file(), refreshesHints_ ? Patience::Brief : Patience::First)) {
+      View view(complete != nullptr ? complete : latest, workspace_);
+      if (Array found = inlayHints(view, request.file(), request.range); !found.empty()) return found;
+    }
+    return Array{};
+  }
+
+  /// Editors ask at every move of the cursor. An analysis that is out of date has none to offer.
+  Value fixes(const Request& request) {
+    const Patience patience =
+        request.list({"context", "diagnostics"}).empty() ? Patience::Brief : Patience::First;
+    for (const auto& [latest, complete] : analyzer_->programsOf(request.file(), patience)) {
+      const auto isCurrent = [&](const auto& entry) {
+        return workspace_.document(entry.first) == entry.second;
+      };
+      if (!llvm::all_of(latest->program().documents, isCurrent)) continue;
+      if (Array found = quickFixes(*latest, request.file(), request.range); !found.empty()) return found;
+    }
+    return Array{};
   }
 
   const Installation& installation_;
+  const Invocation flags_;
   lsp::OutgoingNotification<Value> publish_;
   lsp::OutgoingNotification<Value> showMessage_;
-  Compilation::Overlay buffers_;
-  std::map<lsp::URIForFile, std::unique_ptr<Document>> documents_;
+  lsp::OutgoingRequest<Value> refreshHints_;
+  bool refreshesHints_ = false;
   bool wasShutDown_ = false;
+  Workspace workspace_;
+  /// These two are the analyzer's thread's: the files that the editor has diagnostics for, and the last id.
+  std::set<Path> flagged_;
+  int requestCount_ = 0;
+  /// Last, since its thread uses the rest.
+  std::unique_ptr<Analyzer> analyzer_;
 };
 
 }  // namespace
 
-int serveEditor(const Installation& installation) {
+int serveEditor(const Installation& installation, const Invocation& invocation) {
   lsp::JSONTransport transport(stdin, llvm::outs());
   lsp::MessageHandler handler(transport);
-  Server server(installation, handler);
+  Server server(installation, invocation, handler);
   // The protocol asks for a failing status unless `shutdown` came first, however the input ends.
   llvm::consumeError(transport.run(handler));
   return server.wasShutDown() ? kStatusSuccess : kStatusFailure;

@@ -13,11 +13,13 @@ using ir::Intrinsic;
 using ir::StmtKind;
 
 /// The most telling first: reading a file also builds strings and throws, but it is the file that matters.
-constexpr std::array kReasons = {&codes::kSerialIterator, &codes::kReduceIntent, &codes::kInputOutput,
-                                 &codes::kClock,          &codes::kOn,           &codes::kTask,
-                                 &codes::kResize,         &codes::kExternCall,   &codes::kArrayAllocation,
-                                 &codes::kThrow,          &codes::kString,       &codes::kHostOnly,
-                                 &codes::kLeavesLoop};
+constexpr std::array kReasons = {&codes::kSerialIterator, &codes::kReduceIntent,
+                                 &codes::kInputOutput,    &codes::kSeed,
+                                 &codes::kClock,          &codes::kOn,
+                                 &codes::kTask,           &codes::kResize,
+                                 &codes::kExternCall,     &codes::kArrayAllocation,
+                                 &codes::kThrow,          &codes::kString,
+                                 &codes::kHostOnly,       &codes::kLeavesLoop};
 
 const DiagnosticCode* reasonNamed(std::string_view name) {
   const auto found = std::find_if(kReasons.begin(), kReasons.end(),

@@ -15,6 +15,8 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
+constexpr std::string_view kNoLoops = "the program has no parallel loops\n";
+
 void addOnce(Lines& lines, const std::string& line) {
   if (!llvm::is_contained(lines, line)) lines.push_back(line);
 }
@@ -202,6 +204,7 @@ std::vector<LoopVerdict> describeLoops(const Sources& sources, llvm::ArrayRef<Pl
       describeDispatch(placement, targets, sources, verdict.details);
     }
     describeReasons(placement, sources, verdict.details);
+    if (!placement.reasons.empty()) verdict.obstacle = statementOf(placement.reasons.front());
     const bool isRepeated = !verdicts.empty() && verdicts.back().span == verdict.span &&
                             verdicts.back().summary == verdict.summary &&
                             verdicts.back().details == verdict.details;
@@ -219,6 +222,15 @@ void collectRemarks(const ir::Program& program, Remarks& remarks) {
   }
 }
 
+std::string renderShortReport(const Sources& sources, const std::vector<LoopVerdict>& verdicts) {
+  Lines lines;
+  for (const LoopVerdict& verdict : verdicts) {
+    addOnce(lines, describeLocation(verdict.span, sources) + ": " + verdict.summary +
+                       (verdict.obstacle.empty() ? "" : ": " + verdict.obstacle) + "\n");
+  }
+  return lines.empty() ? std::string(kNoLoops) : llvm::join(lines, "");
+}
+
 std::string renderReport(const Sources& sources, const std::vector<LoopVerdict>& verdicts,
                          const Remarks& remarks) {
   std::string text;
@@ -229,7 +241,7 @@ std::string renderReport(const Sources& sources, const std::vector<LoopVerdict>&
     if (found == remarks.end()) continue;
     for (const std::string& remark : found->second) text += "  optimized: " + remark + "\n";
   }
-  return verdicts.empty() ? "the program has no parallel loops\n" : text;
+  return verdicts.empty() ? std::string(kNoLoops) : text;
 }
 
 }  // namespace toyc::lower

@@ -19,6 +19,8 @@ using Remarks = std::map<Span, std::vector<std::string>>;
 /// Adds the remarks that are not there yet. A later pass may remove the loop that holds them.
 void collectRemarks(const ir::Program& program, Remarks& remarks);
 
+/// The text of `--report-gpu=short`.
+std::string renderShortReport(const Sources& sources, const std::vector<LoopVerdict>& verdicts);
 /// The text of `--report-gpu`.
 std::string renderReport(const Sources& sources, const std::vector<LoopVerdict>& verdicts,
                          const Remarks& remarks);

@@ -30,6 +30,8 @@ constexpr std::array kPhrasings = {
              "read into an array before the loop, and write results to files after it"},
     Phrasing{&codes::kClock, "this", "% uses the CPU's clock, which a GPU thread cannot reach",
              "time or pause the loop as a whole; inside a kernel, use 'gpuClock()'"},
+    Phrasing{&codes::kSeed, "this", "% is given no seed, and only the CPU can choose one",
+             "pass a seed that differs between iterations, as in 'new randomStream(real, seed = i)'"},
     Phrasing{&codes::kResize, "this", "% resizes arrays, which only the CPU can do",
              "give the domain its final size before the loop"},
     Phrasing{&codes::kExternCall, "this", "% is a C function, which only the CPU can call",

@@ -96,8 +96,7 @@ Outcome enqueue(Stream& stream, const abi::Launch& launch) {
   staged.lendTo(stream, room, header);
   if ((launch.kernel->flags & abi::kRecurses) != 0) header.stackBytes = gpu.device().enableRecursion();
   const auto start = [&](Wave wave) {
-    stream.queue().launch(launch, wave,
-                          withTrial(isProfiling() ? profileLaunch(*launch.kernel, stream) : nullptr));
+    stream.queue().launch(launch, wave, withTrial(isProfiling() ? profileLaunch(launch, stream) : nullptr));
   };
   if (!locals.exists()) start(Wave::Only);
   while (locals.exists() && locals.beginWave(header))
@@ -167,6 +166,8 @@ void abi::toy_launch(const Launch* launch) {
   }
   if (launch->resultBytes > 0)
     stream.receiveResult({static_cast<std::byte*>(launch->result), static_cast<size_t>(launch->resultBytes)});
+  // A failure is then found while its callers are on the stack.
+  if (program().tracesCalls != 0 && (launch->kernel->flags & kMayFail) != 0 && !isProfiling()) toy_wait();
   // Without this, a loop that only launches would outlive its failure.
   reportKernelFailure();
   showToDebugger();

@@ -26,7 +26,7 @@ bool isDeviceWatched() { return isProfiling() || std::getenv("TOY_EMULATED_MEMOR
 
 struct Choice {
   Choice() {
-    const char* setting = std::getenv("TOY_DEVICE");
+    const char* setting = program().checksRaces != 0 ? "emulated" : std::getenv("TOY_DEVICE");
     const std::string name = setting != nullptr && *setting != '\0' ? setting : "auto";
     if (name == "emulated" || name == "cpu") {
       whyNotCuda = "TOY_DEVICE is " + name;

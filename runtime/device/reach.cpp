@@ -189,6 +189,11 @@ class Tracer {
 
 }  // namespace
 
+Span spanUsedBy(const abi::Launch& launch, const Access& access) {
+  const Span whole = partOf(launch, access).span;
+  return access.kind == AccessKind::Range && !whole.isEmpty() ? sweptPartOf(launch, access) : whole;
+}
+
 void listWholeParts(const abi::Launch& launch, std::vector<Part>& parts) {
   for (const Access& access : accessesOf(launch)) {
     const Intent intent = intentOf(launch, access);

@@ -17,6 +17,9 @@ inline bool hasPointer(const abi::Access& access) {
   return access.kind == abi::AccessKind::Range || access.kind == abi::AccessKind::Allocation;
 }
 
+/// For a Range or an Allocation: the stretch that the kernel may use.
+Span spanUsedBy(const abi::Launch& launch, const abi::Access& access);
+
 /// Appends whole arrays and pools, in a time that does not depend on what they hold.
 void listWholeParts(const abi::Launch& launch, std::vector<Part>& parts);
 

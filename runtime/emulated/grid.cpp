@@ -20,9 +20,11 @@
 #endif
 
 #include "runtime/device/device.h"
+#include "runtime/emulated/race_check.h"
 #include "runtime/emulated/stack_switch.h"
 #include "runtime/kernel_support/platform.h"
 #include "runtime/memory/mapping.h"
+#include "runtime/process/program.h"
 #include "runtime/process/signals.h"
 #include "runtime/services.h"
 #include "runtime/tasks/thread_team.h"
@@ -73,8 +75,11 @@ struct Fiber {
 /// Runs blocks on one CPU thread, one at a time.
 class BlockRunner {
  public:
+  RaceCheck races;
+
   void prepare(const abi::Launch& launch) {
     launch_ = &launch;
+    races.beginLaunch();
     const uint32_t flags = launch.kernel->flags;
     shared_.resize(launch.kernel->sharedBytes + launch.sharedBytes);
     fibers_.resize(countOf(launch.block));
@@ -108,6 +113,7 @@ class BlockRunner {
       fiber.status = Status::Ready;
     }
     std::fill(shared_.begin(), shared_.end(), kPoison);
+    races.beginBlock(block, {addressOf(shared_.data()), addressOf(shared_.data()) + shared_.size()});
     usesFibers_ ? runFibers() : resume(fibers_[0]);
   }
 
@@ -132,6 +138,15 @@ class BlockRunner {
   }
 
   size_t lane() const { return current_ % kLanes; }
+  size_t warp() const { return current_ / kLanes; }
+
+  /// Whether the address is in the threads' own variables or local arrays, which they take turns to use.
+  bool isPrivate(Address address) const {
+    const auto& header = *static_cast<const abi::KernelHeader*>(launch_->parameters);
+    const Address pool = addressOf(header.locals);
+    return stacks_->span().contains(address) ||
+           Span{pool, pool + (header.threadCount * header.localBytes)}.contains(address);
+  }
 
  private:
   void runThread() const { launch_->kernel->emulated(launch_->parameters, &fibers_[current_].thread); }
@@ -151,8 +166,10 @@ class BlockRunner {
         do {
           for (current_ = first; current_ < first + warp.size(); ++current_) resume(fibers_[current_]);
           exchanged_ = std::exchange(offered_, {});
+          races.passWarpBarrier();
         } while (release(warp, Status::AtWarpBarrier));
       }
+      races.passBarrier();
     } while (release(fibers_, Status::AtBarrier));
   }
 
@@ -223,7 +240,7 @@ void runGrid(const abi::Launch& launch) {
     for (int64_t block = 0; Clock::now() < deadline && (block = nextBlock++) < blocks;) runner.run(block);
     activeRunner = nullptr;
   };
-  runUntil(Clock::now() + kTimeWorthATeam);
+  runUntil(program().checksRaces != 0 ? Clock::time_point::max() : Clock::now() + kTimeWorthATeam);
   if (nextBlock < blocks) runOnTeam(toy_cpu_count(), [&](int, int) { runUntil(Clock::time_point::max()); });
 }
 
@@ -233,6 +250,18 @@ std::string_view describeEmulatedFault(const void* address) {
   return activeRunner->guard().contains(addressOf(address))
              ? "a kernel's thread needs more than the 512 KiB that a GPU allows for its variables"
              : "a kernel accessed memory that the GPU does not have";
+}
+
+int64_t abi::toy_emulated_note_access(uint64_t address, int64_t bytes, int64_t alignment, RaceAccess access,
+                                      int32_t site, int64_t iteration) {
+  if (activeRunner->isPrivate(address)) return -1;
+  const std::optional<RaceCheck::Use> rival = activeRunner->races.note(
+      {address, address + bytes}, alignment, access, site, iteration, activeRunner->warp());
+  return rival ? (2 * int64_t{rival->site}) + (rival->writes ? 1 : 0) : -1;
+}
+
+void abi::toy_emulated_forget_accesses(uint64_t address, int64_t bytes) {
+  activeRunner->races.forget({address, address + bytes});
 }
 
 void abi::toy_emulated_barrier() { activeRunner->suspend(Status::AtBarrier); }

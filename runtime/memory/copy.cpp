@@ -14,6 +14,7 @@
 #include "runtime/memory/pool.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/nodes/address_space.h"
+#include "runtime/process/debugger.h"
 #include "runtime/process/failure.h"
 
 namespace toy {

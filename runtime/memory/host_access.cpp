@@ -1,6 +1,5 @@
 #include "runtime/memory/host_access.h"
 
-#include <cstdio>
 #include <utility>
 
 #include "runtime/device/gpu.h"
@@ -8,23 +7,10 @@
 #include "runtime/memory/heap.h"
 #include "runtime/nodes/address_space.h"
 #include "runtime/nodes/page_cache.h"
+#include "runtime/process/debugger.h"
 #include "runtime/tasks/tasks.h"
 
 namespace toy {
-namespace {
-
-bool hasTracer() {
-  std::FILE* status = std::fopen("/proc/self/status", "re");
-  if (status == nullptr) return false;
-  int tracer = 0;
-  char line[256];
-  while (std::fgets(line, sizeof line, status) != nullptr && std::sscanf(line, "TracerPid: %d", &tracer) != 1)
-    continue;
-  std::fclose(status);
-  return tracer != 0;
-}
-
-}  // namespace
 
 bool resolveFault(const void* pointer, bool writes) {
   const Address address = addressOf(pointer);
@@ -61,11 +47,6 @@ void awaitWriters(const Region& region) {
   const std::vector<Use> uses = region.uses;
   lock.unlock();
   for (const Use& use : uses) use.stream->waitFor(use.lastWrite);
-}
-
-bool isBeingDebugged() {
-  static const bool isTraced = hasTracer();
-  return isTraced;
 }
 
 void showToDebugger() {

@@ -14,7 +14,6 @@ void awaitWriters(const Region& region);
 
 /// A debugger stops at every fault and reads memory behind the runtime's back. Under one, regions start out
 /// on the host, and `showToDebugger` brings everything back after each launch.
-bool isBeingDebugged();
 void showToDebugger();
 
 }  // namespace toy

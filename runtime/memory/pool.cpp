@@ -10,7 +10,7 @@
 #include "runtime/memory/backing.h"
 #include "runtime/memory/budget.h"
 #include "runtime/memory/heap.h"
-#include "runtime/memory/host_access.h"
+#include "runtime/process/debugger.h"
 
 namespace toy {
 namespace {

@@ -10,6 +10,8 @@
 
 #include "runtime/nodes/job.h"
 #include "runtime/nodes/node.h"
+#include "runtime/process/callers.h"
+#include "runtime/process/debugger.h"
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
 #include "runtime/services.h"
@@ -25,20 +27,22 @@ thread_local int32_t failureSite = kNoSite;
 
 /// Other tasks are still running, so static destructors must not. The stack may have overflowed inside the
 /// allocator, so nothing is allocated.
-[[noreturn]] void endWithError(std::string_view prefix, std::string_view message, int status) {
+[[noreturn]] void endWithError(std::string_view place, std::string_view message, int status) {
+  const std::string_view separator = place.empty() ? "" : ": ";
   if (Recovery* recovery = currentTask.recovery) {
-    recovery->record(TOY_FAILED, std::string(prefix).append(message));
+    recovery->record(TOY_FAILED, std::string(place).append(separator).append(message));
     recovery->claim();
     abandonCall();
   }
   std::fflush(nullptr);
-  if (thisNode != 0) failOnFirstNode(prefix, message, status);
+  if (thisNode != 0) failOnFirstNode(place, message, status);
   FileSink::flushAll(/*reportsLoss=*/false);
   flockfile(stderr);
-  for (const std::string_view part : {prefix, {"error: "}, message, {"\n"}})
+  for (const std::string_view part : {place, separator, {"error: "}, message, {"\n"}})
     std::fwrite(part.data(), 1, part.size(), stderr);
   funlockfile(stderr);
   if (isLibrary) abandonCall();
+  if (status == 1) stopInDebugger();
   endJob();
   _exit(status);
 }
@@ -60,7 +64,8 @@ void reportFailure(int32_t site, std::string_view message) {
   claimFailure();
   flushUnfinishedOutput();
   const std::string place = describeSite(site);
-  endWithError(place.empty() ? "" : place + ": ", message, 1);
+  endWithError(place,
+               std::string(message) + (program().tracesCalls != 0 ? describeCallers(place, message) : ""), 1);
 }
 
 void fail(int32_t site, std::string_view message) {
@@ -98,6 +103,8 @@ void abi::toy_fail_check(int32_t site, int32_t message, const int64_t* values, i
       text += std::to_string(values[next++]);
     } else if (c == kUnsignedValue && next < count) {
       text += std::to_string(static_cast<uint64_t>(values[next++]));
+    } else if (c == kSiteValue && next < count) {
+      text += describeSite(static_cast<int32_t>(values[next++]));
     } else {
       text += c;
     }

@@ -16,7 +16,8 @@ void dropFailureClaim();
 
 /// For a fault of the machine or its settings. Safe under any of the runtime's locks.
 [[noreturn]] void abortProgram(std::string_view message, int status = 1);
-[[noreturn]] void abortProgramAt(std::string_view place, std::string_view message, int status);
+/// The same, for what happens at `place`, a `FILE:LINE` or empty.
+[[noreturn]] void abortProgramAt(std::string_view place, std::string_view message, int status = 1);
 /// `abortProgram`, with the text of `errno` after `what`.
 [[noreturn]] void abortWithSystemError(std::string_view what);
 

@@ -20,6 +20,7 @@
 #include "runtime/memory/mapping.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/recovery.h"
+#include "runtime/process/stack_overflow.h"
 #include "runtime/process/threads.h"
 
 namespace toy {
@@ -132,7 +133,7 @@ void handleFault(struct sigaction& foreign, int number, siginfo_t* info, void* c
     const intptr_t aboveStackPointer = reinterpret_cast<intptr_t>(info->si_addr) - registers[REG_RSP];
     const bool runsProgram = !isLibrary || currentTask.recovery != nullptr;
     if (runsProgram && aboveStackPointer >= -kRedZoneBytes && aboveStackPointer < kLargestFrameBytes)
-      abortProgram("stack overflow: the recursion is too deep ('ulimit -s' sets the stack's size)");
+      reportStackOverflow(registers[REG_RSP]);
     if (runsProgram && isAuditing && !hasHandler(foreign))
       abortProgram("heap check: the program followed a bad pointer, perhaps one in freed memory");
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,20 +11,35 @@
 
 namespace toy {
 
-/// Instructions in the executable, innermost first, by their addresses in its file. In a fault's handler,
-/// they continue with the one that faulted.
+/// Instructions in the executable, innermost first, by their addresses in its file. In a signal's handler,
+/// they continue with the one that was interrupted; in a task, with the code that started it.
 using CallStack = std::vector<Address>;
 
-CallStack captureCallStack();
+inline constexpr size_t kUsualFrames = 32;
+
+CallStack captureCallStack(size_t mostFrames = kUsualFrames);
+/// Allocates nothing. Returns how many there are.
+size_t captureCallStack(std::span<Address> frames);
+
+/// For the `origin` of a task that this one starts: the present stack, kept for good, if a failure or the
+/// profile may ask for it. Otherwise null.
+const CallStack* originForTask();
 
 struct SourceLine {
   std::string file;
   int32_t line = 0;
 
+  /// `FILE:LINE`, or empty.
+  std::string text() const { return file.empty() ? "" : file + ':' + std::to_string(line); }
   auto operator<=>(const SourceLine&) const = default;
 };
 
-/// The line of each instruction that is in the user's source, if the program was compiled with `-g`.
-std::map<Address, SourceLine> findSourceLines(const std::set<Address>& instructions);
+struct SourceFrame {
+  SourceLine line;
+  std::string function;
+};
+
+/// Those of the instructions that are in the user's source, if the program has `-g` or `--profile`.
+std::map<Address, SourceFrame> findSourceFrames(const std::set<Address>& instructions);
 
 }  // namespace toy

@@ -21,7 +21,9 @@
 #include "runtime/nodes/visits.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/threads.h"
+#include "runtime/profile/cpu_samples.h"
 #include "runtime/profile/report.h"
+#include "runtime/profile/traffic.h"
 #include "runtime/services.h"
 
 namespace toy {
@@ -83,8 +85,17 @@ Activity activityAt(int32_t site, std::string what) {
   return {{program().sites[site].file, program().sites[site].line}, std::move(what)};
 }
 
+bool isLibrarys(const abi::Kernel& kernel) { return kernel.loops == nullptr || *kernel.loops == kNoSite; }
+
+/// A kernel that does the work of several loops is charged to the first.
 Activity activityOf(const abi::Kernel& kernel) {
-  return activityAt(kernel.site, std::string("kernel ") + kernel.name);
+  Activity activity =
+      activityAt(isLibrarys(kernel) ? kernel.site : *kernel.loops, std::string("kernel ") + kernel.name);
+  for (const int32_t* loop = kernel.loops; !isLibrarys(kernel) && *loop != kNoSite; ++loop) {
+    const SourceLine line = activityAt(*loop, {}).place;
+    if (line != activity.place) activity.otherLines.insert(line);
+  }
+  return activity;
 }
 
 std::string describeData(Address address) {
@@ -127,13 +138,13 @@ void record(int32_t locale, uint32_t track, Origin origin, double start, const T
 std::map<const Origin*, Activity> locateActivities(const std::map<Origin, Totals>& totals) {
   std::set<Address> instructions;
   for (const auto& [origin, sum] : totals) instructions.insert(origin.stack.begin(), origin.stack.end());
-  const std::map<Address, SourceLine> lines = findSourceLines(instructions);
+  const std::map<Address, SourceFrame> lines = findSourceFrames(instructions);
   std::map<const Origin*, Activity> activities;
   for (const auto& [origin, sum] : totals) {
     Activity& activity = activities[&origin] = origin.activity;
     const auto frame = std::find_if(origin.stack.begin(), origin.stack.end(),
                                     [&](Address at) { return lines.contains(at); });
-    if (frame != origin.stack.end()) activity.place = lines.at(*frame);
+    if (frame != origin.stack.end()) activity.place = lines.at(*frame).line;
   }
   return activities;
 }
@@ -227,6 +238,7 @@ void startProfile() {
   profile().start = secondsNow();
   profile().isForWholeRun = true;
   recordOnEveryNode(true);
+  if (profile().timelineFile == nullptr && !isLibrary) startCpuSamples();
 }
 
 void reportProfile() {
@@ -235,6 +247,8 @@ void reportProfile() {
   endPhase();
   for (int32_t node = 1; node < nodeCount; ++node) collectRecordsOf(node);
   const std::lock_guard lock(state.mutex);
+  for (const auto& [stack, seconds] : takeCpuSamples())
+    state.totals[{{.what = "code on the CPU"}, stack}].hostSeconds += seconds;
   const std::map<const Origin*, Activity> activities = locateActivities(state.totals);
   if (state.timelineFile == nullptr) {
     std::map<Activity, Totals> rows;
@@ -287,11 +301,21 @@ int32_t profiledSite(Address address) {
   return address < allocation.end ? allocation.site : kNoSite;
 }
 
-KernelTimer profileLaunch(const abi::Kernel& kernel, const Stream& stream) {
+KernelTimer profileLaunch(const abi::Launch& launch, const Stream& stream) {
+  const abi::Kernel& kernel = *launch.kernel;
   lastKernel = &kernel;
-  return [&kernel, &stream](double start, double seconds) {
-    record(stream.gpu().locale(), stream.number(), {activityOf(kernel)}, start,
-           {.launches = 1, .gpuSeconds = seconds});
+  const auto bytes = static_cast<double>(estimateTraffic(launch));
+  const double peak = peakBandwidth(stream.gpu().locale());
+  // A launch in waves moves its data once.
+  const auto& header = *static_cast<const abi::KernelHeader*>(launch.parameters);
+  const Totals totals = {.launches = 1,
+                         .traffic = header.firstThread == 0 ? bytes : 0,
+                         .secondsAtPeak = header.firstThread == 0 && peak > 0 ? bytes / peak : 0};
+  return [&kernel, &stream, totals, stack = isLibrarys(kernel) ? captureCallStack() : CallStack()](
+             double start, double seconds) {
+    Totals timed = totals;
+    timed.gpuSeconds = seconds;
+    record(stream.gpu().locale(), stream.number(), {activityOf(kernel), stack}, start, timed);
   };
 }
 
@@ -299,8 +323,8 @@ void profileCopy(Direction direction, size_t bytes, const Cause& cause, double s
   Totals totals{.copies = 1, .hostSeconds = secondsNow() - start};
   if (direction == Direction::ToDevice) totals.bytesToDevice = static_cast<int64_t>(bytes);
   if (direction == Direction::ToHost) totals.bytesToHost = static_cast<int64_t>(bytes);
-  const Origin origin{activityOf(cause), cause.kind == Cause::Kernel ? CallStack() : captureCallStack()};
-  record(abi::kHostLocale, threadId(), origin, start, totals, bytes);
+  dropCpuSamplesSince(start);
+  record(abi::kHostLocale, threadId(), {activityOf(cause), captureCallStack()}, start, totals, bytes);
 }
 
 void profileFarAccess(Address address, size_t bytes, double start) {
@@ -331,6 +355,8 @@ void profileWait(double start) {
   const Totals totals{.waits = 1, .hostSeconds = secondsNow() - start};
   Activity activity = lastKernel != nullptr ? activityOf(*lastKernel) : Activity{.what = "copies"};
   activity.what.insert(0, "wait for ");
+  activity.otherLines.clear();
+  dropCpuSamplesSince(start);
   record(abi::kHostLocale, threadId(), {activity, captureCallStack()}, start, totals);
 }
 

@@ -23,7 +23,8 @@ void reportProfile();
 void profileAllocation(Span span, int32_t site);
 /// Where the array at `address` was allocated.
 int32_t profiledSite(Address address);
-KernelTimer profileLaunch(const abi::Kernel& kernel, const Stream& stream);
+/// The caller holds the heap's lock.
+KernelTimer profileLaunch(const abi::Launch& launch, const Stream& stream);
 /// These end now.
 void profileCopy(Direction direction, size_t bytes, const Cause& cause, double start);
 void profileWait(double start);

@@ -13,7 +13,7 @@ namespace toy {
 namespace {
 
 /// The first and last are text, and the rest numbers.
-using Row = std::array<std::string, 9>;
+using Row = std::array<std::string, 11>;
 
 std::string fixed(double value, int decimals) {
   std::string text;
@@ -32,15 +32,32 @@ std::string bytesCell(int64_t bytes) {
   return fixed(scaled, 1) + ' ' + *unit + 'B';
 }
 
-std::string placeOf(const Activity& activity) {
-  const auto& [file, line] = activity.place;
-  return file.empty() ? "" : file + ':' + std::to_string(line);
+std::string bandwidthCell(const Totals& totals) {
+  return totals.traffic == 0 || totals.gpuSeconds == 0 ? "-"
+                                                       : fixed(totals.traffic / totals.gpuSeconds / 1e9, 1);
+}
+
+std::string shareCell(const Totals& totals) {
+  if (totals.secondsAtPeak == 0 || totals.gpuSeconds == 0) return "-";
+  return fixed(100 * totals.secondsAtPeak / totals.gpuSeconds, 0) + '%';
+}
+
+std::string placesOf(const std::set<SourceLine>& lines) {
+  std::string text;
+  for (const SourceLine& line : lines) text += (text.empty() ? "" : ", ") + line.text();
+  return text;
+}
+
+std::string describe(const Activity& activity) {
+  return activity.what + (activity.otherLines.empty() ? "" : ", also for " + placesOf(activity.otherLines));
 }
 
 Row rowOf(const std::string& place, const Totals& totals, const std::string& what) {
   return {place,
           countCell(totals.launches),
           millisecondsCell(totals.gpuSeconds),
+          bandwidthCell(totals),
+          shareCell(totals),
           countCell(totals.copies),
           bytesCell(totals.bytesToDevice),
           bytesCell(totals.bytesToHost),
@@ -68,6 +85,8 @@ std::string quoted(std::string_view text) {
 Totals& Totals::operator+=(const Totals& other) {
   launches += other.launches;
   gpuSeconds += other.gpuSeconds;
+  traffic += other.traffic;
+  secondsAtPeak += other.secondsAtPeak;
   copies += other.copies;
   bytesToDevice += other.bytesToDevice;
   bytesToHost += other.bytesToHost;
@@ -77,11 +96,14 @@ Totals& Totals::operator+=(const Totals& other) {
 }
 
 std::string renderTable(const std::map<Activity, Totals>& rows) {
-  std::vector<Row> table = {
-      {"line", "launches", "GPU ms", "copies", "to GPU", "to host", "waits", "host ms", "what"}};
+  std::vector<Row> table = {{"line", "launches", "GPU ms", "GB/s", "of peak", "copies", "to GPU", "to host",
+                             "waits", "host ms", "what"}};
+  std::vector<std::pair<Activity, Totals>> sorted(rows.begin(), rows.end());
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [](const auto& row) { return row.second.gpuSeconds + row.second.hostSeconds; });
   Totals all;
-  for (const auto& [activity, totals] : rows) {
-    table.push_back(rowOf(placeOf(activity), totals, activity.what));
+  for (const auto& [activity, totals] : sorted) {
+    table.push_back(rowOf(activity.place.text(), totals, describe(activity)));
     all += totals;
   }
   table.push_back(rowOf("total", all, ""));
@@ -109,7 +131,8 @@ void Timeline::add(int32_t locale, uint32_t track, const Activity& activity, dou
   locales_.insert(locale);
   events_ += ",\n{\"ph\":\"X\",\"pid\":" + std::to_string(locale + 1) + ",\"tid\":" + std::to_string(track) +
              ",\"ts\":" + fixed(start * 1e6, 3) + ",\"dur\":" + fixed(seconds * 1e6, 3) +
-             ",\"name\":" + quoted(activity.what) + ",\"args\":{\"line\":" + quoted(placeOf(activity)) +
+             ",\"name\":" + quoted(activity.what) + ",\"args\":{\"line\":" + quoted(activity.place.text()) +
+             (activity.otherLines.empty() ? "" : ",\"also\":" + quoted(placesOf(activity.otherLines))) +
              (bytes != 0 ? ",\"bytes\":" + std::to_string(bytes) : "") + "}}";
 }
 

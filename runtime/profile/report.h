@@ -13,6 +13,8 @@ namespace toy {
 struct Activity {
   SourceLine place;
   std::string what;
+  /// Of the other loops that a kernel does the work of.
+  std::set<SourceLine> otherLines = {};
 
   auto operator<=>(const Activity&) const = default;
 };
@@ -20,16 +22,20 @@ struct Activity {
 struct Totals {
   int64_t launches = 0;
   double gpuSeconds = 0;
+  /// The bytes that the kernels moved, and how long their GPU's memory needs for that many.
+  double traffic = 0;
+  double secondsAtPeak = 0;
   int64_t copies = 0;
   int64_t bytesToDevice = 0;
   int64_t bytesToHost = 0;
   int64_t waits = 0;
-  /// In copies and waits.
+  /// In copies, in waits, or in code on the CPU.
   double hostSeconds = 0;
 
   Totals& operator+=(const Totals& other);
 };
 
+/// The costliest first.
 std::string renderTable(const std::map<Activity, Totals>& rows);
 
 /// Builds a file in the Trace Event format, which Perfetto opens.

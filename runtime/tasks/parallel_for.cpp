@@ -11,6 +11,7 @@
 #include "runtime/process/processors.h"
 #include "runtime/process/recovery.h"
 #include "runtime/process/signals.h"
+#include "runtime/profile/call_stack.h"
 #include "runtime/services.h"
 #include "runtime/tasks/tasks.h"
 #include "runtime/tasks/thread_team.h"
@@ -71,6 +72,7 @@ void abi::toy_parallel_for(int64_t iterations, int32_t chunks, void (*body)(void
   TaskContext inherited = currentTask;
   inherited.isInParallelLoop = true;
   inherited.openGroup = nullptr;
+  inherited.origin = originForTask();
   const auto boundary = [&](int64_t chunk) {
     return (iterations / chunks * chunk) + std::min(chunk, iterations % chunks);
   };
@@ -81,6 +83,8 @@ void abi::toy_parallel_for(int64_t iterations, int32_t chunks, void (*body)(void
   runOnTeam(threads, [&](int member, int teamSize) {
     handleFaultsOnThisThread();
     const TaskContext own = std::exchange(currentTask, inherited);
+    // The first member is this thread, which has those calls on its stack.
+    if (member == 0) currentTask.origin = own.origin;
     runUntilFailure([&] {
       for (int32_t chunk = member; chunk < chunks; chunk += teamSize) {
         earlierChunks = std::span(hasEnded).first(chunk);

@@ -18,6 +18,7 @@
 #include "runtime/process/program.h"
 #include "runtime/process/recovery.h"
 #include "runtime/process/signals.h"
+#include "runtime/profile/call_stack.h"
 #include "runtime/services.h"
 #include "runtime/tasks/thread_team.h"
 
@@ -244,7 +245,8 @@ void abi::toy_spawn(TaskGroup* group, void (*body)(void*), const void* context, 
                                .context = {bytes, bytes + contextBytes},
                                .inherited = {.locale = currentTask.locale,
                                              .syncGroup = currentTask.syncGroup,
-                                             .recovery = currentTask.recovery}});
+                                             .recovery = currentTask.recovery,
+                                             .origin = originForTask()}});
 }
 
 int64_t toy_running_tasks() { return activeThreadCount() - (nodeCount > 1 ? 1 : 0); }

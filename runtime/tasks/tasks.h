@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <vector>
 
 #include "runtime/abi.h"
 #include "runtime/process/program.h"
@@ -19,6 +20,8 @@ struct TaskContext {
   bool isSerial = false;
   /// In a library: of the call that the task serves.
   Recovery* recovery = nullptr;
+  /// The calls that started it, from `originForTask`.
+  const std::vector<uintptr_t>* origin = nullptr;
   /// The innermost of the groups that this thread has begun and not ended. It is not inherited.
   abi::TaskGroup* openGroup = nullptr;
 };

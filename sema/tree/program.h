@@ -3,6 +3,7 @@
 #include <llvm/ADT/DenseMap.h>
 
 #include <deque>
+#include <map>
 #include <memory>
 
 #include "sema/tree/nodes.h"
@@ -12,9 +13,13 @@ namespace toyc::sema::tree {
 /// What one use or declaration of a name means, in one instantiation.
 struct Reference {
   Span use;
-  Span definition;
-  /// As it would be declared: `const n: int(64)`, `proc f(x: real(64)): bool`.
-  std::string description;
+  Span definition = {};
+  /// As it would be declared, such as `const n: int(64)`. Empty for a proc, whose declaration says it.
+  std::string description = {};
+  /// Of its value, or of the call's result; may be null.
+  const ir::Type* type = nullptr;
+  /// Each member's name has an entry with only this: the type that it was sought in.
+  const ir::Type* receiver = nullptr;
 };
 
 struct Function {
@@ -56,6 +61,9 @@ class Program {
   /// For the program's own files, and only if `Input::keepsReferences`. A name that stands in a type, or
   /// whose value is a param, has one although it leaves no node.
   std::vector<Reference> references;
+
+  /// The names of each enum's constants, for a debugger.
+  std::map<const ir::Type*, std::vector<std::string_view>> enumerators;
 
   /// Makes this and its `output` empty again.
   void clear() {

@@ -1,10 +1,10 @@
-"""What -g gives to gdb and to NVIDIA's tools."""
+"""What -g gives to a failure's message, to gdb and to NVIDIA's tools; and the check of races."""
 
 import re
 import shutil
 import unittest
 
-from support import TOYC, FolderTest, needs_toolkit
+from support import TOYC, FolderTest, needs_toolkit, run, toyc_on
 
 PROGRAM = """\
 config const limit = 3;
@@ -32,6 +32,83 @@ proc main() {
 }
 """
 
+VALUES = """\
+enum color { red, green }
+class Shape { var name: string; var next: owned Shape?; proc area(): real do return 0; }
+class Square: Shape { var side: real; override proc area(): real { if side > 0 then halt("flat"); return 0; } }
+record entry { var tint: color; var tags: [1..2] string; }
+proc main() {
+  const shape: owned Shape = new Square("é", nil, 1.5), empty = "";
+  var Grid: [1..2, 3..5] int;
+  on here.gpus[0] do forall (i, j) in Grid.domain do Grid[i, j] = 10 * i + j;
+  ref Ends = Grid[.., 3..5 by 2];
+  var note = new entry(color.green, ["a", "b"]);
+  writeln(shape.area(), empty, Ends, note);
+}
+"""
+
+CALLERS = """\
+config const place = "";
+proc check(k: int) { if k == 700 then halt("at ", k); }
+proc descend(depth: int, k: int) { if depth == 0 then check(k); else descend(depth - 1, k); }
+proc sweep() {
+  if place == "recursion" then descend(50, 700);
+  if place == "threads" then forall k in 1..700 do
+    check(k);
+  if place == "task" then sync begin
+    check(700);
+  if place == "kernel" then on here.gpus[0] do forall (i, j) in {5..9, 690..710} do
+    check(i + j);
+}
+sweep();
+"""
+
+RACES = """\
+use GPU;
+config const kind = "";
+class Counter { var count: int; }
+record pair { var left, right: int; }
+proc bump(ref x: int) { x += 1; }
+on here.gpus[0] {
+  var A: [-3..300] int, Pairs: [0..1, 0..1] pair, total = 0, lock: atomic bool;
+  const counter = new Counter(), Index = [i in 0..255] i / 200;
+  select kind {
+    when "callee" do forall i in Index do
+      bump(A[i - 2]);
+    when "field" do forall i in Index do if i == 1 then counter.count += 1;
+    when "record" do forall (i, k) in zip(Index, 1..) do Pairs[1, i].right = k;
+    when "variable" do forall i in Index with (ref total) do if i == 1 then total += i;
+    when "barrier" do @gpu.blockSize(64) foreach i in 0..255 {
+      var Tile = createSharedArray(int, 64);
+      Tile[i % 64] = i;
+      A[i] = Tile[63 - i % 64];
+    }
+    otherwise {
+      forall i in Index do A[i] = 7;
+      forall i in 0..3 do if i % 2 == 0 then Pairs[i / 2, 0].left += 1; else Pairs[i / 2, 0].right += 1;
+      forall i in 0..255 with (+ reduce total) {
+        var Own: [0..3] int, Scratch: [0..Index.size] int;
+        const made = new Counter();
+        bump(Own[i % 4]); bump(Scratch[1]); bump(made.count); bump(A[i]);
+        total += Own[0] + Scratch[1] + made.count;
+      }
+      @gpu.blockSize(64) foreach i in 0..255 {
+        var Tile = createSharedArray(int, 64);
+        Tile[i % 64] = i;
+        syncThreads();
+        A[i] = Tile[63 - i % 64];
+      }
+      forall 1..8 {
+        while lock.testAndSet() { }
+        counter.count += 1;
+        lock.clear();
+      }
+      writeln(total, " ", A[0], " ", counter.count);
+    }
+  }
+}
+"""
+
 
 class Debugging(FolderTest):
     def setUp(self):
@@ -40,9 +117,7 @@ class Debugging(FolderTest):
 
     def gdb(self, *commands):
         self.succeed(TOYC, "-g", "my café.toy", "-o", "program")
-        # The runtime learns by page faults which memory the host uses.
-        script = ["handle SIGSEGV nostop noprint pass", *commands]
-        return self.succeed("gdb", "-nx", "-batch", *(f"-ex={command}" for command in script), "./program")
+        return self.succeed("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands), "./program")
 
     @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
     def test_gdb_steps_through_lines(self):
@@ -56,6 +131,44 @@ class Debugging(FolderTest):
         output = self.gdb("break 'my café.toy':7", "run", "continue", *names)
         values = re.findall(r"^\$\d+ = (.*)", output, re.MULTILINE)
         self.assertEqual(values, ["2", "20", "10", "3", "{x = 1.5, y = -2}", "true"])
+
+    @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
+    def test_toyc_debug_stops_at_a_halt_and_shows_values(self):
+        names = ["shape", "empty", "Grid", "Ends", "note", "$at(Grid, 2, 4)", "$at(shape).side"]
+        script = self.write("script", "\n".join(
+            ["break Square.area", "run", "continue", "up", *(f"print {name}" for name in names), "kill", ""]))
+        with script.open() as commands:
+            output = toyc_on(VALUES, "debug", stdin=commands, env={"LC_ALL": "C.UTF-8"}).stdout
+        self.assertRegex(output, r"(?s)Breakpoint 1, Square.area .*SIGTRAP.* in Square.area .* at example.toy:3\n")
+        self.assertEqual(re.findall(r"\$\d+ = (.*)", output), [
+            'Square = {name = "é", next = nil, side = 1.5}', '""', "[1..2, 3..5] = {13, 14, 15, 23, 24, 25}",
+            "[1..2, 3..5 by 2] = {13, 15, 23, 25}", '{tint = green, tags = {"a", "b"}}', "24", "1.5"])
+
+    def test_failures_name_their_callers(self):
+        self.write("p.toy", CALLERS)
+        self.succeed(TOYC, "-g", "p.toy")
+        expected = {
+            "recursion": ["3: note: 'check' is called here", "3: note: 'descend' is called here, 50 times over",
+                          "5: note: 'descend' is called here"],
+            "threads": ["7: note: 'check' is called here", "6: note: it is reached from here"],
+            "task": ["9: note: 'check' is called here", "8: note: it is reached from here"],
+            "kernel": ["11: note: 'check' is called here", "10: note: in the iteration of this loop where i = 5, j = 695"]}
+        for place, notes in expected.items():
+            lines = ["2: error: halt reached - at 700", *notes, "13: note: 'sweep' is called here"]
+            done = run("./p", f"--place={place}", cwd=self.folder)
+            self.assertEqual((done.returncode, done.stderr), (1, "".join(f"p.toy:{line}\n" for line in lines)))
+
+    def test_races_are_found_and_nothing_else(self):
+        self.write("p.toy", RACES)
+        self.succeed(TOYC, "--check-races", "p.toy")
+        self.assertEqual(self.succeed("./p"), "576 63 8\n")
+        expected = {"callee": (5, "reads A[-2]", "writes", 5), "field": (12, "reads counter.count", "writes", 12),
+                    "record": (13, "writes Pairs[1, 0].right", "writes", 13), "variable": (14, "reads total", "writes", 14),
+                    "barrier": (17, "writes Tile[32]", "reads", 18)}
+        for kind, (line, use, other, other_line) in expected.items():
+            done = run("./p", f"--kind={kind}", cwd=self.folder)
+            self.assertEqual(done.stderr.splitlines()[0], f"p.toy:{line}: error: data race: this {use}, "
+                             f"which another iteration {other} at p.toy:{other_line}")
 
     @needs_toolkit
     def test_ptx_names_the_proc_and_the_lines(self):

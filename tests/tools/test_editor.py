@@ -1,6 +1,7 @@
 """The language server and the syntax file, as a real client sees them."""
 
 import json
+from urllib.parse import unquote
 
 from support import ROOT, TOYC, FolderTest
 
@@ -15,27 +16,158 @@ on here.gpus[0] do foreach i in A.domain do A[i] = getpid();
 writeln("é😀", twice(count))
 """
 
+MAIN = """\
+use Cells, Solver;
+import Cells.{energyOf};
+config const n = 8;
+on here.gpus[0] {
+  var U: [1..n] Cell = new Cell(mass = 1.0);
+  advance(U, dt = 0.5); // advance the mass
+  writeln(energyOf(U[1]), " advance ", U.size);
+}
+const limiter: owned Limiter = new Minmod();
+writeln(limiter.apply(1.0));
+"""
 
-class Editor(FolderTest):
-    def test_session(self):
-        source = self.write("my program.toy", PROGRAM)
+SOLVER = """\
+use Cells;
+// Moves the cells on.
+proc advance(ref Grid: [] Cell, dt: real) {
+  var total = 0.0;
+  forall cell in Grid with (+ reduce total) {
+    cell.mass += dt;
+    total += cell.mass;
+  }
+}
+proc neverCalled(Grid: [] Cell, other) {
+  advance(Grid, 1.0);
+  return Grid[1].mass + other.size;
+}
+"""
+
+CELLS = """\
+record Cell {
+  var mass: real;
+  var size: int;
+  proc density() do return mass / size;
+}
+proc energyOf(cell: Cell) do return cell.mass;
+class Limiter { proc apply(x: real): real do return x; }
+class Minmod: Limiter { override proc apply(x: real): real do return min(x, 0.5); }
+"""
+
+CHECK = "use Cells, Solver;\nvar Few: [1..2] Cell;\nadvance(Few, 0.1);\n"
+FILES = {"main.toy": MAIN, "Solver.toy": SOLVER, "lib/Cells.chpl": CELLS, "tests/check.toy": CHECK}
+
+
+def ask(method, place, **extra):
+    return ["ask", method if "/" in method else f"textDocument/{method}", place, extra]
+
+
+def labels(completions):
+    return [item["label"] for item in completions["items"]]
+
+
+def codes(diagnostics):
+    return [(item["range"]["start"]["line"] + 1, item["code"]) for item in diagnostics]
+
+
+class Session(FolderTest):
+    maxDiff = None
+
+    def session(self, *steps):
+        """What the steps saw, but for those that only open or edit."""
         seen = json.loads(self.succeed(
             "nvim", "--headless", "--clean", "-n", "--cmd", "lua vim.opt.runtimepath:append(vim.env.PLUGIN)",
-            "-c", "lua dofile(vim.env.SESSION)", source,
+            "-c", "lua dofile(vim.env.SESSION)",
             env={"TOYC": str(TOYC), "PLUGIN": str(ROOT / "editors/vim"), "XDG_CACHE_HOME": str(self.folder),
-                 "SESSION": str(ROOT / "tests/tools/editor_session.lua")}))
+                 "SESSION": str(ROOT / "tests/tools/editor_session.lua"), "STEPS": json.dumps(steps)}))
         self.assertIsNone(seen.get("error"))
-        self.assertEqual(seen["before"], [[7, len(PROGRAM.splitlines()[7].encode()), "syntax"]])
-        self.assertEqual(seen["after"], [[6, 19, "gpu-fallback"]])
-        notes = [note["location"] for note in seen["published"][0]["relatedInformation"]]
-        self.assertEqual({note["uri"] for note in notes}, {source.as_uri()})
-        self.assertIn(6, [note["range"]["start"]["line"] for note in notes])
-        self.assertEqual([(place["uri"], place["range"]["start"]) for place in seen["definition"]],
-                         [(source.as_uri(), {"line": 2, "character": 5})])
-        self.assertIn("const count: int", seen["hover"]["contents"]["value"])
-        self.assertEqual([symbol["name"] for symbol in seen["symbols"]], ["count", "Pair", "twice", "getpid", "A"])
-        hints = {hint["position"]["line"]: hint["label"] for hint in seen["hints"]}
-        self.assertEqual(hints[5], "GPU")
-        self.assertRegex(hints[6], "^CPU: .*getpid")
-        self.assertEqual(seen["highlight"], "toyStorage")
         self.assertEqual(seen["status"], 0)
+        self.highlight = seen["results"][0]
+        return [result for step, result in zip(steps, seen["results"], strict=True) if step[0] not in ("open", "replace")]
+
+    def places(self, locations):
+        return sorted(f"{unquote(each['uri']).removeprefix(f'file://{self.folder}/')}:{each['range']['start']['line'] + 1}"
+                      for each in locations)
+
+
+class OneFile(Session):
+    def test_session(self):
+        name = "my program.toy"
+        self.write(name, PROGRAM)
+        before, _, _, after, definition, hover, symbols, hints = self.session(
+            ["open", name], ["diagnostics", name, ["syntax"]], ask("codeAction", "|const"), ["apply"],
+            ["diagnostics", name, ["gpu-fallback"]], ask("definition", ", |twice"), ask("hover", "twice(c|ount)"),
+            ask("documentSymbol", "|const"), ask("inlayHint", "|const"))
+        self.assertEqual(before[0]["range"]["start"], {"line": 7, "character": len(PROGRAM.splitlines()[7]) + 1})
+        self.assertEqual(codes(after), [(7, "gpu-fallback")])
+        self.assertIn(f"{name}:7", self.places(note["location"] for note in after[0]["relatedInformation"]))
+        self.assertEqual(self.places(definition), [f"{name}:3"])
+        self.assertIn("const count: int", hover["contents"]["value"])
+        self.assertEqual([symbol["name"] for symbol in symbols], ["count", "Pair", "twice", "getpid", "A"])
+        by_line = {hint["position"]["line"]: hint["label"] for hint in hints}
+        self.assertEqual(by_line[5], "GPU")
+        self.assertRegex(by_line[6], "^CPU: .*getpid")
+        self.assertEqual(self.highlight, "toyStorage")
+
+
+class SeveralFiles(Session):
+    def setUp(self):
+        super().setUp()
+        for name, text in FILES.items():
+            self.write(name, text)
+        self.write("tests/check.compopts", "-M ..\n")
+
+    def test_a_module_is_analysed_within_its_program(self):
+        hints, hover, definition, typo, fixed, caller = self.session(
+            ["open", "Solver.toy"], ask("inlayHint", "|use"), ask("hover", "in Gr|id"), ask("definition", "cell.m|ass +="),
+            ["replace", "+= dt", "+= dtt"], ["diagnostics", "Solver.toy", ["unknown-name"]],
+            ["replace", "dt: real", "dtt: real"], ["diagnostics", "Solver.toy", []],
+            ["diagnostics", "main.toy", ["no-matching-call"]])
+        self.assertEqual([(hint["position"]["line"] + 1, hint["label"]) for hint in hints], [(5, "GPU")])
+        self.assertRegex(hover["contents"]["value"], r"Grid: \[domain\(1.*\] Cell")
+        self.assertEqual(self.places(definition), ["lib/Cells.chpl:2"])
+        self.assertEqual((codes(typo), codes(fixed), codes(caller)), ([(6, "unknown-name")], [], [(6, "no-matching-call")]))
+
+    def test_answers_while_the_syntax_is_wrong(self):
+        self.write("Solver.toy", SOLVER.replace("    total +=", "    cell.\n    if (advance(Grid, {\n    total +="))
+        outline, members, signature, names, hover, references, symbols, modules = self.session(
+            ["open", "Solver.toy"], ask("documentSymbol", "|use"),
+            ["replace", "    cell.mass +=", "    Grid[1].;\n    to\n    cell.mass +="],
+            ask("completion", "Grid[1].|;"), ask("signatureHelp", "if (advance(Grid, |"), ask("completion", "    to|"),
+            ask("hover", "+= d|t"), ask("references", "proc adv|ance", context={"includeDeclaration": False}),
+            ask("workspace/symbol", "|use", query="dnsty"), ask("completion", "use |"))
+        self.assertEqual([symbol["name"] for symbol in outline], ["advance", "neverCalled"])
+        self.assertEqual(labels(members), ["mass", "size", "density"])
+        self.assertEqual(signature["activeParameter"], 1)
+        self.assertEqual([(each["label"], each["documentation"]) for each in signature["signatures"]],
+                         [("advance(ref Grid: [] Cell, dt: real)", "Moves the cells on.")])
+        self.assertEqual(labels(names)[0], "total")
+        self.assertIn("dt: real", hover["contents"]["value"])
+        self.assertLessEqual({"Solver.toy:10", "Solver.toy:15", "main.toy:6"}, set(self.places(references)))
+        self.assertEqual([(each["name"], each["containerName"]) for each in symbols], [("density", "Cell")])
+        self.assertLessEqual({"Cells", "Math"}, set(labels(modules)))
+
+    def test_rename_reaches_every_program_and_nothing_else(self):
+        renames = [("  adv|ance(U", "evolve"), ("(m|ass =", "weight"), ("d|t =", "step"), ("limiter.ap|ply", "limit"),
+                   ("{ener|gyOf", "energy")]
+        for place, name in renames:
+            with self.subTest(name):
+                old = place.replace("|", "").strip(" ({=U").split(".")[-1]
+                _, texts = self.session(["open", "main.toy"], ask("rename", place, newName=name), ["apply"])
+                expected = {path: text.replace(old, name) for path, text in FILES.items() if old in text}
+                expected["main.toy"] = (expected["main.toy"].replace("// evolve the", "// advance the")
+                                        .replace("the weight", "the mass").replace('" evolve "', '" advance "'))
+                self.assertEqual(texts, expected)
+
+    def test_rename_refuses_what_could_change_the_meaning(self):
+        refusals = self.session(
+            ["open", "lib/Cells.chpl"], ask("rename", "var s|ize", newName="extent"),
+            ask("rename", "var m|ass", newName="density"), ask("rename", "m|in(x", newName="least"),
+            ask("rename", "var m|ass", newName="forall"), ask("rename", "override proc apply(|x", newName="min"))
+        self.assertEqual([each["error"] for each in refusals], [
+            "'size' at Solver.toy:12 can also mean something else",
+            "'density' would clash with another of that name, at Cells.chpl:4",
+            "'min' belongs to the standard library", "'forall' cannot be a name",
+            "'min' would clash with another of that name, at Cells.chpl:8"])

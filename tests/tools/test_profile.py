@@ -35,6 +35,23 @@ on here.gpus[0] {
 }
 """
 
+COSTS = """use Math, Sort, Time;
+proc spin() {
+  var watch: stopwatch, x = 1.0;
+  watch.start();
+  while watch.elapsed() < 0.3 do for 1..100_000 do x = sqrt(x + 2);
+  return x;
+}
+on here.gpus[0] {
+  var A, B: [1..20_000] real;
+  forall i in A.domain do A[i] = sin(i);
+  forall i in A.domain do
+    B[i] = A[i] * 2;
+  sort(B);
+  writeln(A[1] < B[20_000], spin());
+}
+"""
+
 
 class ProfileTest(FolderTest):
     def test_table_names_the_line_of_each_access(self):
@@ -45,6 +62,17 @@ class ProfileTest(FolderTest):
         self.assertEqual(sum(map(int, re.findall(r"^p.toy:5 +(\d+) ", done.stderr, re.M))), 3)
         self.assertRegex(done.stderr, r"p.toy:6 .* 12.3 kB .* host reads array 'A'\n")
         self.assertEqual(sum(map(int, re.findall(r"p.toy:6 .* (\d+) +[0-9.]+  wait for ", done.stderr))), 3)
+
+    def test_table_charges_the_users_lines_in_order_of_cost(self):
+        self.write("p.toy", COSTS)
+        table = run(TOYC, "run", "--profile", "p.toy", cwd=self.folder).stderr
+        self.assertRegex(table, r"p.toy:10 +1 +[0-9.]+ +[0-9.]+ .* kernel \w+, also for p.toy:11\n")
+        self.assertRegex(table, r"p.toy:13 .*  kernel \w+\n")
+        self.assertRegex(table, r"p.toy:5 .*  code on the CPU\n")
+        self.assertNotIn("modules", table)
+        rows = [row.split("  kernel")[0] for row in table.splitlines()[1:-1]]
+        costs = [sum(map(float, re.findall(r"\d+\.\d{3}\b", row))) for row in rows]
+        self.assertEqual(costs, sorted(costs, reverse=True))
 
     def test_timeline_is_json_whatever_the_file_is_called(self):
         name = 'a "b\\.toy'

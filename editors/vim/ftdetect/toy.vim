@@ -1,1 +1,1 @@
-autocmd BufNewFile,BufRead *.toy setfiletype toy
+autocmd BufNewFile,BufRead *.toy,*.chpl setfiletype toy

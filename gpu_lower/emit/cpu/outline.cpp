@@ -23,7 +23,10 @@ Closure outline(Builder& build, const Function& owner, const Block& body,
     record->fields.push_back({variable->name, fields.back()->type});
   }
 
-  Function* function = program.makeFunction(owner.name, build.types.voidType(), build.span);
+  // No proc is so named, which keeps it apart from its owner in a debugger and among a failure's callers.
+  const bool isProc = !owner.name.empty() && owner.name.find(' ') == std::string::npos;
+  Function* function = program.makeFunction(isProc ? "parallel code of " + owner.name : owner.name,
+                                            build.types.voidType(), build.span);
   function->isLibrary = owner.isLibrary;
   program.functions.push_back(function);
   Variable* context = program.makeVariable({}, record);

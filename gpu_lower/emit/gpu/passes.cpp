@@ -4,6 +4,7 @@
 
 #include "gpu_lower/capture/captures.h"
 #include "gpu_lower/capture/device_code.h"
+#include "gpu_lower/capture/failure_notes.h"
 #include "gpu_lower/capture/locales.h"
 #include "gpu_lower/emit/countable.h"
 #include "gpu_lower/emit/gpu/cpu_fallback.h"
@@ -69,6 +70,7 @@ class Offloader {
  public:
   explicit Offloader(PassRunner& runner)
       : program_(runner.program),
+        sources_(runner.sources),
         options_(runner.options),
         deviceCode_(runner.program, effects_),
         choices_(runner),
@@ -85,7 +87,7 @@ class Offloader {
       forEachStmt(function->body, [&](Stmt& stmt) {
         // A copy is the runtime's, which moves it in bulk.
         if (stmt.kind == StmtKind::Parallel && stmt.loop->offloads && stmt.loop->origin != LoopOrigin::Copy) {
-          copies_[&stmt] = deviceCode_.copyLoop(stmt);
+          copies_[&stmt] = deviceCode_.copyLoop(forDebugging(stmt));
           if (options_.cpuFallback && !stmt.loop->isGpuOnly && canCpuStandIn(program_, stmt, effects_))
             fallbacks_.insert(&stmt);
         }
@@ -97,6 +99,11 @@ class Offloader {
   }
 
  private:
+  Stmt& forDebugging(Stmt& parallel) {
+    if (!options_.debugInfo && !options_.checksRaces) return parallel;
+    return *withFailureNotes(program_, sources_, effects_, parallel, options_.checksRaces);
+  }
+
   void replaceLoops(const Function& function, Block& block) {
     Block result;
     for (Stmt* stmt : block) {
@@ -221,6 +228,7 @@ class Offloader {
   }
 
   Program& program_;
+  const Sources& sources_;
   const Options& options_;
   EffectAnalysis effects_;
   DeviceCode deviceCode_;

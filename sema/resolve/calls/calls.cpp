@@ -13,6 +13,7 @@
 #include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/formats.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
 #include "sema/resolve/interface/ownership.h"
@@ -224,15 +225,14 @@ Value callNamed(Context& context, const Value& procs, Arguments arguments, bool 
     if (const std::optional<Value> result = callIndirectly(context, levels, call)) return *result;
   }
   const Candidate candidate = chosen ? std::move(*chosen) : requireOverload(context, levels, call);
-  if (context.input.keepsReferences && !context.sources.isLibrary(procs.span)) {
-    const ast::ProcDecl& declaration = *candidate.proc->declaration;
-    const Span head = {declaration.span.file, declaration.span.begin,
-                       declaration.body != nullptr ? declaration.body->span.begin : declaration.span.end};
-    context.resolved.references.push_back(
-        {procs.span, declaration.nameSpan, std::string(context.sources.text(head))});
-  }
+  const bool isIndexed = context.input.keepsReferences && !context.sources.isLibrary(procs.span);
+  std::vector<tree::Reference>& references = context.resolved.references;
+  const size_t entry = references.size();
+  if (isIndexed) references.push_back({procs.span, candidate.proc->declaration->nameSpan});
+  checkFormat(context, *candidate.proc, call);
   if (const std::optional<Value> written = writeSequences(context, candidate, call)) return *written;
   Value result = emitCall(context, candidate, call);
+  if (isIndexed) references[entry].type = result.type;
   if (procs.name == "gpus" && context.sources.isLibrary(candidate.proc->declaration->span))
     result.locale = ir::LocaleKind::Gpu;
   return result;

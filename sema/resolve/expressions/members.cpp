@@ -12,6 +12,7 @@
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/unknown_names.h"
 
 namespace toyc::sema {
 namespace {
@@ -170,8 +171,7 @@ bool namesType(Context& context, const Type* type, Name name) {
 [[noreturn]] void reportMissing(Context& context, const Value& object, Name name, Span span) {
   std::vector<Name> known;
   if (context.silence == 0) collectMemberNames(context, object, known);
-  fail(context, code::kUnknownMember, span, concat(describe(object), " has no member '", name, "'"),
-       suggestion(name, known));
+  failForUnknownMember(context, object, name, span, known);
 }
 
 }  // namespace
@@ -199,6 +199,8 @@ bool hasOwnMember(Context& context, const Value& object, Name name) {
 
 Value memberOf(Context& context, const Value& object, Name name, Span span) {
   if (object.is(ValueKind::Module)) return lookUpIn(context, object.module, name, span);
+  if (context.input.keepsReferences && !context.sources.isLibrary(span))
+    context.resolved.references.push_back({.use = span, .receiver = object.type});
   if (name == "type" && object.is(ValueKind::Pack) && std::ranges::none_of(object.items, &Value::isType))
     return Value::of(typeOfReferents(context, object));
   if (name == "type") return typeOf(context, object);

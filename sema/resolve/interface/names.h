@@ -34,6 +34,8 @@ Value findName(Context& context, Name name, Span span);
 Value lookUp(Context& context, Name name, Span span);
 /// The meaning of `module.name`.
 Value lookUpIn(Context& context, Module* module, Name name, Span span);
+/// Whether `use module` makes this name visible.
+bool showsName(Context& context, Module* module, Name name);
 /// The procs with this name that a scope sees: one list for each level, nearest first.
 std::vector<Procs> visibleProcs(Context& context, Scope* scope, Name name);
 /// "did you mean...?", or empty if no name is close.

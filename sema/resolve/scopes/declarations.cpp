@@ -179,6 +179,7 @@ void defineEnum(Context& context, Scope* scope, const ast::Enum& declaration) {
                                        : value);
     }
     enumeration.values[i] = next;
+    context.resolved.enumerators[type].push_back(enumerator.name);
     define(context, context.frame->scope, enumerator.name, enumerator.span,
            Value::param(context.build().constant(static_cast<int64_t>(i), type)));
     if (next) next = static_cast<int64_t>(static_cast<uint64_t>(*next) + 1);

@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallPtrSet.h>
-#include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
 #include <cctype>
@@ -16,6 +15,7 @@
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/types.h"
+#include "sema/resolve/interface/unknown_names.h"
 
 namespace toyc::sema {
 namespace {
@@ -117,10 +117,7 @@ Value followPath(Context& context, Scope* scope, const ast::UseClause& clause, s
                                                            : loadModule(context, name)) {
         value = {.kind = ValueKind::Module, .module = module};
       } else {
-        fail(context, code::kUnknownModule, clause.span, concat("cannot find the module '", name, "'"),
-             concat("toyc looks for ", name, ".toy or ", name,
-                    ".chpl beside the program, in each -M folder and in its library; a standard module of "
-                    "Chapel that is not there is not supported"));
+        failForUnknownModule(context, name, clause.span);
       }
     }
   }
@@ -419,24 +416,14 @@ Value lookUp(Context& context, Name name, Span span) {
       }
     }
   }
-  Diagnostic diagnostic{.code = &code::kUnknownName,
-                        .span = span,
-                        .message = concat("'", name, "' is not declared"),
-                        .help = suggestion(name, known)};
-  if (const size_t quote = diagnostic.help.find('\''); quote != std::string::npos) {
-    diagnostic.fixes.push_back(
-        {span, diagnostic.help.substr(quote + 1, diagnostic.help.rfind('\'') - quote - 1)});
-  }
-  for (const Name library :
-       {"Math", "Time", "GPU", "GpuDiagnostics", "IO", "CTypes", "BitOps", "Random", "List", "Map", "Sort"}) {
-    const Module* module = context.silence == 0 ? loadLibraryModule(context, library) : nullptr;
-    if (module != nullptr && module->scope->symbols.contains(name)) {
-      diagnostic.help = concat("'", name, "' is in the module ", library, ": add 'use ", library, ";'");
-      diagnostic.fixes.clear();
-      break;
-    }
-  }
-  fail(context, std::move(diagnostic));
+  failForUnknownName(context, name, span, known);
+}
+
+bool showsName(Context& context, Module* module, Name name) {
+  Symbols found;
+  Visited visited;
+  searchModule(context, module, name, visited, found);
+  return !found.empty();
 }
 
 Value lookUpIn(Context& context, Module* module, Name name, Span span) {
@@ -504,20 +491,6 @@ std::vector<Procs> procsForCall(Context& context, Scope* scope, Name name) {
   return levels;
 }
 
-std::string suggestion(Name name, const std::vector<Name>& known) {
-  Name best;
-  size_t least = std::min(name.size() / 3 + 2, name.size());
-  for (const Name candidate : known) {
-    if (candidate.starts_with('_') || candidate == name) continue;
-    const size_t distance = llvm::StringRef(name).edit_distance_insensitive(candidate);
-    if (distance < least || (distance == least && !best.empty() && candidate < best)) {
-      least = distance;
-      best = candidate;
-    }
-  }
-  return best.empty() ? "" : concat("did you mean '", best, "'?");
-}
-
 void addToIndex(Context& context, Span use, Span definition, Name name, Intent intent, const Value& value) {
   if (!context.input.keepsReferences || context.sources.isLibrary(use)) return;
   std::string description = describe(value);
@@ -528,7 +501,7 @@ void addToIndex(Context& context, Span use, Span definition, Name name, Intent i
     description = value.isParam ? concat("param ", name, ": ", value.type, " = ", spell(context, value))
                                 : concat(keyword, name, ": ", value.type);
   }
-  context.resolved.references.push_back({use, definition, std::move(description)});
+  context.resolved.references.push_back({use, definition, std::move(description), value.type});
 }
 
 }  // namespace toyc::sema

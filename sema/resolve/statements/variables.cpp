@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/one_line.h"
 #include "frontend/walk.h"
 #include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/arrays.h"
@@ -93,9 +94,10 @@ const ir::Expr* configValue(Context& context, const ast::Pattern& pattern, const
     probe(context, [&] { type = Value::of(storedType(context, analyze(context, *initializer), type)); });
   }
   const ir::Expr* id = build.constant(std::ssize(context.program.configs), context.types.integer(32));
+  std::string shown = type.type->name;
+  if (initializer != nullptr) shown += concat(" = ", onOneLine(context.sources.text(initializer->span)));
   context.program.configs.push_back({std::string(context.frame->scope->module->declaration->name),
-                                     std::string(pattern.name), type.type->name,
-                                     type.type->is(TypeKind::Bool)});
+                                     std::string(pattern.name), shown, type.type->is(TypeKind::Bool)});
   const ir::Expr* result = build.local(type.type);
   const auto parse = [&] {
     const Value text = temporary(

@@ -1,0 +1,143 @@
+#include "driver/lsp/analyzer.h"
+
+#include <chrono>
+
+#include "sema/input.h"
+
+namespace toyc::driver {
+namespace {
+
+constexpr std::chrono::milliseconds kUnnoticedWait(30);
+
+}  // namespace
+
+Analyzer::Analyzer(const Installation& installation, Workspace& workspace, Invocation flags,
+                   Listener listener)
+    : installation_(installation),
+      workspace_(workspace),
+      flags_(std::move(flags)),
+      listener_(std::move(listener)),
+      thread_(std::optional(sema::kStackBytes), [this] { work(); }) {}
+
+Analyzer::~Analyzer() {
+  std::unique_lock lock(mutex_);
+  isStopping_ = true;
+  changed_.notify_all();
+  lock.unlock();
+  thread_.join();
+}
+
+void Analyzer::refresh(const Path& file) {
+  const std::lock_guard lock(mutex_);
+  ++version_;
+  if (!file.empty()) focus_ = file;
+  changed_.notify_all();
+}
+
+std::vector<Analyzer::Program> Analyzer::programsOf(const Path& file, Patience patience) {
+  std::unique_lock lock(mutex_);
+  if (!plan_.contains(file)) {
+    guest_ = focus_ = file;
+    ++version_;
+    changed_.notify_all();
+  }
+  const auto known = [&] {
+    std::vector<Program> programs;
+    const auto planned = plan_.find(file);
+    for (size_t i = 0; planned != plan_.end() && i < planned->second.size(); ++i) {
+      const auto found = programs_.find(planned->second[i].main());
+      if (found != programs_.end() && found->second.latest->idOf(file) != 0)
+        programs.push_back(found->second);
+    }
+    return programs;
+  };
+  const auto isReady = [&] {
+    if (finished_ == version_) return true;
+    const auto planned = plan_.find(file);
+    return planned_ == version_ && planned != plan_.end() && !planned->second.empty() &&
+           llvm::all_of(llvm::ArrayRef(planned->second).take_front(patience == Patience::All ? SIZE_MAX : 1),
+                        [&](const ProgramSources& sources) { return isCurrent(sources); });
+  };
+  if (patience == Patience::Brief && !known().empty()) {
+    changed_.wait_for(lock, kUnnoticedWait, isReady);
+  }
+  if (patience != Patience::Brief || known().empty()) changed_.wait(lock, isReady);
+  return known();
+}
+
+bool Analyzer::isCurrent(const ProgramSources& sources) const {
+  const auto found = programs_.find(sources.main());
+  return found != programs_.end() && found->second.latest->program() == sources;
+}
+
+void Analyzer::work() {
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, [&] { return isStopping_ || finished_ != version_; }), !isStopping_) {
+    const uint64_t version = version_;
+    const Path focus = focus_;
+    std::set<Path> files = workspace_.openFiles();
+    if (!guest_.empty()) files.insert(guest_);
+    lock.unlock();
+    update(version, files, focus);
+    lock.lock();
+    finished_ = version;
+    changed_.notify_all();
+  }
+}
+
+void Analyzer::update(uint64_t version, const std::set<Path>& files, const Path& focus) {
+  Plan plan;
+  std::set<Path> mains;
+  // Each file's first program comes before any file's second.
+  std::multimap<std::pair<size_t, bool>, const ProgramSources*> order;
+  for (const Path& file : files) {
+    for (const auto [rank, sources] : llvm::enumerate(plan[file] = findPrograms(workspace_, file, flags_))) {
+      order.emplace(std::pair(rank, file != focus), &sources);
+      mains.insert(sources.main());
+    }
+  }
+  std::unique_lock lock(mutex_);
+  plan_ = std::move(plan);
+  planned_ = version;
+  std::erase_if(programs_, [&](const auto& entry) { return !mains.contains(entry.first); });
+  changed_.notify_all();
+  bool hasReported = false;
+  for (const auto& [rank, sources] : order) {
+    if (version_ != version || isStopping_) return;
+    if (isCurrent(*sources)) continue;
+    lock.unlock();
+    analyze(*sources);
+    report();
+    hasReported = true;
+    lock.lock();
+  }
+  lock.unlock();
+  if (!hasReported) report();
+}
+
+void Analyzer::analyze(const ProgramSources& sources) {
+  try {
+    const auto analysis = std::make_shared<const Analysis>(installation_, sources);
+    // Declared before the lock, so that what is replaced is freed after it.
+    Program replaced;
+    const std::lock_guard lock(mutex_);
+    Program& program = programs_[sources.main()];
+    replaced = std::exchange(program, {analysis, analysis->isComplete() ? analysis : program.complete});
+    changed_.notify_all();
+  } catch (const std::exception& error) {
+    listener_.onFailure(error.what());
+  }
+}
+
+void Analyzer::report() {
+  std::vector<const Analysis*> analyses;
+  const std::set<Path> open = workspace_.openFiles();
+  for (const auto& [main, program] : programs_) {
+    const auto& documents = program.latest->program().documents;
+    if (llvm::any_of(open, [&](const Path& file) { return documents.contains(file); }))
+      analyses.push_back(program.latest.get());
+  }
+  listener_.onAnalysis(analyses);
+}
+
+}  // namespace toyc::driver
