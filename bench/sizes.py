@@ -1,14 +1,14 @@
 #!/usr/bin/env python3
 """Runs each benchmark at about a quarter, twice and an odd multiple of its work, beside plain CUDA."""
 
-import argparse
 import statistics
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from compare import HERE, SUITES, Benchmark, Command, build, describe, measure, sources
+from compare import SUITES, Benchmark, build, describe, measure, sources
+from harness import HERE, Command, parser_for, print_header, print_row
 
 MULTIPLES = (0.25, 2, 0.7371)
 #: The size that each program takes from the command line, its default, and the power of it that its data grows by.
@@ -51,23 +51,22 @@ def speedup(benchmark: Benchmark, setting: str, executables: dict[Command, Path]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("names", nargs="*", help="only these programs")
-    parser.add_argument("--toyc", required=True)
     args = parser.parse_args()
     pairs = [pair for suite in SUITES for pair in sources(HERE / suite) if not args.names or pair[0].stem in args.names]
     plan = [describe(toy, cuda, args.toyc, False, []) for toy, cuda in pairs]
     all_good = True
     with tempfile.TemporaryDirectory() as folder:
         executables = build(plan, Path(folder))
-        print("| benchmark | quarter | toy vs cuda | twice | toy vs cuda | odd | toy vs cuda |\n" + "|---" * 7 + "|")
+        print_header("benchmark", "quarter", "toy vs cuda", "twice", "toy vs cuda", "odd", "toy vs cuda")
         for benchmark in plan:
             cells = [benchmark.name]
             for setting in settings(benchmark.name):
                 ratio = speedup(benchmark, setting, executables)
                 all_good &= ratio is not None
                 cells += [setting, "WRONG" if ratio is None else f"{ratio:.2f}x"]
-            print("| " + " | ".join(cells) + " |", flush=True)
+            print_row(*cells)
     return 0 if all_good else 1
 
 

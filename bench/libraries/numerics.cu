@@ -43,7 +43,7 @@ void timed(const std::string& name, Work work) {
     CHECK(cudaDeviceSynchronize());
     best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
-  std::printf("%s %.3f\n", name.c_str(), 1000 * best);
+  std::printf("%s %.6e\n", name.c_str(), best);
 }
 
 static double* sample(long n) {

@@ -1,12 +1,28 @@
-"""Programs that grow in one direction each, for measuring how compile time grows with them."""
+"""Large programs for timing the compiler: an application, and others that grow in one direction each."""
 
+import re
 from collections.abc import Callable
+from pathlib import Path
+
+from harness import SUPPORT
 
 Line = Callable[[int], str]
 
 
 def each(count: int, line: Line) -> str:
     return "".join(line(i) + "\n" for i in range(1, count + 1))
+
+
+def write_application(lines: int, folder: Path) -> Path:
+    """Writes modules like support/Part.toy.in, with that many lines that are not blank, and returns the main file."""
+    part = (SUPPORT / "Part.toy.in").read_text()
+    count = -(-lines // len(part.replace("\n\n", "\n").splitlines()))
+    for k in range(1, count + 1):
+        (folder / f"Part{k}.toy").write_text(re.sub(r"(?<=[a-z])N\b", str(k), part.replace("numberN", str(k))))
+    calls = each(count, lambda k: f"total += run{k}(n, counts);")
+    (folder / "main.toy").write_text("use Map;\n" + each(count, lambda k: f"use Part{k};") + in_main(
+        f"var total = 0.0, counts: map(string, int);\n{calls}writeln(total);\n"))
+    return folder / "main.toy"
 
 
 def in_main(body: str) -> str:
