@@ -2,20 +2,19 @@
 """Checks that generated programs print the same with every pass on a device as with none on the CPU."""
 
 import argparse
-import json
-import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
 from program import PRELUDE, for_cpu, generate
+from support import TOYC, changes_in, events_in, in_parallel, run, schedules_in
 
 SOURCE, TIMELINE = "generated.toy", "timeline.json"
 TIME_LIMIT = 120
@@ -36,15 +35,14 @@ class Comparer:
     def __init__(self, toyc: Path, device: str) -> None:
         self.toyc = str(toyc.resolve())
         self.uses_gpu = device != "cpu"
-        self.environment = os.environ | {"TOY_DEVICE": device if self.uses_gpu else "emulated"}
+        self.environment = {"TOY_DEVICE": device if self.uses_gpu else "emulated"}
 
     def _run(self, folder: str, *command: str, checks_heap: bool = False, profiles: bool = False) -> tuple[int, str]:
         environment = self.environment | {"TOY_CHECK_HEAP": str(int(checks_heap))}
         if profiles:
             environment["TOY_PROFILE"] = TIMELINE
         try:
-            done = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, text=True,
-                                  errors="replace", capture_output=True, timeout=TIME_LIMIT, check=False)
+            done = run(*command, cwd=folder, env=environment, timeout=TIME_LIMIT)
         except subprocess.TimeoutExpired:
             return -1, "timed out"
         return done.returncode, done.stdout + done.stderr
@@ -67,22 +65,15 @@ class Comparer:
             compiled, output = self._compile(folder, text if self.uses_gpu else for_cpu(text), "--time-passes", *flags)
             if not compiled:
                 return Outcome("does not compile", output)
-            fired = Counter({name: int(count) for name, count in re.findall(r"^(\S+) +[\d.]+ +(\d+)$", output, re.M)})
+            fired = changes_in(output)
             # The check writes to what is freed, which could hide a fault in moving data; so only some have it.
             # Likewise the profile, which keeps launches from overlapping and from being replayed as graphs.
             actual = self._run(folder, "./program", checks_heap=len(text) % 4 == 0, profiles=len(text) % 3 > 0)
-            launched = schedules_in(Path(folder, TIMELINE)) if actual[0] == 0 else Counter()
+            launched = Counter(schedules_in(events_in(Path(folder, TIMELINE))))
         if actual == expected:
             return Outcome(fired=fired, launched=launched)
         detail = f"expected, with status {expected[0]}:\n{expected[1]}\nactual, with status {actual[0]}:\n{actual[1]}"
         return Outcome("differs", detail, fired)
-
-
-def schedules_in(timeline: Path) -> Counter[str]:
-    """A tuned kernel's name ends in its schedule."""
-    events = json.loads(timeline.read_text())["traceEvents"] if timeline.exists() else []
-    names = (re.search(r"_line[\d_]+_([a-z]+\d*)(_\d+)?$", event.get("name", "")) for event in events)
-    return Counter(name[1] for name in names if name and not name.string.startswith("wait"))
 
 
 def print_counts(heading: str, unit: str, counters: list[Counter[str]]) -> None:
@@ -123,14 +114,14 @@ def shrink(sections: list[str], is_faulty: Callable[[str], bool]) -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--toyc", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/toyc")
+    parser.add_argument("--toyc", type=Path, default=TOYC)
     parser.add_argument("--device", choices=["emulated", "cuda", "cpu"], default="emulated")
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no program after this long")
     parser.add_argument("--sections", type=int, default=4, help="how many tests each program holds")
     parser.add_argument("--kind", help="use only these kinds of section, such as stencil,product")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--jobs", type=int, help="by default, one on each core")
     parser.add_argument("--keep", type=Path, help="a folder for the programs that show a fault")
     parser.add_argument("--shrink", action="store_true", help="make those as short as possible")
     return parser.parse_args()
@@ -157,8 +148,8 @@ def main() -> int:
                 (arguments.keep / f"seed{seed}.toy").write_text(PRELUDE + text)
         return outcome
 
-    with ThreadPoolExecutor(arguments.jobs) as pool:
-        outcomes = list(filter(None, pool.map(check, range(arguments.first, arguments.first + arguments.count))))
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    outcomes = list(filter(None, in_parallel(check, seeds, arguments.jobs)))
     print_counts("optimization", "changes", [outcome.fired for outcome in outcomes])
     print_counts("schedule", "launches", [outcome.launched for outcome in outcomes])
     faults = sum(bool(outcome.fault) for outcome in outcomes)

@@ -1,14 +1,11 @@
 """A quick batch of generated programs, and the generator's own machinery."""
 
-import os
 import unittest
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from compare import Comparer, shrink
 from program import FAILURES, KINDS, generate
+from support import DEVICE, TOYC, in_parallel
 
-TOYC = Path(os.environ.get("TOYC", Path(__file__).resolve().parents[2] / "build/bin/toyc"))
 #: time-candidates counts no changes. The others bear on results whose last bits may differ between CPU and GPU.
 UNREACHED = {"time-candidates", "pair-sines", "cpu-relax-reductions"}
 
@@ -18,9 +15,8 @@ class Generated(unittest.TestCase):
         batch = [(1, 2, kind.__name__) for kind in KINDS] + [(1, 1, kind.__name__) for kind in FAILURES]
         batch += [(seed, 4, None) for seed in range(4)] + [(3, 1, "butterflies"), (3, 1, "classes")]
         batch += [(2, 2, "rows_again"), (3, 4, "pipeline")]
-        comparer = Comparer(TOYC, os.environ.get("TOY_DEVICE", "emulated"))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            outcomes = list(pool.map(lambda choice: comparer.compare("".join(generate(*choice))), batch))
+        comparer = Comparer(TOYC, DEVICE)
+        outcomes = in_parallel(lambda choice: comparer.compare("".join(generate(*choice))), batch)
         for choice, outcome in zip(batch, outcomes, strict=True):
             with self.subTest(choice):
                 self.assertEqual(outcome.fault, "", outcome.detail)

@@ -1,16 +1,12 @@
 """Compiles and runs programs, and counts what each pass changed and what the device really did."""
 
-import json
-import os
-import re
-import subprocess
 import tempfile
 import unittest
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-TOYC = Path(os.environ.get("TOYC", Path(__file__).resolve().parents[2] / "build/bin/toyc")).resolve()
+import support
 
 # Neither proc launches anything. With 7 `parts`, sums of reals show their order.
 # The digest depends on every bit of every element, and on its place.
@@ -48,25 +44,14 @@ class Outcome:
         return len(self.schedules)
 
 
-def command(folder, *words, **environment):
-    environment = {"TOY_DEVICE": "emulated"} | dict(os.environ) | environment
-    return subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, timeout=300, check=False)
-
-
 def compile_in(folder, source, *flags):
     """Returns how many changes each pass made, and all that the compiler printed."""
     Path(folder, "case.toy").write_text(source)
-    built = command(folder, TOYC, "--time-passes", *flags, "case.toy")
+    built = support.run(support.TOYC, "--time-passes", *flags, "case.toy", cwd=folder)
     if built.returncode != 0 or "warning:" in built.stderr:
         raise AssertionError(f"{built.stderr}\nin\n{source}")
     output = built.stdout + built.stderr
-    return Counter({name: int(count) for name, count in re.findall(r"^(\S+) +[\d.]+ +(\d+)$", output, re.M)}), output
-
-
-def schedule_of(kernel):
-    """A kernel's name ends in its schedule if its loop has several."""
-    match = re.search(r"_line[\d_]+_([a-z]+\d*)(_\d+)?$", kernel)
-    return match[1] if match else "only"
+    return support.changes_in(output), output
 
 
 def run(source, *flags):
@@ -74,11 +59,10 @@ def run(source, *flags):
     with tempfile.TemporaryDirectory() as folder:
         changes, _ = compile_in(folder, PRELUDE + source, "--disable-pass=time-candidates", *flags)
         timeline = Path(folder, "timeline.json")
-        done = command(folder, "./case", TOY_PROFILE=timeline.name)
-        events = json.loads(timeline.read_text())["traceEvents"] if done.returncode == 0 else []
+        done = support.run("./case", cwd=folder, env={"TOY_DEVICE": support.DEVICE, "TOY_PROFILE": timeline.name})
+        events = support.events_in(timeline)
     errors = [line for line in done.stderr.splitlines() if "error:" in line]
-    kernels = [event["name"] for event in events if re.fullmatch(r"kernel \S+", event["name"])]
-    return Outcome((done.returncode, done.stdout, errors), changes, list(map(schedule_of, kernels)),
+    return Outcome((done.returncode, done.stdout, errors), changes, support.schedules_in(events),
                    [event["args"]["bytes"] for event in events if "bytes" in event["args"]],
                    sum(event["name"].startswith("wait for") for event in events))
 

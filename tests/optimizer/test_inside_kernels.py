@@ -7,7 +7,8 @@ import re
 import tempfile
 import unittest
 
-from harness import compile_in, schedule_of
+from harness import compile_in
+from support import schedule_of
 
 PROGRAM = """
 use GPU, Math;

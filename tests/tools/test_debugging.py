@@ -152,7 +152,8 @@ class Debugging(FolderTest):
                           "5: note: 'descend' is called here"],
             "threads": ["7: note: 'check' is called here", "6: note: it is reached from here"],
             "task": ["9: note: 'check' is called here", "8: note: it is reached from here"],
-            "kernel": ["11: note: 'check' is called here", "10: note: in the iteration of this loop where i = 5, j = 695"]}
+            "kernel": ["11: note: 'check' is called here",
+                       "10: note: in the iteration of this loop where i = 5, j = 695"]}
         for place, notes in expected.items():
             lines = ["2: error: halt reached - at 700", *notes, "13: note: 'sweep' is called here"]
             done = run("./p", f"--place={place}", cwd=self.folder)
@@ -163,8 +164,8 @@ class Debugging(FolderTest):
         self.succeed(TOYC, "--check-races", "p.toy")
         self.assertEqual(self.succeed("./p"), "576 63 8\n")
         expected = {"callee": (5, "reads A[-2]", "writes", 5), "field": (12, "reads counter.count", "writes", 12),
-                    "record": (13, "writes Pairs[1, 0].right", "writes", 13), "variable": (14, "reads total", "writes", 14),
-                    "barrier": (17, "writes Tile[32]", "reads", 18)}
+                    "record": (13, "writes Pairs[1, 0].right", "writes", 13),
+                    "variable": (14, "reads total", "writes", 14), "barrier": (17, "writes Tile[32]", "reads", 18)}
         for kind, (line, use, other, other_line) in expected.items():
             done = run("./p", f"--kind={kind}", cwd=self.folder)
             self.assertEqual(done.stderr.splitlines()[0], f"p.toy:{line}: error: data race: this {use}, "

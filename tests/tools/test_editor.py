@@ -85,10 +85,12 @@ class Session(FolderTest):
         self.assertIsNone(seen.get("error"))
         self.assertEqual(seen["status"], 0)
         self.highlight = seen["results"][0]
-        return [result for step, result in zip(steps, seen["results"], strict=True) if step[0] not in ("open", "replace")]
+        return [result for step, result in zip(steps, seen["results"], strict=True)
+                if step[0] not in ("open", "replace")]
 
     def places(self, locations):
-        return sorted(f"{unquote(each['uri']).removeprefix(f'file://{self.folder}/')}:{each['range']['start']['line'] + 1}"
+        folder = f"file://{self.folder}/"
+        return sorted(f"{unquote(each['uri']).removeprefix(folder)}:{each['range']['start']['line'] + 1}"
                       for each in locations)
 
 
@@ -121,14 +123,16 @@ class SeveralFiles(Session):
 
     def test_a_module_is_analysed_within_its_program(self):
         hints, hover, definition, typo, fixed, caller = self.session(
-            ["open", "Solver.toy"], ask("inlayHint", "|use"), ask("hover", "in Gr|id"), ask("definition", "cell.m|ass +="),
+            ["open", "Solver.toy"], ask("inlayHint", "|use"), ask("hover", "in Gr|id"),
+            ask("definition", "cell.m|ass +="),
             ["replace", "+= dt", "+= dtt"], ["diagnostics", "Solver.toy", ["unknown-name"]],
             ["replace", "dt: real", "dtt: real"], ["diagnostics", "Solver.toy", []],
             ["diagnostics", "main.toy", ["no-matching-call"]])
         self.assertEqual([(hint["position"]["line"] + 1, hint["label"]) for hint in hints], [(5, "GPU")])
         self.assertRegex(hover["contents"]["value"], r"Grid: \[domain\(1.*\] Cell")
         self.assertEqual(self.places(definition), ["lib/Cells.chpl:2"])
-        self.assertEqual((codes(typo), codes(fixed), codes(caller)), ([(6, "unknown-name")], [], [(6, "no-matching-call")]))
+        self.assertEqual((codes(typo), codes(fixed), codes(caller)),
+                         ([(6, "unknown-name")], [], [(6, "no-matching-call")]))
 
     def test_answers_while_the_syntax_is_wrong(self):
         self.write("Solver.toy", SOLVER.replace("    total +=", "    cell.\n    if (advance(Grid, {\n    total +="))

@@ -1,11 +1,10 @@
 """The profile, and a debugger's view of a program whose data is on a GPU."""
 
-import json
 import re
 import shutil
 import unittest
 
-from support import TOYC, FolderTest, run
+from support import TOYC, FolderTest, events_in, run
 
 PROGRAM = """var Samples: [0..#100_000] real = 1.0;
 on here.gpus[0] {
@@ -78,14 +77,14 @@ class ProfileTest(FolderTest):
         name = 'a "b\\.toy'
         self.write(name, PROGRAM)
         self.succeed(TOYC, "run", name, env={"TOY_PROFILE": "t.json"})
-        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        events = events_in(self.folder / "t.json")
         on_gpu = [event["args"]["line"] for event in events if event["ph"] == "X" and event["pid"] == 2]
         self.assertEqual(on_gpu, [f"{name}:5"] * 3)
 
     def test_visual_debug_records_only_its_phases(self):
         self.write("p.toy", PHASES)
         self.assertEqual(self.succeed(TOYC, "run", "p.toy"), "5\n")
-        events = json.loads((self.folder / "out/run/run-0.json").read_text())["traceEvents"]
+        events = events_in(self.folder / "out/run/run-0.json")
         slices = [event for event in events if event["ph"] == "X"]
         self.assertEqual([event["args"]["line"] for event in slices if event["pid"] == 2], ["p.toy:6", "p.toy:10"])
         phases = [event["name"] for event in slices if (event["pid"], event["tid"]) == (1, 0)]

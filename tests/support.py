@@ -1,25 +1,31 @@
-"""What the end-to-end tests of toyc's tools share."""
+"""What the end-to-end tests share: running toyc and its programs, and reading what they report."""
 
+import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 TOYC = Path(os.environ.get("TOYC", ROOT / "build/bin/toyc")).resolve()
+#: For the tests that a real GPU can run too.
+DEVICE = os.environ.get("TOY_DEVICE", "emulated")
 
 
-def run(*command, cwd=None, env=None, **options):
+def run(*command, cwd=None, env=None, timeout=300, **options):
     """Runs a command on the emulated device, and captures its output unless the options say otherwise."""
     environment = os.environ | {"TOY_DEVICE": "emulated"} | (env or {})
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.run(command, cwd=cwd, env=environment, text=True, errors="replace", timeout=300, check=False,
+    return subprocess.run(command, cwd=cwd, env=environment, text=True, errors="replace", timeout=timeout, check=False,
                           **streams | options)
 
 
-needs_toolkit = unittest.skipUnless("libdevice: /" in run(TOYC, "--version").stdout, "needs the CUDA Toolkit")
+def needs_toolkit(test):
+    return unittest.skipUnless("libdevice: /" in run(TOYC, "--version").stdout, "needs the CUDA Toolkit")(test)
 
 
 def toyc_on(text, *arguments, name="example.toy", **options):
@@ -29,9 +35,30 @@ def toyc_on(text, *arguments, name="example.toy", **options):
         return run(TOYC, *arguments, name, cwd=folder, **options)
 
 
-def in_parallel(function, items):
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+def in_parallel(function, items, jobs=None):
+    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         return list(pool.map(function, items))
+
+
+def changes_in(output):
+    """How many changes each pass made, from what --time-passes prints."""
+    return Counter({name: int(count) for name, count in re.findall(r"^(\S+) +[\d.]+ +(\d+)$", output, re.M)})
+
+
+def events_in(timeline):
+    """Empty if the program wrote no profile."""
+    return json.loads(timeline.read_text())["traceEvents"] if timeline.exists() else []
+
+
+def schedule_of(kernel):
+    """A kernel's name ends in its schedule if its loop has several."""
+    match = re.search(r"_line[\d_]+_([a-z]+\d*)(_\d+)?$", kernel)
+    return match[1] if match else "only"
+
+
+def schedules_in(events):
+    """That of each launch, in order."""
+    return [schedule_of(event["name"]) for event in events if re.fullmatch(r"kernel \S+", event["name"])]
 
 
 class FolderTest(unittest.TestCase):
