@@ -211,7 +211,6 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"--optimize", "", Ignored, "", ignore},
     {"--no-optimize", "", Ignored, "", ignore},
     {"--vectorize", "", Ignored, "", ignore},
-    {"--target-cpu", "NAME", Ignored, "", ignore},
     {"--no-bounds-checks", "", Ignored, "", ignore},
     {"--no-overload-sets-checks", "", Ignored, "", ignore},
     {"--warn-unstable", "", Ignored, "", ignore},

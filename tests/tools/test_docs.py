@@ -61,9 +61,15 @@ def run_example(example):
                    stderr=subprocess.STDOUT)
 
 
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 class Manual(unittest.TestCase):
     maxDiff = None
-    pages = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages = [ROOT / "README.md", ROOT / "examples/README.md", ROOT / "bench/README.md",
+             *sorted(ROOT.glob("docs/*.md"))]
 
     def test_programs_print_what_the_manual_says(self):
         examples = [example for page in self.pages for example in programs_in(page)]
@@ -74,12 +80,23 @@ class Manual(unittest.TestCase):
                 if output is not None:
                     self.assertEqual(done.stdout, output)
 
-    def test_links_lead_to_files(self):
+    def test_links_lead_to_files_and_headings(self):
         for page in self.pages:
             prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-            for target in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", prose):
-                with self.subTest(page.name, target=target):
-                    self.assertTrue((page.parent / target).exists())
+            for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", prose):
+                with self.subTest(page.name, target=name):
+                    target = page.parent / (name or page.name)
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors_in(target))
+
+    def test_every_environment_variable_is_described(self):
+        sources = [path for part in ("driver", "runtime") for path in (ROOT / part).rglob("*.cpp")]
+        text = "".join(path.read_text() for path in [*sources, *ROOT.glob("python/toyc/*.py")])
+        names = re.findall(r'(?:getenv|fromEnvironment|environ\.get)\("(\w+)"|"(TOYC?_[A-Z_]+)"', text)
+        table = (ROOT / "docs/command-line.md").read_text().split("## Environment")[1]
+        # The one that is left marks the processes that `-nl` has started.
+        self.assertEqual({name for name in map("".join, names) if f"`{name}`" not in table}, {"TOY_INSIDE_JOB"})
 
     def test_every_flag_is_described(self):
         flags = re.findall(r"^  (-[\w-]+) .*  \w", run(TOYC, "--help").stdout, re.MULTILINE)

@@ -19,8 +19,8 @@ class Wheel(FolderTest):
 
         python(ROOT / "tests/python/numpy_cases.py")
         self.assertRegex(python(ROOT / "examples/python/heat.py"), r"^peak 262.86; \d+ cells")
-        readme = (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0]
-        self.assertEqual(python("-c", readme).strip(), readme.rpartition("# ")[2].strip())
+        example = (ROOT / "docs/python.md").read_text().split("```python\n")[2].split("```")[0]
+        self.assertEqual(python("-c", example).strip(), example.rpartition("# ")[2].strip())
 
         self.write("ahead.toy", "export proc f(x: int) do return x + 1;")
         self.succeed("environment/bin/toyc", "--library-python", "--library-dir=.", "ahead.toy")
