@@ -1,7 +1,9 @@
 """Programs under a machine's limits, on other CPUs, and with no GPU."""
 
 import os
+import re
 import resource
+import shutil
 import unittest
 from pathlib import Path
 
@@ -54,6 +56,27 @@ class Machines(FolderTest):
             self.assertRegex(done.stderr, r"newer CPU \(x86-64-v4\); compile it with --target-cpu=x86-64")
         self.assertIn("found 'pentium'", run(TOYC, "--target-cpu=pentium", source).stderr)
 
+    @unittest.skipUnless(shutil.which("qemu-x86_64"), "needs QEMU")
+    def test_too_old_a_cpu_gets_advice(self):
+        program = self.build("writeln(1);", "--target-cpu=x86-64-v3")
+        for cpu, level in [("qemu64", "x86-64"), ("Nehalem", "x86-64-v2")]:
+            self.assertIn(f"compile it with --target-cpu={level} to", run("qemu-x86_64", "-cpu", cpu, program).stderr)
+
+    def test_pages_change_hands_under_gvisor(self):
+        # It reports a write as a read, and has no /proc/self/mem.
+        sandbox = ["runsc", f"--root={self.folder}/state", "--network=none", "--ignore-cgroups", "do"]
+        if not shutil.which("runsc") or run(*sandbox, "true").returncode != 0:
+            self.skipTest("needs runsc, and the right to use it")
+        program = self.build("""
+            config const n = 100_000;
+            var A: [1..n] real;
+            for 1..3 {
+              on here.gpus[0] do @assertOnGpu foreach a in A do a += 1;
+              coforall task in 1..4 do for i in task..n by 4 do if A[i] > 0 then A[i] *= 2;
+            }
+            writeln(+ reduce A / n);""")
+        self.assertEqual(self.succeed(*sandbox, "env", "TOY_DEVICE=emulated", program, timeout=60), "14.0\n")
+
     def test_cxx_names_the_compiler(self):
         source = self.write("a.toy", "writeln(1);")
         commands = self.succeed(TOYC, "--print-commands", source, env={"CXX": "env g++"})
@@ -79,11 +102,14 @@ class Machines(FolderTest):
 
     def test_the_cpu_keeps_no_second_copy(self):
         program = self.build("""
-            var A: [1..16 << 20] int = 1;
-            on here.gpus[0] { @assertOnGpu foreach a in A do a += 1; writeln(+ reduce A); }""", env=ON_CPU)
-        limit = {"TOY_MEMORY_LIMIT": "200M"}
-        self.assertEqual(self.succeed(program, env=ON_CPU | limit), f"{32 << 20}\n")
-        self.assertIn("out of memory on GPU 0", run(program, env=limit).stderr)
+            use IO;
+            var A: [1..8 << 20] int = 1;
+            on here.gpus[0] do @assertOnGpu foreach a in A do a += 1;
+            writeln(A[1]);
+            for line in openReader("/proc/self/status").lines() do write(line);""", env=ON_CPU)
+        for device, copies in [("cpu", 1), ("emulated", 2)]:
+            kib = re.search(r"VmHWM:\s*(\d+)", self.succeed(program, env={"TOY_DEVICE": device}))[1]
+            self.assertEqual(round(int(kib) / (64 << 10)), copies)
 
     def test_chapels_variable_sets_the_threads(self):
         program = self.build("writeln(here.maxTaskPar);")
