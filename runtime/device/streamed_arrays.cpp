@@ -40,30 +40,34 @@ bool mayLeadElsewhere(const abi::Launch& launch, const Region* array) {
   const auto isFollowed = [&](const abi::Access& access) {
     return arrayOf(launch, access) == array && access.ignoredWords != ~uint64_t{0};
   };
-  return !std::ranges::all_of(accessesOf(launch), hasPointer) && std::ranges::any_of(accessesOf(launch), isFollowed);
+  return !std::ranges::all_of(accessesOf(launch), hasPointer) &&
+         std::ranges::any_of(accessesOf(launch), isFollowed);
 }
 
-/// The largest first, until the rest take at most half of the GPU.
-std::vector<Region*> chooseArrays(const Gpu& gpu, const abi::Launch& launch) {
+std::vector<Region*> chooseArrays(Gpu& gpu, const abi::Launch& launch, StreamedArrays::Choice choice) {
   const std::lock_guard lock(heap().mutex());
   std::vector<Region*> arrays;
   for (const abi::Access& access : accessesOf(launch)) {
     Region* array = arrayOf(launch, access);
-    if (array != nullptr && !mayLoadPointerTo(launch, *array) && !mayLeadElsewhere(launch, array) && std::ranges::count(arrays, array) == 0)
+    if (array != nullptr && !mayLoadPointerTo(launch, *array) && !mayLeadElsewhere(launch, array) &&
+        std::ranges::count(arrays, array) == 0)
       arrays.push_back(array);
   }
+  if (choice == StreamedArrays::Choice::All) return arrays;
+  std::erase_if(arrays, [&](const Region* array) { return staysOn(gpu, *array); });
   std::ranges::stable_sort(arrays, std::greater(), [](const Region* array) { return array->used().size(); });
-  for (size_t kept = 0; arrays.size() > 1 && (kept += arrays.back()->span.size()) <= gpu.capacity() / 2;)
-    arrays.pop_back();
+  // A small array may be used many times. To copy a large one would only leave the bus idle in one direction.
+  const size_t room = (gpu.device().freeBytes() + reclaimableBytes(gpu)) / 4;
+  for (size_t kept = 0; arrays.size() > 1 && (kept += arrays.back()->span.size()) <= room;) arrays.pop_back();
   return arrays;
 }
 
 }  // namespace
 
-StreamedArrays::StreamedArrays(Gpu& gpu, const abi::Launch& launch) : launch_(launch) {
+StreamedArrays::StreamedArrays(Gpu& gpu, const abi::Launch& launch, Choice choice) : launch_(launch) {
   // To the rest of the runtime the kernel is like a C function: what it uses must stay with the host.
   abi::toy_begin_c_call(false);
-  std::vector<Region*> arrays = chooseArrays(gpu, launch);
+  std::vector<Region*> arrays = chooseArrays(gpu, launch, choice);
   std::erase_if(arrays, [&](Region* array) {
     abi::toy_hand_to_c(pointerTo(array->start));
     const std::lock_guard lock(heap().mutex());

@@ -9,13 +9,15 @@ namespace toy {
 
 class Gpu;
 
-/// For a launch whose data does not fit on its GPU: leaves its largest arrays in the host's memory, pinned,
-/// where the kernel reads and writes them across the bus. Smaller ones, which it may use many times, are
-/// still copied.
+/// For a launch whose data does not fit on its GPU: leaves arrays in the host's memory, pinned, where the
+/// kernel reads and writes them across the bus, in both directions at once.
 class StreamedArrays {
  public:
+  /// The largest ones that do not live on the GPU, until the rest should fit; or all that can.
+  enum class Choice : uint8_t { Some, All };
+
   /// The caller does not hold the heap's lock.
-  StreamedArrays(Gpu& gpu, const abi::Launch& launch);
+  StreamedArrays(Gpu& gpu, const abi::Launch& launch, Choice choice);
   StreamedArrays(const StreamedArrays&) = delete;
   StreamedArrays& operator=(const StreamedArrays&) = delete;
   /// The kernel must be over.

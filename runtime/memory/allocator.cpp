@@ -46,11 +46,13 @@ size_t staggerFor(const Region& region) {
 constexpr size_t kMaxStagger = 16 * kPageBytes;
 
 /// The spare that fits best, and of those the one freed last, whose data may still be in a cache.
-Region* findSpare(size_t bytes, int32_t home) {
+Region* findSpare(size_t bytes, int32_t home, bool overflows) {
   Region* best = nullptr;
   for (Region* spare : heap().members({Contents::Spare})) {
     const size_t size = spare->span.size();
-    if (spare->home != home || size < bytes || size > bytes + (bytes / 4)) continue;
+    if (spare->home != home || spare->hasOverflowed != overflows || size < bytes ||
+        size > bytes + (bytes / 4))
+      continue;
     if (best == nullptr ||
         std::pair(size, best->spareNumber) < std::pair(best->span.size(), spare->spareNumber))
       best = spare;
@@ -59,8 +61,8 @@ Region* findSpare(size_t bytes, int32_t home) {
 }
 
 /// A region for an allocation of `bytes` that can grow to `mostBytes`, or null. None of it is used yet.
-Region* takeRegion(Family family, int32_t home, size_t bytes, size_t mostBytes) {
-  const bool livesOnGpu = workingLocaleOf(home) != abi::kHostLocale;
+Region* takeRegion(Family family, int32_t home, size_t bytes, size_t mostBytes, bool overflows) {
+  const bool livesOnGpu = !overflows && workingLocaleOf(home) != abi::kHostLocale;
   const auto inSegments = [&](size_t size) {
     return roundUp(size + (livesOnGpu ? 0 : kMaxStagger), kSegmentBytes);
   };
@@ -69,7 +71,7 @@ Region* takeRegion(Family family, int32_t home, size_t bytes, size_t mostBytes) 
   const size_t likely = std::max(bytes, mostBytes / kGrowthRoom);
   const bool hasHugePages = likely > kSegmentBytes && inSegments(likely) <= likely + (likely / 4);
   const std::lock_guard lock(heap().mutex());
-  Region* region = findSpare(reserved, home);
+  Region* region = findSpare(reserved, home, overflows);
   if (region == nullptr) region = heap().createRegion(reserved, home, family, livesOnGpu, hasHugePages);
   if (region == nullptr) {
     releaseSpareRegions();
@@ -80,13 +82,14 @@ Region* takeRegion(Family family, int32_t home, size_t bytes, size_t mostBytes) 
   region->start = region->span.begin + staggerFor(*region);
   region->top = region->start;
   region->faults = {};
-  heap().setOwners(*region, region->span, firstOwners(family, home));
+  region->hasOverflowed = overflows;
+  heap().setOwners(*region, region->span, overflows ? kHost : firstOwners(family, home));
   return region;
 }
 
 /// Lets the allocation that has the region to itself grow to `bytes`. False if memory has run out.
 bool extend(Region& region, size_t bytes) {
-  Gpu* gpu = workingLocaleOf(region.home) != abi::kHostLocale ? &gpuAt(region.home) : nullptr;
+  Gpu* gpu = region.livesOnGpu() ? &gpuAt(region.home) : nullptr;
   if (gpu != nullptr && bytes > gpu->capacity()) return false;
   const Span used{region.start, region.start + bytes};
   const size_t touched = used.expanded(region.hasHugePages ? kSegmentBytes : kPageBytes).size();
@@ -97,8 +100,9 @@ bool extend(Region& region, size_t bytes) {
   return ensureBacking(*gpu, region, used);
 }
 
-Address allocateRegion(Family family, int32_t home, size_t bytes, size_t mostBytes) {
-  Region* region = mostBytes <= heap().span().size() ? takeRegion(family, home, bytes, mostBytes) : nullptr;
+Address allocateRegion(Family family, int32_t home, size_t bytes, size_t mostBytes, bool overflows = false) {
+  Region* region =
+      mostBytes <= heap().span().size() ? takeRegion(family, home, bytes, mostBytes, overflows) : nullptr;
   if (region == nullptr) return 0;
   if (extend(*region, bytes)) return region->start;
   countFreed(region->used().size());
@@ -125,7 +129,9 @@ Address allocate(Family family, int32_t home, size_t bytes, size_t mostBytes) {
 }
 
 void* allocateArray(Family family, size_t bytes, size_t mostBytes, int32_t home, int32_t site) {
-  const Address address = allocate(family, home, bytes, mostBytes);
+  Address address = allocate(family, home, bytes, mostBytes);
+  if (address == 0 && workingLocaleOf(home) != abi::kHostLocale && mostBytes > kLargestSlotBytes)
+    address = audited(allocateRegion(family, home, bytes, mostBytes, /*overflows=*/true), bytes);
   if (address == 0) fail(site, describeFailure(home, describeArray(site), bytes));
   if (isProfiling()) profileAllocation({address, address + mostBytes}, site);
   return pointerTo(address);

@@ -124,7 +124,7 @@ bool withRoom(Gpu& gpu, const Needs& needs, Evicting evicting, size_t missingByt
 }  // namespace
 
 bool staysOn(const Gpu& gpu, const Region& region) {
-  return region.home == gpu.locale() && region.family.holdsArrays();
+  return region.home == gpu.locale() && region.family.holdsArrays() && !region.hasOverflowed;
 }
 
 size_t reclaimableBytes(Gpu& gpu) { return surplusOf(findCandidates(gpu, {}, Evicting::Copies)); }

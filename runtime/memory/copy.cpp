@@ -163,8 +163,9 @@ int32_t destinationOf(Address address) {
   // The host makes and uses objects wherever their home is.
   const bool holdsObjects =
       region != nullptr && region->pool != nullptr && !region->pool->key().family.holdsArrays();
-  return region == nullptr || holdsObjects || isBeingDebugged() ? abi::kHostLocale
-                                                                : workingLocaleOf(region->home);
+  return region == nullptr || holdsObjects || region->hasOverflowed || isBeingDebugged()
+             ? abi::kHostLocale
+             : workingLocaleOf(region->home);
 }
 
 }  // namespace toy

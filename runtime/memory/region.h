@@ -91,6 +91,8 @@ struct Region {
   Pool* pool = nullptr;
   size_t slotBytes = 0;
   bool hasHugePages = false;
+  /// Holds an array for which its home, a GPU, had no room. It is kept as the host's are.
+  bool hasOverflowed = false;
   /// For a Foreign region: how far the memory that it stands for is from its place in its home's mirror.
   int64_t foreignShift = 0;
 

@@ -11,7 +11,7 @@
 namespace toy {
 namespace {
 
-/// Pinned memory cannot be swapped out, so at most this fraction of the machine's is.
+/// Pinned memory cannot be swapped out, so at most this fraction of the machine's is pinned only for speed.
 constexpr size_t kPinnedFraction = 2;
 
 /// Guarded by the heap's mutex.
@@ -43,7 +43,6 @@ void restoreProtection(const Region& region, Span pages) {
 }
 
 bool pin(Gpu& gpu, Region& region, Span segments) {
-  if (pinnedBytes + segments.size() > hostMemoryLimit() / kPinnedFraction) return false;
   const OwnerMap::Run first = region.owners.firstRun(segments);
   const bool isWritable = first.span == segments && first.owners == kHost;
   if (!isWritable && !isUnwatched(region)) return false;
@@ -109,8 +108,11 @@ void considerPinning(Stream& stream, Region& region, Span span) {
     segments = segments.within(region.used().expanded(kPageBytes));
   region.bytesCopiedUnpinned += span.size();
   if (region.bytesCopiedUnpinned * 3 < segments.size()) return;
-  if (region.pinned.cover(segments, [&](Span part) { return pin(stream.gpu(), region, part); }))
-    region.bytesCopiedUnpinned = 0;
+  const auto pinIfAffordable = [&](Span part) {
+    return pinnedBytes + part.size() <= hostMemoryLimit() / kPinnedFraction &&
+           pin(stream.gpu(), region, part);
+  };
+  if (region.pinned.cover(segments, pinIfAffordable)) region.bytesCopiedUnpinned = 0;
 }
 
 bool openToKernels(Gpu& gpu, Region& region) {

@@ -3,6 +3,7 @@
 #include <list>
 #include <random>
 
+#include "runtime/memory/copy.h"
 #include "runtime/memory/owner_map.h"
 #include "tests/unit/runtime/test_program.h"
 
@@ -79,7 +80,7 @@ TEST_F(Allocator, RepeatedLaunchesAndAllocationsHoldMemorySteady) {
   EXPECT_LT(residentPages() - before, 500);
 }
 
-TEST_F(Allocator, PooledAndMirroredMemoryIsGivenBackBeforeFailing) {
+TEST_F(Allocator, PooledAndMirroredMemoryIsGivenBackBeforeOverflowing) {
   const auto exhaust = [] {
     useSmallDevice();
     const Array host(40 * kWordsPerMebibyte, 0);
@@ -96,19 +97,23 @@ TEST_F(Allocator, PooledAndMirroredMemoryIsGivenBackBeforeFailing) {
         abi::toy_device_can_hold(nullptr, 0, 10 << 20))
       abi::toy_exit(3);
     const Array excess(10 * kWordsPerMebibyte, 1);
+    const auto sideOf = [](const Array& array) { return destinationOf(addressOf(array.data())); };
+    abi::toy_exit(sideOf(large) == 1 && sideOf(excess) == 0 && abi::toy_home_locale(excess.data()) == 1 ? 0
+                                                                                                        : 4);
   };
-  EXPECT_EXIT(exhaust(), ExitedWithCode(1),
-              "test.toy:3: error: out of memory on GPU 0: array 'A' needs 10485760 bytes");
+  EXPECT_EXIT(exhaust(), ExitedWithCode(0), "");
 }
 
-TEST_F(Allocator, LoopOverTooMuchDataFails) {
+TEST_F(Allocator, LoopOverTooMuchDataUsesItOnTheHost) {
   const auto overflow = [] {
     useSmallDevice();
     const Array a(40 * kWordsPerMebibyte, 0);
     const Array b(40 * kWordsPerMebibyte, 0);
+    std::ranges::fill(b, 7);
     run({.kernel = copy, .target = a, .source = b});
+    abi::toy_exit(std::ranges::equal(a, b) ? 0 : 3);
   };
-  EXPECT_EXIT(overflow(), ExitedWithCode(1), "test.toy:7: error: out of memory on GPU 0");
+  EXPECT_EXIT(overflow(), ExitedWithCode(0), "");
 }
 
 TEST_F(Allocator, AbsurdSizesFail) {
