@@ -1,4 +1,5 @@
 // The three programs of this folder in C with MPI: by_hand stencil|transpose|gradients N STEPS
+// As there, one more step comes first, and is not timed.
 
 #include <mpi.h>
 #include <stdio.h>
@@ -87,8 +88,9 @@ static void stencil(long n, int steps) {
   for (long i = 0; i <= block.rows + 1; ++i)
     for (long j = 0; j <= block.columns + 1; ++j)
       AT(u, i, j) = AT(v, i, j) = initialValue(block.firstRow + i, block.firstColumn + j);
-  const double start = now();
-  for (int step = 0; step < steps; ++step) {
+  double start = 0;
+  for (int step = 0; step <= steps; ++step) {
+    if (step == 1) start = now();
     exchangeHalo(u);
     FOR_EACH_POINT AT(v, i, j) = (AT(u, i - 1, j) + AT(u, i + 1, j) + AT(u, i, j - 1) + AT(u, i, j + 1)) / 4;
     double* old = u;
@@ -112,8 +114,9 @@ static void gradients(long n, int steps) {
     residual += AT(r, i, j) * AT(r, i, j);
   }
   residual = total(residual);
-  const double start = now();
-  for (int step = 0; step < steps; ++step) {
+  double start = 0;
+  for (int step = 0; step <= steps; ++step) {
+    if (step == 1) start = now();
     exchangeHalo(p);
     double curvature = 0, next = 0;
     FOR_EACH_POINT {
@@ -143,8 +146,9 @@ static void transpose(long n, int steps) {
   double *a = zeros(count), *b = zeros(count), *sent = zeros(count), *received = zeros(count);
   for (long i = 0; i < side; ++i)
     for (long j = 0; j < n; ++j) a[i * n + j] = initialValue(rank * side + i, j);
-  const double start = now();
-  for (int step = 0; step < steps; ++step) {
+  double start = 0;
+  for (int step = 0; step <= steps; ++step) {
+    if (step == 1) start = now();
     for (long other = 0; other < ranks; ++other)
       for (long i = 0; i < side; ++i)
         memcpy(&sent[(other * side + i) * side], &a[i * n + other * side], side * sizeof(double));

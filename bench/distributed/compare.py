@@ -7,15 +7,19 @@ import math
 import os
 import re
 import statistics
-import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-STEPS = {"stencil": 100, "transpose": 10, "gradients": 40}
-# A rank has one thread, as in C.
-ENVIRONMENT = os.environ | {"CHPL_RT_NUM_THREADS_PER_LOCALE": "1"}
+sys.path.append(str(HERE.parent))
+
+from harness import Command, build_all, parser_for, print_header, print_row, run
+
+#: For each rank, so that every run takes about as long.
+STEPS = {"stencil": 10, "transpose": 1, "gradients": 4}
+RUN_SECONDS = 60
 REAL_BYTES = 8
 
 
@@ -32,8 +36,10 @@ class Traffic:
 
 
 def output_of(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], env=ENVIRONMENT, check=True, text=True,
-                          stdout=subprocess.PIPE, timeout=600).stdout
+    succeeded, printed = run(tuple(str(word) for word in command), RUN_SECONDS)
+    if not succeeded:
+        raise SystemExit(1)
+    return printed
 
 
 def figure(name: str, printed: str) -> float:
@@ -48,23 +54,23 @@ def grid_of(ranks: int) -> tuple[int, int]:
     return ranks // columns, columns
 
 
-def compare_times(folder: Path, launcher: list[str], arguments: argparse.Namespace) -> None:
-    print("| Program | Ranks | toyc s | C s | Ratio |\n|---|---|---|---|---|")
-    for name, steps in STEPS.items():
+def compare_times(programs: dict[str, Path], launcher: list[str], arguments: argparse.Namespace) -> None:
+    print_header("Program", "Ranks", "toyc, ms a step", "C", "Ratio")
+    for name in STEPS:
         for ranks in arguments.ranks if re.search(arguments.only, name) else []:
-            start = [*launcher, "-n", ranks]
-            runs = [(output_of(*start, folder / name, f"--n={arguments.n}", f"--steps={steps}"),
-                     output_of(*start, folder / "by_hand", name, arguments.n, steps)) for _ in range(arguments.runs)]
+            start, steps = [*launcher, "-n", ranks], STEPS[name] * ranks
+            runs = [(output_of(*start, programs[name], f"--n={arguments.n}", f"--steps={steps}"),
+                     output_of(*start, programs["by_hand"], name, arguments.n, steps)) for _ in range(arguments.runs)]
             if not all(math.isclose(figure("result", ours), figure("result", theirs), rel_tol=1e-8)
                        for ours, theirs in runs):
                 raise SystemExit(f"{name} differs from C on {ranks} ranks: {runs}")
-            own, by_hand = (statistics.median(figure("seconds", run[side]) for run in runs) for side in (0, 1))
-            print(f"| {name} | {ranks} | {own:.3f} | {by_hand:.3f} | {own / by_hand:.2f} |", flush=True)
+            own, by_hand = (statistics.median(figure("seconds", pair[side]) for pair in runs) for side in (0, 1))
+            print_row(name, str(ranks), f"{own / steps * 1e3:.2f}", f"{by_hand / steps * 1e3:.2f}", f"{own / by_hand:.2f}")
 
 
-def count_traffic(folder: Path, launcher: list[str], ranks: int, n: int) -> Traffic:
-    steps, side = 20, n + 2
-    printed = output_of(*launcher, "-n", ranks, folder / "stencil", f"--n={n}", f"--steps={steps}", "--countsMessages")
+def count_traffic(stencil: Path, launcher: list[str], ranks: int, n: int) -> Traffic:
+    steps, side = 10, n + 2
+    printed = output_of(*launcher, "-n", ranks, stencil, f"--n={n}", f"--steps={steps - 1}", "--countsMessages")
     rows = [[int(word) for word in line.split()[1:]] for line in printed.splitlines() if line.startswith("node ")]
     messages, sent, fetches, held = zip(*rows, strict=True)
     cuts = sum(grid_of(ranks)) - 2
@@ -74,11 +80,11 @@ def count_traffic(folder: Path, launcher: list[str], ranks: int, n: int) -> Traf
 
 
 def print_traffic(traffic: dict[int, Traffic]) -> None:
-    print("\n| Ranks | Messages a neighbour and step | On the busiest rank | Bytes / halo | Most memory / share |")
-    print("|---|---|---|---|---|")
+    print()
+    print_header("Ranks", "Messages a neighbour and step", "On the busiest rank", "Bytes / halo", "Most memory / share")
     for ranks, each in traffic.items():
-        print(f"| {ranks} | {each.messages / each.neighbours:.2f} | {each.most_messages_per_neighbour:.2f} "
-              f"| {each.sent_bytes / each.halo_bytes:.3f} | {each.most_memory_per_share:.3f} |")
+        print_row(str(ranks), f"{each.messages / each.neighbours:.2f}", f"{each.most_messages_per_neighbour:.2f}",
+                  f"{each.sent_bytes / each.halo_bytes:.3f}", f"{each.most_memory_per_share:.3f}")
 
 
 def print_model(measured: Traffic, arguments: argparse.Namespace) -> None:
@@ -88,18 +94,17 @@ def print_model(measured: Traffic, arguments: argparse.Namespace) -> None:
     control_bytes = (measured.sent_bytes - measured.halo_bytes) / (measured.messages - measured.neighbours)
     interior, edge = arguments.interior_ms * 1e-3, arguments.edge_us * 1e-6
     print(f"\nA model, not a measurement: {arguments.side} x {arguments.side} points on each GPU.\n")
-    print("| GPUs | Neighbours | Tree levels | Step ms | Efficiency |\n|---|---|---|---|---|")
+    print_header("GPUs", "Neighbours", "Tree levels", "ms a step", "Efficiency")
     for gpus in (1, 4, 16, 64, 256, 1024):
         neighbours = sum(min(count - 1, 2) for count in grid_of(gpus))
         levels = math.ceil(math.log2(gpus))
         halo = latency + neighbours * arguments.side * REAL_BYTES * byte_seconds
         step = 2 * levels * (latency + control_bytes * byte_seconds) + neighbours * edge + max(interior, halo)
-        print(f"| {gpus:,} | {neighbours} | {levels} | {step * 1e3:.2f} | {interior / step:.0%} |")
+        print_row(f"{gpus:,}", str(neighbours), str(levels), f"{step * 1e3:.2f}", f"{interior / step:.0%}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--toyc", default="toyc")
+    parser = parser_for(__doc__)
     parser.add_argument("--mpicc", default="mpicc")
     parser.add_argument("--mpiexec", default="mpiexec", help="the launcher, with any options")
     parser.add_argument("--ranks", type=int, nargs="+", default=[2, 4, 8, 16], help="powers of 2, from 2")
@@ -114,13 +119,16 @@ def main() -> None:
     model.add_argument("--gigabytes-per-second", type=float, default=12.5, help="of a node's link")
     arguments = parser.parse_args()
     launcher = arguments.mpiexec.split()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for program in STEPS:
-            output_of(arguments.toyc, HERE / f"{program}.toy", "-o", folder / program)
-        output_of(arguments.mpicc, "-O3", "-march=native", HERE / "by_hand.c", "-o", folder / "by_hand")
-        compare_times(folder, launcher, arguments)
-        traffic = {ranks: count_traffic(folder, launcher, ranks, arguments.n) for ranks in arguments.ranks}
+    # A rank has one thread, as in C.
+    os.environ["CHPL_RT_NUM_THREADS_PER_LOCALE"] = "1"
+    names: dict[Command, str] = {(arguments.toyc, str(HERE / f"{name}.toy")): name for name in STEPS}
+    names[arguments.mpicc, "-O3", "-march=native", str(HERE / "by_hand.c")] = "by_hand"
+    with tempfile.TemporaryDirectory() as folder:
+        programs = {names[command]: path for command, path in build_all(names, Path(folder)).items()}
+        if len(programs) < len(names):
+            raise SystemExit(1)
+        compare_times(programs, launcher, arguments)
+        traffic = {ranks: count_traffic(programs["stencil"], launcher, ranks, arguments.n) for ranks in arguments.ranks}
     print_traffic(traffic)
     print_model(traffic[max(traffic)], arguments)
 
