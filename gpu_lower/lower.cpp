@@ -42,7 +42,7 @@ void transform(PassRunner& passes) {
   passes.optimize("merge-small-loops", [&] { return mergeSmallLoops(passes.program); });
   passes.optimize("small-loops-on-host", [&] { return keepSmallLoopsOnHost(passes.program); });
   passes.optimizes = true;
-  runKernelPasses(passes);
+  runKernelPasses(passes, mayHaveFarMemory(passes.program));
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });
   runCpuPasses(passes);

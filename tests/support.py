@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -14,6 +15,12 @@ ROOT = Path(__file__).resolve().parents[1]
 TOYC = Path(os.environ.get("TOYC", ROOT / "build/bin/toyc")).resolve()
 #: For the tests that a real GPU can run too.
 DEVICE = os.environ.get("TOY_DEVICE", "emulated")
+OPEN_MPI = shutil.which("mpiexec.openmpi") or shutil.which("mpiexec")
+#: Nodes talk through shared memory and loopback.
+ON_THIS_MACHINE = {
+    "TOY_MPIEXEC": OPEN_MPI or "", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo", "HYDRA_IFACE": "lo", "UCX_TLS": "self,sm",
+}
 
 
 def run(*command, cwd=None, env=None, timeout=300, **options):

@@ -18,6 +18,13 @@ constexpr int64_t wordAt(size_t offset) { return static_cast<int64_t>(offset / s
 
 const Expr* wholeOf(const Expr* place) { return isPart(place) ? wholeOf((*place)[0]) : place; }
 
+/// Whether its value in a part may differ from that where the loop is described.
+bool asksWhere(const Expr* expr) {
+  return anyExpr(expr, [](const Expr* part) {
+    return part->op == Op::ThreadIndex || part->op == Op::Here || part->op == Op::OnGpu;
+  });
+}
+
 }  // namespace
 
 ArrayUses::ArrayUses(Program& program, Stmt& parallel) : build_(program, parallel.span), parallel_(parallel) {
@@ -53,9 +60,11 @@ ArrayUses::ArrayUses(Program& program, Stmt& parallel) : build_(program, paralle
 }
 
 ArrayUses::Use::Dimension ArrayUses::split(const std::optional<Affine>& position, AffineAnalysis& analysis) {
-  Use::Dimension result{UseDimension::kNoAxis, build_.int64(0), build_.int64(-UseDimension::kAnywhere),
-                        build_.int64(UseDimension::kAnywhere), true};
-  if (!position) return result;
+  const Use::Dimension anywhere{UseDimension::kNoAxis, build_.int64(0),
+                                build_.int64(-UseDimension::kAnywhere), build_.int64(UseDimension::kAnywhere),
+                                true};
+  if (!position) return anywhere;
+  Use::Dimension result = anywhere;
   Affine rest = *position;
   for (const auto [axis, index] : llvm::enumerate(parallel_.loop->indices)) {
     const auto term =
@@ -73,7 +82,8 @@ ArrayUses::Use::Dimension ArrayUses::split(const std::optional<Affine>& position
     result.least = build_.conditional(bounds->areValid, bounds->least, result.least);
     result.greatest = build_.conditional(bounds->areValid, bounds->greatest, result.greatest);
   }
-  return result;
+  return asksWhere(result.stride) || asksWhere(result.least) || asksWhere(result.greatest) ? anywhere
+                                                                                           : result;
 }
 
 bool ArrayUses::onlySwap() const {
@@ -132,9 +142,11 @@ void ArrayUses::goThroughViews(Emitter& prologue, Value views, const Exprs& coun
     const Expr* first = prologue.int64(static_cast<int64_t>(index) * wordAt(sizeof(View)));
     declareView(prologue, prologue(prologue.make(Op::PointerAdd, views->type, {views, first})), use);
   }
-  forEachStmt(parallel_.blocks[kBody], [&](Stmt& stmt) {
-    forEachOperand(stmt, [&](const Expr*& operand) { operand = redirect(operand, counters); });
-  });
+  for (const ParallelBlock block : {kBody, kAfterScan}) {
+    forEachStmt(parallel_.blocks[block], [&](Stmt& stmt) {
+      forEachOperand(stmt, [&](const Expr*& operand) { operand = redirect(operand, counters); });
+    });
+  }
   Block all;
   for (const Block& block : parallel_.blocks) llvm::append_range(all, block);
   findUnknownAliases(effects.of(all));

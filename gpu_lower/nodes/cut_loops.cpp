@@ -9,6 +9,7 @@
 #include "gpu_lower/nodes/array_uses.h"
 #include "gpu_lower/nodes/exits.h"
 #include "gpu_lower/nodes/far_memory.h"
+#include "gpu_lower/nodes/scan_parts.h"
 #include "gpu_lower/scalar/inline.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/transform/hoist_checks.h"
@@ -50,9 +51,11 @@ class Cutter {
 
   /// Code that tries the runtime, and sets `isDone` if that has run the loop. Empty if it never would.
   Block cut(const Expr* isDone) {
+    // Its threads work together, so it has no parts.
+    if (placement_ == nullptr && effects_.of(const_cast<Stmt*>(&original_)).has(kBarriers)) return {};
     copyLoop();
     const bool isLeftEarly = anyStmt({parallel_}, [&](const Stmt& stmt) { return isExit(stmt); });
-    if (isLeftEarly && (!parallel_->loop->reductions.empty() || parallel_->label != 0)) return {};
+    if (isLeftEarly && (!parallel_->loop->reductions.empty() || isScan() || parallel_->label != 0)) return {};
     const Expr* totals = detachReductions();
     readMembersAtLaunch(*parallel_, effects_, launch_);
     copyOuterValues();
@@ -68,8 +71,12 @@ class Cutter {
     for (const auto [index, reduction] : llvm::enumerate(parallel_->loop->reductions))
       reduction.target = part.field(part.use(parameters[2]), index);
     Block loop = {parallel_};
-    if (!parallel_->loop->offloads && !isLeftEarly) loop = withChecksAhead(part, *parallel_);
     const Exits exits(build_, loop, [&](const Stmt& stmt) { return isExit(stmt); });
+    if (isScan()) {
+      loop = sumOrScan(part, *parallel_, part.use(parameters[2]));
+    } else if (!parallel_->loop->offloads && !isLeftEarly) {
+      loop = withChecksAhead(part, *parallel_);
+    }
     part.branch(exits.areTaken(part), {}, [&] { part.append(loop); });
     const Closure closure = outline(build_, owner_, body, parameters, [](const Variable* variable) {
       return variable->isConstant && !variable->isReference && isCopyable(variable->type);
@@ -111,6 +118,8 @@ class Cutter {
     });
   }
 
+  bool isScan() const { return original_.loop->scan.has_value(); }
+
   bool isExit(const Stmt& stmt) const {
     return stmt.kind == StmtKind::Return || (stmt.kind == StmtKind::Break && !labels_.contains(stmt.label));
   }
@@ -122,6 +131,7 @@ class Cutter {
       targets_.push_back(reduction.target);
       identities.push_back(reduction.identity);
     }
+    if (const auto& scan = parallel_->loop->scan) identities = {scan->identity, build_.boolean(false)};
     if (identities.empty()) identities = {build_.int64(0)};
     const Expr* totals = build_.var(build_.tuple(identities));
     for (const auto [index, reduction] : llvm::enumerate(parallel_->loop->reductions))
@@ -159,10 +169,11 @@ class Cutter {
 
   int64_t flagsOf(const ArrayUses& uses) {
     const LoopOrigin origin = original_.loop->origin;
-    const bool keepsOrder = origin == LoopOrigin::Foreach || effects_.of(parallel_).has(kPrints | kBarriers);
+    const bool keepsOrder =
+        origin == LoopOrigin::Foreach || isScan() || effects_.of(parallel_).has(kPrints | kBarriers);
     return (keepsOrder ? toy::abi::kKeepsOrder : 0) | (origin == LoopOrigin::Copy ? toy::abi::kCopies : 0) |
            (origin == LoopOrigin::Initialization && uses.size() == 1 ? toy::abi::kInitializes : 0) |
-           (uses.onlySwap() ? toy::abi::kSwaps : 0);
+           (uses.onlySwap() ? toy::abi::kSwaps : 0) | (isScan() ? toy::abi::kScans : 0);
   }
 
   Variable* parameter(const Type* type, bool isReference = false) {
@@ -180,14 +191,17 @@ class Cutter {
     uses.goThroughViews(part, views, counters, effects_);
     Block body;
     Emitter start(build_.program, original_.span, &body);
+    Substitution afterScan;
     for (int64_t d = 0; d < std::ssize(indices); ++d) {
       const Value first = part.let(box[d * kWordsOfProgression]);
       const Value step = part.let(box[(d * kWordsOfProgression) + 1]);
       parallel_->operands[d] = part.let(box[(d * kWordsOfProgression) + 2]);
+      afterScan[indices[d]] = first + (step * counters[d]);
       start.declare(std::exchange(indices[d], counters[d]->variable), first + (step * counters[d]));
     }
     start.append(parallel_->blocks[kBody]);
     parallel_->blocks[kBody] = std::move(body);
+    parallel_->blocks[kAfterScan] = clone(build_.program, parallel_->blocks[kAfterScan], afterScan);
   }
 
   const Expr* describe(const ArrayUses& uses, int64_t flags) {
@@ -212,7 +226,7 @@ class Cutter {
 
   /// An `abi::CombineTotals`, or null.
   const Expr* makeCombiner(const Type* totals, const Type* address) {
-    if (targets_.empty()) return build_.zero(address);
+    if (targets_.empty() && !isScan()) return build_.zero(address);
     Function* function = build_.program.makeFunction({}, build_.types.voidType(), original_.span);
     build_.program.functions.push_back(function);
     function->parameters = {parameter(totals, true), parameter(totals, true)};
@@ -221,6 +235,12 @@ class Cutter {
     while (targets.size() < targets_.size())
       targets.push_back(inside(function->parameters[0]).field(targets.size()));
     combineInto(inside, targets, inside(function->parameters[1]));
+    if (const auto& scan = parallel_->loop->scan) {
+      const Value carry = inside(function->parameters[0]);
+      inside.assign(carry.field(0),
+                    inside.call(scan->combine, {carry.field(0), inside(function->parameters[1]).field(0)}));
+      inside.assign(carry.field(1), inside.boolean(true));
+    }
     return build_.fold(
         {.op = Op::FunctionAddress, .type = address, .span = original_.span, .function = function});
   }
@@ -251,8 +271,9 @@ class Cutter {
 };
 
 bool canBeCut(const Stmt& stmt) {
-  return stmt.kind == StmtKind::Parallel && !stmt.loop->scan &&
-         std::ssize(stmt.operands) <= toy::abi::kMostDistributedDimensions;
+  if (stmt.kind != StmtKind::Parallel) return false;
+  if (stmt.loop->scan) return stmt.loop->origin == LoopOrigin::Scan && stmt.operands.size() == 1;
+  return std::ssize(stmt.operands) <= toy::abi::kMostDistributedDimensions;
 }
 
 }  // namespace

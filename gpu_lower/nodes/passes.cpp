@@ -19,6 +19,10 @@ bool spansNodes(const ir::Program& program) {
           llvm::any_of(program.functions, hasOn));
 }
 
+bool mayHaveFarMemory(const ir::Program& program) {
+  return spansNodes(program) || callsRuntime(program, "toy_number_distribution");
+}
+
 void runDistributionPasses(PassRunner& passes) {
   ir::Program& program = passes.program;
   const bool distributes = callsRuntime(program, "toy_number_distribution");
@@ -33,7 +37,7 @@ void runNodePasses(PassRunner& passes) {
   ir::Program& program = passes.program;
   passes.require("span-nodes", [&] {
     if (spansNodes(program)) sendWorkToNodes(program);
-    if (spansNodes(program) || callsRuntime(program, "toy_number_distribution")) guardAtomics(program);
+    if (mayHaveFarMemory(program)) guardAtomics(program);
   });
 }
 

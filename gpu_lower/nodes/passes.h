@@ -8,6 +8,9 @@ namespace toyc::lower {
 /// all.
 bool spansNodes(const ir::Program& program);
 
+/// Whether it can do that, or distribute an array.
+bool mayHaveFarMemory(const ir::Program& program);
+
 /// Gives distributed arrays their memory, and cuts the loops that may use them. It needs the IR's placements,
 /// which the scalar passes would drop.
 void runDistributionPasses(PassRunner& passes);

@@ -1,5 +1,7 @@
 // A launch, from making its data current to collecting what it leaves.
 
+#include "runtime/device/launch.h"
+
 #include <algorithm>
 #include <mutex>
 #include <span>
@@ -118,15 +120,17 @@ abi::Launch withFastestKernel(Gpu& gpu, abi::Launch launch) {
 void run(Stream& stream, const abi::Launch& launch) {
   Outcome outcome =
       enqueue(stream, launch.kernel->framed != nullptr ? withFastestKernel(stream.gpu(), launch) : launch);
-  if (const size_t bytes = outcome.neededBytes; bytes != 0) {
-    if (const StreamedArrays streamed(stream.gpu(), launch); streamed.exist()) {
-      outcome = enqueue(stream, streamed.launch());
-      stream.wait();
-    }
-    if (outcome.neededBytes != 0)
-      fail(launch.kernel->site,
-           describeShortage(stream.gpu().locale(), "data that this loop uses", std::to_string(bytes)));
+  const size_t bytes = outcome.neededBytes;
+  for (const auto choice : {StreamedArrays::Choice::Some, StreamedArrays::Choice::All}) {
+    if (outcome.neededBytes == 0) break;
+    const StreamedArrays streamed(stream.gpu(), launch, choice);
+    if (!streamed.exist()) continue;
+    outcome = enqueue(stream, streamed.launch());
+    stream.wait();
   }
+  if (outcome.neededBytes != 0)
+    fail(launch.kernel->site,
+         describeShortage(stream.gpu().locale(), "data that this loop uses", std::to_string(bytes)));
   if (!outcome.hasLoans) return;
   if (!isOnlyThread()) stream.wait();
   const std::lock_guard lock(heap().mutex());
@@ -154,23 +158,27 @@ void runExclusively(Stream& stream, const abi::Launch& launch) {
 
 }  // namespace
 
-void abi::toy_launch(const Launch* launch) {
-  if (launch->grid[0] == 0 || launch->grid[1] == 0 || launch->grid[2] == 0) return;
-  if (toy_has_far_memory && launchOnCopiesOfFarMemory(*launch)) return;
+void launchOnOwnMemory(const abi::Launch& launch) {
+  if (launch.grid[0] == 0 || launch.grid[1] == 0 || launch.grid[2] == 0) return;
   Stream& stream = beginUsing(gpuAt(currentTask.locale));
-  noteLaunch(currentTask.locale, *launch);
-  if (usesLog(*launch)) {
-    runExclusively(stream, *launch);
+  noteLaunch(currentTask.locale, launch);
+  if (usesLog(launch)) {
+    runExclusively(stream, launch);
   } else {
-    run(stream, *launch);
+    run(stream, launch);
   }
-  if (launch->resultBytes > 0)
-    stream.receiveResult({static_cast<std::byte*>(launch->result), static_cast<size_t>(launch->resultBytes)});
+  if (launch.resultBytes > 0)
+    stream.receiveResult({static_cast<std::byte*>(launch.result), static_cast<size_t>(launch.resultBytes)});
   // A failure is then found while its callers are on the stack.
-  if (program().tracesCalls != 0 && (launch->kernel->flags & kMayFail) != 0 && !isProfiling()) toy_wait();
+  if (program().tracesCalls != 0 && (launch.kernel->flags & abi::kMayFail) != 0 && !isProfiling())
+    abi::toy_wait();
   // Without this, a loop that only launches would outlive its failure.
   reportKernelFailure();
   showToDebugger();
+}
+
+void abi::toy_launch(const Launch* launch) {
+  toy_has_far_memory ? launchNearFarMemory(*launch) : launchOnOwnMemory(*launch);
 }
 
 int32_t abi::toy_resident_blocks(const Kernel* kernel, int32_t threads, int32_t sharedBytes) {

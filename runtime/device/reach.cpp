@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "runtime/device/staged_ranges.h"
+#include "runtime/distributed/distributed_array.h"
 #include "runtime/memory/exposure.h"
 #include "runtime/memory/heap.h"
 #include "runtime/memory/pool.h"
+#include "runtime/nodes/address_space.h"
 
 namespace toy {
 namespace {
@@ -100,6 +102,8 @@ class Tracer {
     for (const auto& [key, slots] : reached_) addSlots(*key.first, *key.second, slots);
   }
 
+  bool hasMetFarMemory() const { return hasMetFarMemory_; }
+
  private:
   void scanParameters() {
     for (size_t offset = sizeof(abi::KernelHeader); offset < static_cast<size_t>(launch_.parameterBytes);
@@ -151,7 +155,9 @@ class Tracer {
   }
 
   [[gnu::no_sanitize_address]] void follow(Address place) {
-    Address address = withoutClass(*reinterpret_cast<const volatile uint64_t*>(pointerTo(place)));
+    const uint64_t word = *reinterpret_cast<const volatile uint64_t*>(pointerTo(place));
+    Address address = withoutClass(word);
+    if (isFar(address)) hasMetFarMemory_ |= mayBeFollowedAfar(word);
     Region* region = followsAddresses_ ? regionOfPointer(address) : nullptr;
     if (region == nullptr) return;
     for (const Access& access : accessesOf(launch_)) {
@@ -162,6 +168,16 @@ class Tracer {
       if (slots.assign(slot, slot + 1, true) != 0 && access.kind != AccessKind::Strings)
         unscanned_.emplace_back(&access, region->slots(slot, slot + 1));
     }
+  }
+
+  /// The bits of many a real are those of a far address, but for the ones where a reference has its class.
+  bool mayBeFollowedAfar(uint64_t word) const {
+    const auto classId = static_cast<int32_t>(word >> abi::kClassShift);
+    if (isInWindow(word) && arrayAround(word) == nullptr) return false;
+    return std::ranges::any_of(accessesOf(launch_), [&](const Access& access) {
+      const bool isClass = access.kind == AccessKind::Objects || access.kind == AccessKind::NewObjects;
+      return !hasPointer(access) && classId == (isClass ? access.id : 0);
+    });
   }
 
   static bool includes(const Access& access, const Region& region, Address address) {
@@ -183,6 +199,7 @@ class Tracer {
   const abi::Launch& launch_;
   std::vector<Part>& parts_;
   bool followsAddresses_ = false;
+  bool hasMetFarMemory_ = false;
   std::map<std::pair<Region*, const Access*>, Bitmap> reached_;
   std::vector<std::pair<const Access*, Span>> unscanned_;
 };
@@ -214,6 +231,13 @@ void listWholeParts(const abi::Launch& launch, std::vector<Part>& parts) {
 void listReachableParts(const abi::Launch& launch, std::span<const Span> variables,
                         std::vector<Part>& parts) {
   Tracer(launch, parts).run(variables);
+}
+
+bool reachesFarMemory(const abi::Launch& launch, std::span<const Span> variables) {
+  std::vector<Part> parts;
+  Tracer tracer(launch, parts);
+  tracer.run(variables);
+  return tracer.hasMetFarMemory();
 }
 
 }  // namespace toy

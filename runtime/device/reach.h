@@ -27,4 +27,7 @@ void listWholeParts(const abi::Launch& launch, std::vector<Part>& parts);
 /// `variables` are the launch's copies of memory outside the heap.
 void listReachableParts(const abi::Launch& launch, std::span<const Span> variables, std::vector<Part>& parts);
 
+/// Whether any of those addresses is far. The launch's own pointers must not be.
+bool reachesFarMemory(const abi::Launch& launch, std::span<const Span> variables);
+
 }  // namespace toy

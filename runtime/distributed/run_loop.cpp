@@ -26,14 +26,21 @@ struct Order {
     int32_t caller;
     uint64_t subject;
     Round round;
+    size_t totalBytes;
   };
 
   Heading heading;
   abi::LoopPart* body;
   std::span<const std::byte> description;
   std::span<const std::byte> context;
-  /// Empty if the loop reduces nothing.
+  /// The totals that all parts start with, or those of each. Empty if the loop reduces nothing.
   std::span<const std::byte> identities;
+
+  Bytes firstTotalsOf(int64_t part) const {
+    const auto own = identities.subspan(
+        identities.size() > heading.totalBytes ? part * heading.totalBytes : 0, heading.totalBytes);
+    return {own.begin(), own.end()};
+  }
 
   void putInto(Message& message) const {
     message.put(heading);
@@ -72,7 +79,7 @@ Totals runShare(const Order& order, const CutLoop& loop, const Plan& plan) {
   const SeparateVisitor separate;
   abi::TaskGroup* group = plan.parts.size() > 1 ? abi::toy_begin_group(false) : nullptr;
   for (const auto& [part, suppliers] : plan.parts) {
-    Bytes& own = totals[part] = {order.identities.begin(), order.identities.end()};
+    Bytes& own = totals[part] = order.firstTotalsOf(part);
     Task task{&run, part, suppliers, own.data()};
     part == plan.parts.rbegin()->first ? runTask(&task) : abi::toy_spawn(group, runTask, &task, sizeof task);
   }
@@ -136,9 +143,50 @@ bool trySwapping(const CutLoop& loop) {
   return true;
 }
 
+Totals runRound(Order order, const CutLoop& loop, Round round) {
+  order.heading.subject = newSubject();
+  order.heading.round = round;
+  const std::shared_ptr<const Plan> plan = planOf(loop, round);
+  return carryOut(order, plan->helpers, [&] { return runShare(order, loop, *plan); });
+}
+
+/// Each part must be one stretch of the scan, and store nothing that another iteration reads.
+bool canScanInParts(const CutLoop& loop) {
+  int64_t covered = 0;
+  for (int64_t part = 0; part < loop.partCount(); ++part) {
+    const Box box = loop.boxOf(part);
+    if (box.size() > 1 && box.lines[0].step != 1) return false;
+    covered += box.size();
+  }
+  for (const LoopUse& stored : loop.uses()) {
+    const auto meets = [&](const LoopUse& other) {
+      return &other != &stored && other.sharesMemoryWith(stored);
+    };
+    if (stored.writes() && (stored.isPinned() || std::ranges::any_of(loop.uses(), meets))) return false;
+  }
+  return covered == loop.iterations().size();
+}
+
+void runScan(Order order, const CutLoop& loop, abi::CombineTotals* combine) {
+  const Round all{0, loop.partCount()};
+  Totals sums = loop.partCount() > 1 ? runRound(order, loop, all) : Totals{{0, order.firstTotalsOf(0)}};
+  std::map<int64_t, int64_t> partsInOrder;
+  for (const auto& [part, sum] : sums) partsInOrder[loop.boxOf(part).lines[0].first] = part;
+  Bytes carry = order.firstTotalsOf(0);
+  combine(carry.data(), order.identities.data());
+  Bytes carries(carry.size() * loop.partCount());
+  for (const auto& [first, part] : partsInOrder) {
+    std::ranges::copy(carry, &carries[part * carry.size()]);
+    combine(carry.data(), sums[part].data());
+  }
+  order.identities = carries;
+  runRound(order, loop, all);
+}
+
 bool isWorthCutting(const CutLoop& loop) {
   const std::vector<LoopUse>& uses = loop.uses();
   if (loop.has(abi::kCopies) && uses.size() == 2 && uses[0].sharesMemoryWith(uses[1])) return false;
+  if (loop.has(abi::kScans) && !canScanInParts(loop)) return false;
   return !loop.iterations().isEmpty() && (loop.isDistributed() || std::ranges::any_of(uses, &LoopUse::isFar));
 }
 
@@ -153,15 +201,18 @@ bool abi::toy_run_cut_loop(const int64_t* description, LoopPart* part, const voi
   if (loop.has(kSwaps) && trySwapping(loop)) return true;
   const auto* start = static_cast<const std::byte*>(totals);
   const Bytes identities(start, start + (combine != nullptr ? totalBytes : 0));
+  const Order order{{.caller = loop.caller(), .subject = 0, .round = {}, .totalBytes = identities.size()},
+                    part,
+                    std::as_bytes(loop.description()),
+                    {static_cast<const std::byte*>(context), static_cast<size_t>(contextBytes)},
+                    identities};
+  if (loop.has(kScans)) {
+    runScan(order, loop, combine);
+    return true;
+  }
   const int64_t width = loop.has(kEndsEarly) ? 1 : loop.partCount();
   for (int64_t first = 0; first < loop.partCount(); first += width) {
-    const Order order{{loop.caller(), newSubject(), {first, first + width}},
-                      part,
-                      std::as_bytes(loop.description()),
-                      {static_cast<const std::byte*>(context), static_cast<size_t>(contextBytes)},
-                      identities};
-    const std::shared_ptr<const Plan> plan = planOf(loop, order.heading.round);
-    for (const auto& [number, more] : carryOut(order, plan->helpers, [&] { return runShare(order, loop, *plan); }))
+    for (const auto& [number, more] : runRound(order, loop, {first, first + width}))
       combine(totals, more.data());
   }
   return true;

@@ -6,12 +6,14 @@
 #include <type_traits>
 
 #include "runtime/abi.h"
+#include "runtime/device/events.h"
 #include "runtime/nodes/address_space.h"
 #include "runtime/nodes/homes.h"
 #include "runtime/nodes/nodes_abi.h"
 #include "runtime/nodes/page_cache.h"
 #include "runtime/nodes/traffic.h"
 #include "runtime/nodes/visits.h"
+#include "runtime/profile/profile.h"
 
 namespace toy {
 namespace {
@@ -91,7 +93,10 @@ uint64_t abi::toy_far_atomic(void* address, AtomicOperation operation, NumberKin
   // The variable's first value may have been stored in a copy, and a plain read may follow.
   refreshCopies({work.address, work.address + bytes});
   if (node != thisNode) noteOperation(Traffic::Atomic, node, bytes);
-  return isRelaxed ? askNode(node, work) : runOn(node, work);
+  const double start = isProfiling() ? secondsNow() : 0;
+  const uint64_t old = isRelaxed ? askNode(node, work) : runOn(node, work);
+  if (node != thisNode && isProfiling()) profileFarAtomic(node, start);
+  return old;
 }
 
 void abi::toy_far_fence() { refreshCopies(); }

@@ -2,19 +2,22 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "runtime/device/events.h"
+#include "runtime/device/launch.h"
+#include "runtime/device/reach.h"
 #include "runtime/device/staged_ranges.h"
 #include "runtime/distributed/distributed_array.h"
-#include "runtime/library/monitor.h"
 #include "runtime/memory/allocator.h"
 #include "runtime/memory/changed_bytes.h"
-#include "runtime/memory/region.h"
+#include "runtime/memory/heap.h"
 #include "runtime/nodes/address_space.h"
+#include "runtime/profile/profile.h"
 #include "runtime/services.h"
-#include "runtime/nodes/visits.h"
 
 namespace toy {
 namespace {
@@ -33,34 +36,14 @@ struct Copy {
   std::byte* data() const { return static_cast<std::byte*>(memory) + (original.begin % kAlignment); }
 };
 
-[[noreturn]] void refuse(const abi::Launch& launch, const char* what) {
-  fail(launch.kernel->site, std::string("this loop uses ") + what +
-                                " of another locale, which a kernel cannot reach; make a copy of it on the "
-                                "locale that has the GPU");
-}
-
-/// A word that is no reference may look like one, so its class must be one that the kernel uses.
-void refuseFarObjects(const abi::Launch& launch) {
-  const std::span words(static_cast<const uint64_t*>(launch.parameters),
-                        launch.parameterBytes / sizeof(uint64_t));
-  for (const abi::Access& access : std::span(launch.accesses, launch.accessCount)) {
-    if (access.kind != AccessKind::Objects && access.kind != AccessKind::NewObjects) continue;
-    for (const uint64_t word : words.subspan(sizeof(abi::KernelHeader) / sizeof(uint64_t))) {
-      if (word >> abi::kClassShift == static_cast<uint64_t>(access.id) && isFar(withoutClass(word)))
-        refuse(launch, "an object");
-    }
-  }
-}
-
 std::optional<Span> farRangeOf(const abi::Launch& launch, const abi::Access& access) {
-  if (access.kind != AccessKind::Range && access.kind != AccessKind::Allocation) return std::nullopt;
+  if (!hasPointer(access)) return std::nullopt;
   const Address pointer = pointerOf(launch, access);
   if (!isFar(pointer)) return std::nullopt;
   const std::shared_ptr<const DistributedArray> array = arrayAround(pointer);
   // An index may reach an array's fluff, which is outside its range.
   if (array != nullptr && (array->hasFluff() || access.kind == AccessKind::Allocation))
     return array->elements();
-  if (access.kind == AccessKind::Allocation) refuse(launch, "a c_ptr to memory");
   const Span range = rangeOf(launch, access);
   if (range.isEmpty()) return Span{pointer, pointer};
   return Span{std::min(range.begin, pointer), std::max(range.end, pointer)};
@@ -69,7 +52,7 @@ std::optional<Span> farRangeOf(const abi::Launch& launch, const abi::Access& acc
 /// In order, and apart.
 std::vector<Copy> listCopies(const abi::Launch& launch) {
   std::vector<Copy> ranges;
-  for (const abi::Access& access : std::span(launch.accesses, launch.accessCount)) {
+  for (const abi::Access& access : accessesOf(launch)) {
     if (const std::optional<Span> range = farRangeOf(launch, access))
       ranges.push_back({*range, (access.mode & abi::kWrite) != 0});
   }
@@ -83,7 +66,23 @@ std::vector<Copy> listCopies(const abi::Launch& launch) {
   return copies;
 }
 
-void runOnCopies(abi::Launch launch, std::vector<Copy>& copies) {
+/// A launch with no far ranges may still be led to far memory by what it loads.
+bool launchUnlessLedAfar(const abi::Launch& launch) {
+  // On one node only the elements of distributed arrays are far.
+  const auto mayLeadAfar = [](const abi::Access& access) {
+    return nodeCount > 1 ? !hasPointer(access)
+                         : access.kind == AccessKind::Group || access.kind == AccessKind::Arrays;
+  };
+  if (std::ranges::any_of(accessesOf(launch), mayLeadAfar)) {
+    const std::vector<Span> variables = StagedRanges(launch).variables();
+    const std::lock_guard lock(heap().mutex());
+    if (reachesFarMemory(launch, variables)) return false;
+  }
+  launchOnOwnMemory(launch);
+  return true;
+}
+
+bool launchOnCopies(abi::Launch launch, std::vector<Copy>& copies) {
   for (Copy& copy : copies) {
     const size_t bytes = copy.original.size();
     // Any allocation this large has the alignment.
@@ -93,7 +92,7 @@ void runOnCopies(abi::Launch launch, std::vector<Copy>& copies) {
   }
   const auto* given = static_cast<const std::byte*>(launch.parameters);
   std::vector parameters(given, given + launch.parameterBytes);
-  for (const abi::Access& access : std::span(launch.accesses, launch.accessCount)) {
+  for (const abi::Access& access : accessesOf(launch)) {
     if (!farRangeOf(launch, access)) continue;
     const Address pointer = pointerOf(launch, access);
     const Copy& copy =
@@ -102,27 +101,50 @@ void runOnCopies(abi::Launch launch, std::vector<Copy>& copies) {
     std::memcpy(&parameters[access.parameter], &redirected, sizeof redirected);
   }
   launch.parameters = parameters.data();
-  abi::toy_launch(&launch);
+  const bool hasRun = launchUnlessLedAfar(launch);
   abi::toy_wait();
   for (const Copy& copy : copies) {
     storeChangedBytes(pointerTo(copy.original.begin), copy.before.data(), copy.data(), copy.before.size());
     deallocate(copy.memory);
   }
+  return hasRun;
+}
+
+/// Returns what keeps the kernel from running, or null if it has been launched.
+const char* attempt(const abi::Launch& launch) {
+  const auto hasUnknownExtent = [&](const abi::Access& access) {
+    if (access.kind != AccessKind::Allocation) return false;
+    const Address pointer = pointerOf(launch, access);
+    return isFar(pointer) && arrayAround(pointer) == nullptr;
+  };
+  if (std::ranges::any_of(accessesOf(launch), hasUnknownExtent))
+    return "uses a c_ptr to another locale's memory";
+  std::vector<Copy> copies = listCopies(launch);
+  // What a copy has counted cannot be merged with what the holder has meanwhile.
+  if ((launch.flags & abi::kHasAtomics) != 0 && std::ranges::any_of(copies, &Copy::isWritten))
+    return "has atomic operations and writes another locale's memory";
+  const bool hasRun = copies.empty() ? launchUnlessLedAfar(launch) : launchOnCopies(launch, copies);
+  return hasRun ? nullptr : "follows a reference to another locale's memory";
 }
 
 }  // namespace
 
-bool launchOnCopiesOfFarMemory(const abi::Launch& launch) {
-  refuseFarObjects(launch);
-  std::vector<Copy> copies = listCopies(launch);
-  if (copies.empty()) return false;
-  // Atomic updates to two copies of one variable could not be merged, so such kernels take turns.
-  const bool takesTurns = (launch.flags & abi::kHasAtomics) != 0;
-  constexpr Address kTurn = 1;
-  if (takesTurns) runOn(0, [] { toy_monitor_enter(kTurn); });
-  runOnCopies(launch, copies);
-  if (takesTurns) runOn(0, [] { toy_monitor_leave(kTurn); });
-  return true;
+void launchNearFarMemory(const abi::Launch& launch) {
+  if (const char* obstacle = attempt(launch)) {
+    fail(launch.kernel->site, std::string("this loop must run on the GPU, but ") + obstacle +
+                                  ", which a kernel cannot; give it data of the locale that has the GPU");
+  }
+}
+
+bool abi::toy_try_launch(const Launch* launch) {
+  if (!toy_has_far_memory) {
+    launchOnOwnMemory(*launch);
+    return true;
+  }
+  const double start = isProfiling() ? secondsNow() : 0;
+  const char* obstacle = attempt(*launch);
+  if (obstacle != nullptr && isProfiling()) profileDeclinedLaunch(launch->kernel->site, obstacle, start);
+  return obstacle == nullptr;
 }
 
 }  // namespace toy

@@ -5,6 +5,8 @@
 /// What generated code and the runtime both know of a program that spans nodes or distributes arrays.
 namespace toy::abi {
 
+struct Launch;
+
 /// The section of the executable that holds the globals which nodes share.
 inline constexpr const char* kSharedGlobalsSection = "toy_globals";
 
@@ -31,6 +33,9 @@ enum LoopFlag : uint8_t {
   kCopies = 8,
   /// Does nothing but exchange the elements of its two uses.
   kSwaps = 16,
+  /// A scan, whose parts run twice. First each reduces its inputs. Then it starts from totals that have been
+  /// combined, of all that precedes it, which tells it to store its prefixes.
+  kScans = 32,
 };
 
 /// A loop to be cut by owner is described by int(64)s: this, a `Progression` of the leader's indices for each
@@ -94,6 +99,10 @@ extern "C" {
 
 /// Runs `body` on the node of `locale`, with a copy of `context` if that is another, and waits.
 void toy_run_on(int32_t locale, void (*body)(void* context), void* context, int64_t contextBytes);
+
+/// As `toy_launch`, but false if the kernel would follow a reference to far memory or update that atomically.
+/// Nothing has then run, and the caller is to run the loop on the CPU.
+bool toy_try_launch(const Launch* launch);
 
 bool toy_is_far(const void* address);
 /// Values are in the low `bytes`. Returns the old one. `expected` is for CompareExchange.

@@ -258,8 +258,8 @@ void reportProfile() {
   }
   Timeline timeline(nodeCount);
   for (const Event& event : state.events)
-    timeline.add(event.locale, event.track, activities.at(event.origin), event.start - state.start, event.seconds,
-                 static_cast<int64_t>(event.bytes));
+    timeline.add(event.locale, event.track, activities.at(event.origin), event.start - state.start,
+                 event.seconds, static_cast<int64_t>(event.bytes));
   if (std::fputs(timeline.render().c_str(), state.timelineFile) < 0 || std::fflush(state.timelineFile) != 0)
     abortWithSystemError("cannot write the profile");
 }
@@ -336,6 +336,17 @@ void profileFarAccess(Address address, size_t bytes, double start) {
   record(abi::kHostLocale, threadId(), {activity, captureCallStack()}, start,
          {.copies = 1, .bytesToHost = static_cast<int64_t>(bytes), .hostSeconds = secondsNow() - start},
          bytes);
+}
+
+void profileFarAtomic(int32_t node, double start) {
+  record(abi::kHostLocale, threadId(),
+         {{.what = "atomic operation on locale " + std::to_string(node)}, captureCallStack()}, start,
+         {.waits = 1, .hostSeconds = secondsNow() - start});
+}
+
+void profileDeclinedLaunch(int32_t site, const char* reason, double start) {
+  record(abi::kHostLocale, threadId(), {activityAt(site, std::string("loop runs on the CPU: it ") + reason)},
+         start, {.hostSeconds = secondsNow() - start});
 }
 
 void profileShipment(int32_t site, size_t bytes, double start) {

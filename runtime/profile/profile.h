@@ -30,6 +30,10 @@ void profileCopy(Direction direction, size_t bytes, const Cause& cause, double s
 void profileWait(double start);
 /// A fault that fetched pages of another node or of a distributed array.
 void profileFarAccess(Address address, size_t bytes, double start);
+/// An atomic operation on such memory.
+void profileFarAtomic(int32_t node, double start);
+/// The loop at `site` is about to run on the CPU in place of a kernel.
+void profileDeclinedLaunch(int32_t site, const char* reason, double start);
 /// What a part of the loop at `site` has received from another node.
 void profileShipment(int32_t site, size_t bytes, double start);
 /// This node's part of a distributed loop.

@@ -13,8 +13,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+from distribute import distribute
 from program import PRELUDE, for_cpu, generate
-from support import TOYC, changes_in, events_in, in_parallel, run, schedules_in
+from support import ON_THIS_MACHINE, TOYC, changes_in, events_in, in_parallel, run, schedules_in
 
 SOURCE, TIMELINE = "generated.toy", "timeline.json"
 TIME_LIMIT = 120
@@ -32,10 +33,11 @@ class Outcome:
 
 
 class Comparer:
-    def __init__(self, toyc: Path, device: str) -> None:
+    def __init__(self, toyc: Path, device: str, nodes: int = 1) -> None:
+        self.nodes = nodes
         self.toyc = str(toyc.resolve())
         self.uses_gpu = device != "cpu"
-        self.environment = {"TOY_DEVICE": device if self.uses_gpu else "emulated"}
+        self.environment = ON_THIS_MACHINE | {"TOY_DEVICE": device if self.uses_gpu else "emulated"}
 
     def _run(self, folder: str, *command: str, checks_heap: bool = False, profiles: bool = False) -> tuple[int, str]:
         environment = self.environment | {"TOY_CHECK_HEAP": str(int(checks_heap))}
@@ -53,6 +55,17 @@ class Comparer:
         status, output = self._run(folder, self.toyc, SOURCE, "-o", "program", *flags)
         return status == 0 and "warning:" not in output, output
 
+    def _compare_distributed(self, folder: str, text: str, expected: tuple[int, str], *flags: str) -> Outcome:
+        """Parts fail in any order, so only the status of a failure must agree."""
+        _, output = self._compile(folder, distribute(text, len(text), self.uses_gpu), *flags)
+        if "error:" in output:
+            return Outcome("does not compile distributed", output)
+        for nodes in (1, self.nodes):
+            actual = self._run(folder, "./program", f"--numLocales={nodes}")
+            if actual != expected and not actual[0] == expected[0] == 1:
+                return Outcome(f"differs on {nodes} nodes", describe_difference(expected, actual))
+        return Outcome()
+
     def compare(self, text: str, *flags: str) -> Outcome:
         with tempfile.TemporaryDirectory() as folder:
             compiled, output = self._compile(folder, for_cpu(text), "--disable-pass=all")
@@ -62,6 +75,8 @@ class Comparer:
             expected = self._run(folder, "env", "CHPL_RT_NUM_THREADS_PER_LOCALE=1", "./program", checks_heap=True)
             if expected[0] != 0 and not (expected[0] == 1 and "before\n" in expected[1]):
                 return Outcome("fails on the CPU", expected[1])
+            if self.nodes > 1:
+                return self._compare_distributed(folder, text, expected, *flags)
             compiled, output = self._compile(folder, text if self.uses_gpu else for_cpu(text), "--time-passes", *flags)
             if not compiled:
                 return Outcome("does not compile", output)
@@ -72,8 +87,11 @@ class Comparer:
             launched = Counter(schedules_in(events_in(Path(folder, TIMELINE))))
         if actual == expected:
             return Outcome(fired=fired, launched=launched)
-        detail = f"expected, with status {expected[0]}:\n{expected[1]}\nactual, with status {actual[0]}:\n{actual[1]}"
-        return Outcome("differs", detail, fired)
+        return Outcome("differs", describe_difference(expected, actual), fired)
+
+
+def describe_difference(expected: tuple[int, str], actual: tuple[int, str]) -> str:
+    return f"expected, with status {expected[0]}:\n{expected[1]}\nactual, with status {actual[0]}:\n{actual[1]}"
 
 
 def print_counts(heading: str, unit: str, counters: list[Counter[str]]) -> None:
@@ -116,6 +134,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toyc", type=Path, default=TOYC)
     parser.add_argument("--device", choices=["emulated", "cuda", "cpu"], default="emulated")
+    parser.add_argument("--nodes", type=int, default=1, help="distribute each program, and run it on 1 and this many")
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no program after this long")
@@ -129,7 +148,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    comparer = Comparer(arguments.toyc, arguments.device)
+    comparer = Comparer(arguments.toyc, arguments.device, arguments.nodes)
     deadline = time.monotonic() + arguments.seconds
 
     def check(seed: int) -> Outcome | None:

@@ -10,14 +10,9 @@ import time
 import unittest
 from pathlib import Path
 
-from support import ROOT, TOYC, in_parallel, run
+from support import ON_THIS_MACHINE, OPEN_MPI, ROOT, TOYC, in_parallel, run
 
 SOURCES = ROOT / "tests/tools/nodes"
-ON_THIS_MACHINE = {
-    "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo",
-    "HYDRA_IFACE": "lo", "UCX_TLS": "self,sm",
-}
-OPEN_MPI = shutil.which("mpiexec.openmpi") or shutil.which("mpiexec")
 MPICH = shutil.which("mpiexec.mpich")
 
 
@@ -40,7 +35,7 @@ class Nodes(unittest.TestCase):
             assert done.returncode == 0, done.stderr
 
     def start(self, name: str, *arguments: str, **settings: str) -> subprocess.CompletedProcess[str]:
-        return run(self.folder / name, *arguments, env=ON_THIS_MACHINE | {"TOY_MPIEXEC": OPEN_MPI} | settings)
+        return run(self.folder / name, *arguments, env=ON_THIS_MACHINE | settings)
 
     def expect_golden(self, name: str, done: subprocess.CompletedProcess[str]) -> None:
         self.assertEqual((done.returncode, done.stderr), (0, ""))
@@ -56,6 +51,24 @@ class Nodes(unittest.TestCase):
             with self.subTest(nodes=nodes, gpus=gpus):
                 self.expect_golden("arrays", self.start("arrays", f"-nl{nodes}", f"--onGpus={str(gpus > 0).lower()}",
                                                         TOY_EMULATED_GPUS=str(max(gpus, 1))))
+
+    def test_loops_scans_and_sorts_agree_with_ordinary_arrays(self) -> None:
+        for name in ["random_loops", "scans_and_sorts"]:
+            for nodes, gpus in [(3, 0), (1, 3), (2, 2)]:
+                with self.subTest(name, nodes=nodes, gpus=gpus):
+                    self.expect_golden(name, self.start(name, f"-nl{nodes}", f"--onGpus={str(gpus > 0).lower()}",
+                                                        TOY_EMULATED_GPUS=str(max(gpus, 1))))
+
+    def test_halos_can_go_from_gpu_to_gpu(self) -> None:
+        self.expect_golden("arrays", self.start("arrays", "-nl2", "--onGpus", TOY_MPI_DEVICE_MEMORY="1"))
+
+    def test_the_cpu_takes_over_a_loop_that_its_gpu_cannot_serve(self) -> None:
+        for nodes, gpus in [("1", "3"), ("3", "1")]:
+            self.expect_golden("far_kernels", self.start("far_kernels", "-nl", nodes, TOY_EMULATED_GPUS=gpus))
+        done = self.start("far_kernels", "-nl2", "--insists")
+        self.assertRegex(done.stderr, r"far_kernels.toy:38: error: this loop must run on the GPU, but follows a ref")
+        self.assertRegex(self.start("far_kernels", "-nl2", TOY_PROFILE="1").stderr,
+                         r"far_kernels.toy:25 .* loop runs on the CPU: it has atomic operations")
 
     @unittest.skipUnless(MPICH, "needs MPICH")
     def test_runs_under_the_launcher_of_mpich(self) -> None:
@@ -87,7 +100,7 @@ class Nodes(unittest.TestCase):
     def test_a_killed_node_ends_the_job(self) -> None:
         with subprocess.Popen([self.folder / "faults", "-nl", "3", "--what=wait"], text=True, stdin=subprocess.DEVNULL,
                               stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
-                              env=os.environ | ON_THIS_MACHINE | {"TOY_MPIEXEC": str(OPEN_MPI)}) as job:
+                              env=os.environ | ON_THIS_MACHINE) as job:
             assert job.stdout is not None
             processes = [int(job.stdout.readline()) for _ in range(3)]
             os.kill(processes[1], signal.SIGKILL)

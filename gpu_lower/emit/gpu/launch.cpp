@@ -147,7 +147,7 @@ Value choose(Emitter& host, const std::vector<Version>& versions, const Expr* si
 }  // namespace
 
 void emitLaunch(Offload& offload, std::vector<Version>& versions, const Expr* sizeClass, unsigned sourceLoops,
-                const Expr* result) {
+                const Expr* result, const Expr* isLaunched) {
   Emitter& host = offload.launch.host;
   const Outlined outlined = outlineKernels(offload, versions);
   const std::vector<MemoryAccess>& accesses = offload.footprint.accesses;
@@ -174,7 +174,11 @@ void emitLaunch(Offload& offload, std::vector<Version>& versions, const Expr* si
       launch.set(offsetof(Launch, flags), flagsOf(offload.footprint, versions[index]));
     });
   }
-  host.callRuntime("toy_launch", host.types.voidType(), {launch.address()});
+  if (isLaunched != nullptr) {
+    host.assign(isLaunched, host.callRuntime("toy_try_launch", isLaunched->type, {launch.address()}));
+  } else {
+    host.callRuntime("toy_launch", host.types.voidType(), {launch.address()});
+  }
 }
 
 }  // namespace toyc::lower

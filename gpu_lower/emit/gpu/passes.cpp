@@ -66,10 +66,18 @@ void nameOwners(Program& program, const Block& block, Substitution owners) {
   }
 }
 
+/// Whether the runtime can give the kernel copies of whatever far memory it uses.
+bool copiesServe(const Footprint& footprint) {
+  return !footprint.hasAtomics && std::ranges::all_of(footprint.accesses, [](const MemoryAccess& access) {
+    return access.kind == toy::abi::AccessKind::Range;
+  });
+}
+
 class Offloader {
  public:
-  explicit Offloader(PassRunner& runner)
-      : program_(runner.program),
+  Offloader(PassRunner& runner, bool mayHaveFarMemory)
+      : mayHaveFarMemory_(mayHaveFarMemory),
+        program_(runner.program),
         sources_(runner.sources),
         options_(runner.options),
         deviceCode_(runner.program, effects_),
@@ -90,6 +98,9 @@ class Offloader {
           copies_[&stmt] = deviceCode_.copyLoop(forDebugging(stmt));
           if (options_.cpuFallback && !stmt.loop->isGpuOnly && canCpuStandIn(program_, stmt, effects_))
             fallbacks_.insert(&stmt);
+          if (mayHaveFarMemory_ && stmt.loop->demand != GpuDemand::AssertOnGpu &&
+              canCpuStandIn(program_, stmt, effects_))
+            declinable_.insert(&stmt);
         }
       });
     }
@@ -126,10 +137,19 @@ class Offloader {
       const Expr* locale = fallsBack ? workingLocale(host) : host.make(Op::Here, host.types.integer(32));
       Value launches = isGpuOnly ? host(host.boolean(true)) : !host(locale).equals(toy::abi::kHostLocale);
       for (const Expr* count : stmt->operands) launches = launches & (host(count) > 0);
-      host.branch(
-          launches, [&] { launchLoop(function, *stmt, onCpu, *host.block); }, [&] { host.append(onCpu); });
+      Block launch;
+      const Expr* isLaunched =
+          launches->isConstant(0) ? nullptr : launchLoop(function, *stmt, onCpu, host, launch);
+      const auto start = [&] { host.append(launch); };
+      const auto runOnCpu = [&] { host.append(onCpu); };
+      if (isLaunched != nullptr) {
+        host.branch(launches, start);
+        host.branch(isLaunched, {}, runOnCpu);
+      } else {
+        host.branch(launches, start, runOnCpu);
+      }
       const bool asserts = stmt->loop->demand == GpuDemand::AssertOnGpu;
-      if (isGpuOnly || (asserts && !fallsBack)) {
+      if (isLaunched == nullptr && (isGpuOnly || (asserts && !fallsBack))) {
         dropCpuCode(*stmt);
       } else if ((asserts || !isOnHost) && stmt->loop->origin == LoopOrigin::Foreach) {
         // It stands for a kernel, so it is as parallel as one.
@@ -139,8 +159,10 @@ class Offloader {
     block = std::move(result);
   }
 
-  /// `onCpu` holds any statements that reset the loop's targets.
-  void launchLoop(const Function& function, Stmt& original, const Block& onCpu, Block& block) {
+  /// `onCpu` holds any statements that reset the loop's targets. If the runtime may decline, returns a
+  /// variable of `outside` that says whether `block` has launched the loop.
+  const Expr* launchLoop(const Function& function, Stmt& original, const Block& onCpu, Emitter& outside,
+                         Block& block) {
     LaunchValues launch(program_, original.span, block);
     Offload offload{.launch = launch, .effects = effects_, .name = function.name};
     Stmt& parallel = *copies_[&original];
@@ -170,16 +192,23 @@ class Offloader {
         if (std::find(remarks.begin(), remarks.end(), remark) == remarks.end()) remarks.push_back(remark);
       }
     }
-    emitLaunch(offload, versions, plan.sizeClass, original.loop->sourceLoops, result);
+    const bool mayDecline = declinable_.contains(&original) && !copiesServe(offload.footprint);
+    const Expr* isLaunched = nullptr;
+    if (mayDecline) isLaunched = outside.var(outside.boolean(false));
+    emitLaunch(offload, versions, plan.sizeClass, original.loop->sourceLoops, result, isLaunched);
 
     Emitter& host = launch.host;
-    size_t field = 0;
-    for (const Reduction& reduction : original.loop->reductions) {
-      if (isInSharedHeap(reduction.target)) continue;
-      host.assign(reduction.target,
-                  host.call(reduction.combine, {reduction.target, host.field(result, field++)}));
-    }
+    const auto combineResults = [&] {
+      size_t field = 0;
+      for (const Reduction& reduction : original.loop->reductions) {
+        if (isInSharedHeap(reduction.target)) continue;
+        host.assign(reduction.target,
+                    host.call(reduction.combine, {reduction.target, host.field(result, field++)}));
+      }
+    };
+    mayDecline ? host.branch(isLaunched, combineResults) : combineResults();
     simplify(program_, block);
+    return isLaunched;
   }
 
   void chooseBlockSize(const ParallelLoop& loop, Stmt& parallel, Offload& offload) {
@@ -227,6 +256,7 @@ class Offloader {
     return type != nullptr ? host.local(type) : nullptr;
   }
 
+  const bool mayHaveFarMemory_;
   Program& program_;
   const Sources& sources_;
   const Options& options_;
@@ -238,14 +268,16 @@ class Offloader {
   llvm::DenseSet<const Stmt*> repeated_;
   llvm::DenseSet<const Stmt*> onHost_;
   llvm::DenseSet<const Stmt*> fallbacks_;
+  /// The loops that the CPU can take over if their kernels cannot reach some far memory.
+  llvm::DenseSet<const Stmt*> declinable_;
   llvm::DenseMap<const Stmt*, Stmt*> copies_;
   bool hasAtomics_ = false;
 };
 
 }  // namespace
 
-void runKernelPasses(PassRunner& runner) {
-  Offloader offloader(runner);
+void runKernelPasses(PassRunner& runner, bool mayHaveFarMemory) {
+  Offloader offloader(runner, mayHaveFarMemory);
   runner.require("make-kernels", [&] { offloader.run(); });
 }
 
