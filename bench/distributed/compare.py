@@ -12,11 +12,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from harness import Command, build_all, parser_for, print_header, print_row, run
 
+HERE = Path(__file__).resolve().parent
 #: For each rank, so that every run takes about as long.
 STEPS = {"stencil": 10, "transpose": 1, "gradients": 4}
 RUN_SECONDS = 60
@@ -65,7 +65,8 @@ def compare_times(programs: dict[str, Path], launcher: list[str], arguments: arg
                        for ours, theirs in runs):
                 raise SystemExit(f"{name} differs from C on {ranks} ranks: {runs}")
             own, by_hand = (statistics.median(figure("seconds", pair[side]) for pair in runs) for side in (0, 1))
-            print_row(name, str(ranks), f"{own / steps * 1e3:.2f}", f"{by_hand / steps * 1e3:.2f}", f"{own / by_hand:.2f}")
+            print_row(name, str(ranks), *(f"{each:.2f}" for each in (own / steps * 1e3, by_hand / steps * 1e3,
+                                                                     own / by_hand)))
 
 
 def count_traffic(stencil: Path, launcher: list[str], ranks: int, n: int) -> Traffic:

@@ -94,18 +94,16 @@ void shareCores(int32_t ranks) {
 }
 
 /// A node that has failed may have left others waiting, inside MPI too.
-void leaveMpi() {
+[[noreturn]] void leaveMpi(int status) {
   constexpr unsigned kPatienceSeconds = 5;
   std::fflush(nullptr);
   alarm(kPatienceSeconds);
   closePost();
-  alarm(0);
+  // MPICH 5 takes leave of its launcher in an exit handler, without which that kills the other ranks.
+  std::exit(status);
 }
 
-void quit(Message& /*order*/) {
-  leaveMpi();
-  _exit(0);
-}
+void quit(Message& /*order*/) { leaveMpi(0); }
 
 void print(Message& question) {
   Message answer = answerTo(question);
@@ -163,10 +161,10 @@ void beginServing() {
   while (thisNode != 0) pause();
 }
 
-void endJob() {
+void endJob(int status) {
   if (!isPostOpen.exchange(false)) return;
   for (int32_t node = 1; node < nodeCount; ++node) send(node, messageFor(quit));
-  leaveMpi();
+  leaveMpi(status);
 }
 
 int printOnFirstNode(bool isError, std::string_view text) {

@@ -14,7 +14,8 @@ void joinJob(std::optional<int32_t> wanted, char** argv);
 /// Once the runtime is ready. Returns only on the first node.
 void beginServing();
 /// On the first node, as the program ends in any way: ends the others.
-void endJob();
+/// Returns only if there are none.
+void endJob(int status);
 
 // For the other nodes. These work in a fault's handler, and under any of the runtime's locks but the page
 // cache's.

@@ -43,7 +43,7 @@ thread_local int32_t failureSite = kNoSite;
   funlockfile(stderr);
   if (isLibrary) abandonCall();
   if (status == 1) stopInDebugger();
-  endJob();
+  endJob(status);
   _exit(status);
 }
 

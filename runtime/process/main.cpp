@@ -57,7 +57,7 @@ int abi::toy_main(int argc, char** argv, const Program* program) {
   waitForAllTasks();
   finish();
   if (isAuditing) reportLeaks();
-  endJob();
+  endJob(status);
   return status;
 }
 
@@ -68,7 +68,7 @@ void abi::toy_exit(int32_t status) {
   claimFailure();
   finish();
   std::fflush(nullptr);
-  endJob();
+  endJob(status);
   _exit(status);
 }
 
