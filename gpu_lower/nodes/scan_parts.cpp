@@ -41,7 +41,8 @@ Block sumOrScan(Emitter& part, Stmt& scan, const Expr* totals) {
   const Block sums = part.collect([&] { sum(part, scan, part.field(totals, 0)); });
   return part.collect([&] {
     part.branch(
-        part.field(totals, 1), [&] { scanFrom(part, scan, part.field(totals, 0)); }, [&] { part.append(sums); });
+        part.field(totals, 1), [&] { scanFrom(part, scan, part.field(totals, 0)); },
+        [&] { part.append(sums); });
   });
 }
 

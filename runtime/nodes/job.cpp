@@ -120,7 +120,8 @@ void print(Message& question) {
 void receiveFailure(Message& message) {
   const int status = message.take<int>();
   const std::string place = message.takeText();
-  const std::string text = message.takeText() + "\nnote: this was on locale " + std::to_string(message.sender);
+  const std::string text =
+      message.takeText() + "\nnote: this was on locale " + std::to_string(message.sender);
   std::thread([=] {
     claimFailure();
     abortProgramAt(place, text, status);

@@ -12,6 +12,7 @@ namespace toy {
 namespace {
 
 constexpr int kTag = 0;
+constexpr int kAnyTag = -1;
 constexpr int kThreadSerialized = 2;
 constexpr Mpi::Handle kMpichWorld = 0x4400'0000;
 constexpr Mpi::Handle kMpichInt64 = 0x4c00'083a;
@@ -79,6 +80,8 @@ Mpi::Mpi(std::optional<MpiFamily> family) {
   if (provided < kThreadSerialized) abortProgram("this MPI cannot be called from several threads in turn");
   ownRank(world_, &rank_);
   countRanks(world_, &size_);
+  sent_.resize(size_);
+  received_.resize(size_);
 }
 
 bool Mpi::takesDeviceMemory() const {
@@ -88,12 +91,14 @@ bool Mpi::takesDeviceMemory() const {
 
 Mpi::Handle Mpi::beginSend(int32_t receiver, std::span<const std::byte> bytes, int32_t tag) {
   Handle transfer = 0;
+  ++sent_[receiver];
   isend_(bytes.data(), wordsIn(bytes), word_, receiver, tag, world_, &transfer);
   return transfer;
 }
 
 Mpi::Handle Mpi::beginReceive(int32_t sender, std::span<std::byte> bytes, int32_t tag) {
   Handle transfer = 0;
+  ++received_[sender];
   irecv_(bytes.data(), wordsIn(bytes), word_, sender, tag, world_, &transfer);
   return transfer;
 }
@@ -120,7 +125,27 @@ std::optional<Mpi::Envelope> Mpi::probe() {
 
 void Mpi::receive(int32_t sender, std::span<std::byte> bytes) {
   Status status{};
+  ++received_[sender];
   recv_(bytes.data(), wordsIn(bytes), word_, sender, kTag, world_, status.data());
+}
+
+void Mpi::dropMessages() {
+  int (*exchange)(const void*, int, Handle, void*, int, Handle, Handle) = nullptr;
+  int (*await)(int, int, Handle, void*) = nullptr;
+  find(exchange, "MPI_Alltoall");
+  find(await, "MPI_Probe");
+  std::vector<int64_t> due(size_);
+  exchange(sent_.data(), 1, word_, due.data(), 1, word_, world_);
+  for (int32_t sender = 0; sender < size_; ++sender) {
+    for (; received_[sender] < due[sender]; ++received_[sender]) {
+      Status status{};
+      int words = 0;
+      await(sender, kAnyTag, world_, status.data());
+      getCount_(status.data(), word_, &words);
+      std::vector<int64_t> room(words);
+      recv_(room.data(), words, word_, sender, kAnyTag, world_, status.data());
+    }
+  }
 }
 
 void Mpi::finalize() { finalize_(); }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace toy {
 
@@ -38,6 +39,9 @@ class Mpi {
   bool isDone(Handle& transfer);
   std::optional<Envelope> probe();
   void receive(int32_t sender, std::span<std::byte> bytes);
+  /// Every rank must call it. Drops the messages that have not been received, of which MPI allows none to be
+  /// left when it ends.
+  void dropMessages();
   void finalize();
 
  private:
@@ -51,6 +55,9 @@ class Mpi {
   Handle word_ = 0;
   int32_t rank_ = 0;
   int32_t size_ = 0;
+  /// Messages, by the other rank.
+  std::vector<int64_t> sent_;
+  std::vector<int64_t> received_;
   int (*isend_)(const void*, int, Handle, int, int, Handle, Handle*) = nullptr;
   int (*irecv_)(void*, int, Handle, int, int, Handle, Handle*) = nullptr;
   int (*test_)(Handle*, int*, void*) = nullptr;

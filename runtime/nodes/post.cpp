@@ -92,10 +92,11 @@ class Link {
     return message;
   }
 
-  /// Keeps the lock. After a failure a receiver may be gone, so the wait for it is limited.
+  /// Keeps the lock.
   void close() {
     enter().release();
-    for (const auto end = Clock::now() + 1s; !sending_.empty() && Clock::now() < end;) retireSends();
+    mpi_->dropMessages();
+    while (!sending_.empty()) retireSends();
     mpi_->finalize();
   }
 
