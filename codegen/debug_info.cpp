@@ -13,6 +13,9 @@ namespace {
 
 namespace dwarf = llvm::dwarf;
 
+/// In one function. They nest, and each lists the stretches of code in it, so their size is quadratic.
+constexpr unsigned kMostDeclarationScopes = 200;
+
 /// What is not one of the user's procs has a phrase for its name, so that `break NAME` passes it by.
 std::string nameOf(const ir::Function& function) {
   if (function.name.empty()) return function.isKernel ? "a kernel" : "top-level code";
@@ -48,6 +51,8 @@ class Dwarf final : public DebugInfo {
 
   void beginFunction(const ir::Function& source, llvm::IRBuilderBase& build) override {
     scopes_.clear();
+    declared_ = {};
+    declarationScopes_ = 0;
     if (source.isLibrary && sources_.isLibrary(source.span)) return;
     llvm::Function& function = *build.GetInsertBlock()->getParent();
     const unsigned line = lineOf(source.span);
@@ -58,11 +63,15 @@ class Dwarf final : public DebugInfo {
                                                    llvm::DINode::FlagPrototyped,
                                                    llvm::DISubprogram::SPFlagDefinition));
     scopes_.push_back(function.getSubprogram());
-    locate(source.span, build);
+    line_ = line;
+    // A breakpoint goes after the code that has no line, which stores the formals.
+    locate(linesOnly_ ? source.span : Span(), build);
   }
 
   void beginBlock() override {
     if (scopes_.empty()) return;
+    enterDeclarations();
+    headingLine_ = line_;
     llvm::DIScope* outer = scopes_.back();
     const bool isBody = scopes_.size() == 1;
     scopes_.push_back(linesOnly_ || isBody ? outer
@@ -71,12 +80,15 @@ class Dwarf final : public DebugInfo {
 
   void endBlock() override {
     if (!scopes_.empty()) scopes_.pop_back();
+    declared_ = {};
   }
 
   void locate(Span span, llvm::IRBuilderBase& build) override {
     if (scopes_.empty()) return;
-    llvm::DIScope* scope = scopes_.back();
     const Position position = sources_.isLibrary(span) ? Position() : sources_.position(span);
+    if (position.line != declared_.line) enterDeclarations();
+    if (position.line != 0) line_ = position.line;
+    llvm::DIScope* scope = scopes_.back();
     if (position.line != 0 && file(span.file) != scope->getFile())
       scope = builder_.createLexicalBlockFile(scope, file(span.file));
     build.SetCurrentDebugLocation(
@@ -86,9 +98,9 @@ class Dwarf final : public DebugInfo {
   void describeVariable(const ir::Variable& variable, llvm::Value* address, unsigned parameterNumber,
                         llvm::IRBuilderBase& build) override {
     if (scopes_.empty() || !isShown(variable)) return;
-    llvm::DIScope* scope = scopes_.back();
     llvm::DIFile* home = file(variable.span.file);
     const unsigned line = lineOf(variable.span);
+    llvm::DIScope* scope = parameterNumber != 0 ? scopes_.back() : scopeForDeclarationsOn(line);
     llvm::DILocalVariable* described =
         parameterNumber != 0
             ? builder_.createParameterVariable(scope, variable.name, parameterNumber, home, line,
@@ -124,6 +136,21 @@ class Dwarf final : public DebugInfo {
   }
 
  private:
+  /// It begins on the next line, so that no variable is shown before it has a value, and a breakpoint on this
+  /// line has one place. What a block's heading declares, such as an index, is in all of the block.
+  llvm::DIScope* scopeForDeclarationsOn(unsigned line) {
+    llvm::DIScope* outer = scopes_.back();
+    if (declared_.scope != nullptr) return declared_.scope;
+    if (scopes_.size() == 1 || line == headingLine_ || ++declarationScopes_ > kMostDeclarationScopes)
+      return outer;
+    declared_ = {builder_.createLexicalBlock(outer, outer->getFile(), line, 0), line};
+    return declared_.scope;
+  }
+
+  void enterDeclarations() {
+    if (declared_.scope != nullptr) scopes_.back() = std::exchange(declared_, {}).scope;
+  }
+
   unsigned lineOf(Span span) const { return span.valid() ? sources_.position(span).line : 0; }
 
   llvm::DIFile* file(uint32_t id) {
@@ -146,6 +173,15 @@ class Dwarf final : public DebugInfo {
   std::optional<DebugTypes> types_;
   /// The function's, then those of the open blocks. Empty in a function that is not described.
   std::vector<llvm::DIScope*> scopes_;
+  /// That of the variables that the present line has declared, if any.
+  struct {
+    llvm::DIScope* scope = nullptr;
+    unsigned line = 0;
+  } declared_;
+  unsigned declarationScopes_ = 0;
+  /// The present line, and the one on which the latest block began.
+  unsigned line_ = 0;
+  unsigned headingLine_ = 0;
 };
 
 }  // namespace

@@ -179,6 +179,7 @@ bool Compilation::analyze(bool keepsReferences) {
   input_.checks = invocation_.checks;
   input_.checksUncalled = invocation_.command == Command::Check;
   input_.keepsReferences = keepsReferences;
+  input_.keepsNames = invocation_.lowering.debugInfo;
   try {
     sema::analyze(input_, sources_, diagnostics_, resolved_);
   } catch (const FaultyModule&) {

@@ -297,6 +297,8 @@ int compileAndDebug(const Installation& installation, Invocation invocation) {
   const TemporaryPath executable("");
   invocation.output = executable.path();
   invocation.lowering.debugInfo = true;
+  // gdb cannot stop in a GPU's code, and an emulated kernel has lost its procs and most of its variables.
+  if (likelyDevice() == "auto") setenv("TOY_DEVICE", "cpu", /*replace=*/1);
   if (const int status = compile(installation, invocation); status != kStatusSuccess) return status;
   std::vector<std::string> command = {
       "gdb",    "-q",

@@ -38,6 +38,8 @@ struct Input {
   bool checksUncalled = false;
   /// Fills `tree::Program::references`, for an editor.
   bool keepsReferences = false;
+  /// For a debugger: each name that the user declares has a variable, and each of a module's is a global.
+  bool keepsNames = false;
 };
 
 /// Resolution recurses deeply: run it on a thread with a stack of this size.

@@ -13,7 +13,8 @@ void analyze(const Input& input, const Sources& sources, Diagnostics& diagnostic
 
   ir::Program& program = resolved.output;
   link::checkInitializationOrder(program, diagnostics);
-  const std::vector<ir::Variable*> globals = link::passOuterVariables(program, sources, diagnostics);
+  const std::vector<ir::Variable*> globals =
+      link::passOuterVariables(program, sources, input.keepsNames, diagnostics);
   if (diagnostics.hasErrors()) return;
   // An iterator's state holds its outer variables too, so this comes after they have become parameters.
   link::makeResumable(program, resolved.resumables, suspend);

@@ -29,7 +29,7 @@ struct Attempt {
   Diagnostics diagnostics;
 };
 
-/// Leaves only the braces that open or close a block of other lines.
+/// Leaves only those braces among `tokens` that open or close a block of other lines.
 std::string withoutLine(const SourceFile& file, const std::vector<Span>& tokens, size_t line) {
   const uint32_t begin = file.lineStarts[line];
   const size_t end = std::min(file.text.find('\n', begin), file.text.size());
@@ -57,6 +57,19 @@ size_t endOfIndentedLines(const Sources& sources, uint32_t offset) {
   return next <= starts.size() ? starts[next - 1] : sources.file(1).text.size();
 }
 
+/// The innermost parenthesis or bracket that is open at `offset`.
+std::optional<Span> openParenthesisAt(const SourceFile& file, const std::vector<Span>& tokens,
+                                      uint32_t offset) {
+  std::vector<Span> open;
+  for (const Span token : tokens) {
+    if (token.begin >= offset) break;
+    const char letter = file.text[token.begin];
+    if (letter == '(' || letter == '[') open.push_back(token);
+    if ((letter == ')' || letter == ']') && !open.empty()) open.pop_back();
+  }
+  return open.empty() ? std::nullopt : std::optional(open.back());
+}
+
 /// In order of preference.
 std::vector<std::string> repairsOf(const Attempt& faulty) {
   const SourceFile& file = faulty.file();
@@ -78,6 +91,12 @@ std::vector<std::string> repairsOf(const Attempt& faulty) {
       std::string_view(";{}").find(file.text[(next - 1)->begin]) == std::string::npos)
     texts.push_back(withoutLine(file, tokens, faulty.sources.position(*(next - 1)).line - 1));
   texts.push_back(withoutLine(file, tokens, line));
+  // A brace after that may have begun a domain, and not a block.
+  if (const std::optional<Span> open = openParenthesisAt(file, tokens, error.span.begin)) {
+    const uint32_t first = faulty.sources.position(*open).line - 1;
+    texts.push_back(withoutLine(file, tokens, first));
+    texts.push_back(withoutLine(file, {}, first));
+  }
   if (faulty.sources.text(error.span) == "}")
     texts.push_back(replaced(error.span.begin, error.span.end, " "));
   return texts;

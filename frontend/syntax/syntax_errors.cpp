@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontend/diagnostic_codes.h"
+#include "frontend/syntax/habits.h"
 #include "frontend/syntax/token_stream.h"
 
 namespace toyc::syntax {
@@ -126,12 +127,14 @@ std::string describeToken(const Token& token, std::string_view text) {
   return quoted(text.substr(0, kLongestQuote));
 }
 
-/// Advice for the habits of other languages.
+/// Advice for the habits of other languages, and for slips that depend on what could have come.
 std::string helpFor(const TokenStream& tokens, const Tree& tree, const Expectations& expected) {
   const Token& found = tokens.current();
   const Token& previous = tokens.previous();
   const std::string_view text = tree.text(found.span);
   const bool isWord = !text.empty() && text[0] >= 'a' && text[0] <= 'z';
+  if (const std::string_view help = translateHabit(tokens, tree.source()); !help.empty())
+    return std::string(help);
   if (found.kind == ASSIGN && expected.has(S_THEN)) return "compare with '=='";
   if ((found.kind == PLUS || found.kind == MINUS) && tree.source().text[found.span.end] == text[0]) {
     return "there is no '++' or '--': write '+= 1' or '-= 1'";
@@ -140,7 +143,11 @@ std::string helpFor(const TokenStream& tokens, const Tree& tree, const Expectati
   if (found.kind == NAME && previous.kind == NAME && expected.has(S_UPDATE) && !tokens.currentStartsLine()) {
     return "a variable is declared as 'var name: type', and a function as 'proc name()'";
   }
-  if (found.kind == COUNT && expected.startsStatement()) return "comments start with '//'";
+  if (found.kind == COUNT && expected.startsStatement()) {
+    return std::string_view(tree.source().text).substr(found.span.end).starts_with("include")
+               ? "a module is brought in with 'use Name;', and a C header with 'require \"name.h\";'"
+               : "comments start with '//'";
+  }
   if (isWord && found.kind != NAME && found.kind != STRING && !tokens.currentStartsLine() &&
       expected.has(S_NAME) && !expected.has(S_INTEGER)) {
     return quoted(text) + " is a reserved word: choose another name";

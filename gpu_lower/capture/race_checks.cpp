@@ -55,6 +55,7 @@ class Instrumenter {
         role == Role::Value && !binds ? read(operand) : readOperands(operand);
       });
       if (binds) bind(*stmt->variable, stmt->operands[0]);
+      if (stmt->kind == StmtKind::Declare && !binds) followPointer(*stmt);
       if (stmt->kind == StmtKind::Assign) write(stmt->operands[0], stmt->operands[1]);
       for (Block& inner : stmt->blocks) inner = build_.collect([&] { instrument(inner); });
       build_.block->push_back(stmt);
@@ -64,12 +65,28 @@ class Instrumenter {
   }
 
   void bind(const Variable& reference, const Expr* place) {
-    Description description = describe(place);
-    for (const Expr*& index : description.indices) index = build_.snapshot(index);
+    Description description = withFixedIndices(describe(place));
     const bool isUsers = !reference.name.empty() && !sources_.isLibrary(reference.span);
     if (isUsers && (description.text.empty() || reference.type->is(TypeKind::Array)))
       description = {.text = reference.name, .isShared = description.isShared};
     variables_[&reference] = std::move(description);
+  }
+
+  /// The library's pointers go by the user's that they come from.
+  void followPointer(const Stmt& declaration) {
+    const Variable& pointer = *declaration.variable;
+    if (!pointer.type->is(TypeKind::Pointer) || !pointer.isConstant || declaration.operands.empty() ||
+        !(pointer.name.empty() || sources_.isLibrary(pointer.span)))
+      return;
+    const Expr* value = declaration.operands[0];
+    Description source = withFixedIndices(describe(value));
+    variables_[&pointer] = {source.text, source.indices};
+    pointees_[&pointer] = withFixedIndices(describePointee(value));
+  }
+
+  Description withFixedIndices(Description description) {
+    for (const Expr*& index : description.indices) index = build_.snapshot(index);
+    return description;
   }
 
   void read(const Expr* value) {
@@ -145,11 +162,8 @@ class Instrumenter {
       return variables_.lookup_or(
           variable, Description{.text = sources_.isLibrary(variable->span) ? "" : variable->name});
     }
-    if (place->op == Op::Dereference) {
-      const bool isOffset = (*place)[0]->op == Op::PointerAdd;
-      Description pointer = describe(isOffset ? (*(*place)[0])[0] : (*place)[0]);
-      return subscripted(std::move(pointer), {isOffset ? (*(*place)[0])[1] : build_.int64(0)}, true);
-    }
+    if (place->op == Op::Convert && place->type->is(TypeKind::Class)) return describe((*place)[0]);
+    if (place->op == Op::Dereference) return describePointee((*place)[0]);
     if (place->op == Op::Element) return describeElement(place);
     if (place->op != Op::Field && place->op != Op::ObjectField && place->op != Op::Component) return {};
     Description whole = describe((*place)[0]);
@@ -164,6 +178,14 @@ class Instrumenter {
     // No kernel changes a descriptor.
     whole.isShared = isInObject || (whole.isShared && !holder->is(TypeKind::Array));
     return whole;
+  }
+
+  Description describePointee(const Expr* pointer) {
+    if (pointer->op == Op::Variable && pointees_.contains(pointer->variable))
+      return pointees_[pointer->variable];
+    const bool isOffset = pointer->op == Op::PointerAdd;
+    return subscripted(describe(isOffset ? (*pointer)[0] : pointer),
+                       {isOffset ? (*pointer)[1] : build_.int64(0)}, true);
   }
 
   Description describeElement(const Expr* element) {
@@ -196,6 +218,7 @@ class Instrumenter {
   const Expr* hasAcquired_ = nullptr;
   /// The references, and the variables from outside that the loop writes.
   llvm::DenseMap<const Variable*, Description> variables_;
+  llvm::DenseMap<const Variable*, Description> pointees_;
 };
 
 }  // namespace

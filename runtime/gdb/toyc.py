@@ -102,18 +102,53 @@ class Object:
         return ((name, self.target[name]) for name in member_names(self.target) if not name.startswith("_"))
 
 
+def items_in(segments: gdb.Value) -> Iterator[gdb.Value]:
+    """Those of the library's `_Segments`, in which each segment is four times as long as the last."""
+    for position in range(int(segments["count"])):
+        segment = ((position + 4).bit_length() - 3) // 2
+        yield segments["table"][segment][position + 4 - (4 << 2 * segment)]
+
+
+class Collection:
+    """A list or a set, or with two columns a map."""
+
+    def __init__(self, kind: str, *columns: gdb.Value) -> None:
+        self.kind, self.columns = kind, columns
+
+    def to_string(self) -> str:
+        return f"{self.kind} of {self.columns[0]['count']}"
+
+    def children(self) -> Children:
+        items = (item for row in zip(*map(items_in, self.columns), strict=False) for item in row)
+        return ((str(number), item) for number, item in enumerate(items))
+
+    def display_hint(self) -> str:
+        return "array" if len(self.columns) == 1 else "map"
+
+
+def choose_collection(value: gdb.Value, names: list[str]) -> Collection | None:
+    kind = (value.type.name or "").partition("(")[0]
+    if kind == "list" and "_items" in names:
+        return Collection(kind, value["_items"])
+    if kind == "set" and "_table" in names:
+        return Collection(kind, value["_table"]["keys"])
+    if kind == "map" and "_values" in names:
+        return Collection(kind, value["_table"]["keys"], value["_values"])
+    return Collection("indices", value["table"]["keys"]) if kind == "_HashedIndices" and "table" in names else None
+
+
 def choose_printer(value: gdb.Value) -> object:
     if value.type.name == "string":
         return String(value)
     names = member_names(value)
     if names == ["_object", "_class"]:
         target = object_of(value)
-        return Text("nil") if target is None else Object(target)
+        return Text("nil") if target is None else choose_collection(target, member_names(target)) or Object(target)
     if names == ["_data", "_domain", "_sizes", "_steps"]:
         return Elements(value)
     if names == ["_ranges"]:
         return Text(describe_domain(value))
-    return Text(describe_range(value)) if names[:2] == ["_low", "_high"] else None
+    return Text(describe_range(value)) if names[:2] == ["_low", "_high"] else choose_collection(value, names)
 
 
 class At(gdb.Function):  # type: ignore[misc]
@@ -131,14 +166,15 @@ class At(gdb.Function):  # type: ignore[misc]
         return element_of(value, [r.index(int(i)) for i, r in zip(index, ranges, strict=True)])
 
 
-def select_users_frame(event: gdb.StopEvent) -> None:
-    if getattr(event, "stop_signal", None) != "SIGTRAP":
-        return
-    frame = gdb.newest_frame()
+def select_users_frame(_event: gdb.StopEvent) -> None:
+    """gdb tells Python nothing of a SIGTRAP, so a failure is known by the runtime's frame."""
+    frame, has_failed = gdb.newest_frame(), False
     while frame is not None:
+        has_failed |= "toy::stopInDebugger" in (frame.name() or "")
         table = frame.find_sal().symtab
         if table is not None and table.filename.endswith((".toy", ".chpl")):
-            gdb.execute(f"frame {frame.level()}")
+            if has_failed:
+                gdb.execute(f"frame {frame.level()}")
             return
         frame = frame.older()
 

@@ -35,7 +35,8 @@ std::string describeCallers(std::string_view place, std::string_view message) {
     const bool isCall = depth > 0 && isProc(frames[depth - 1]);
     const bool isSaid = own == (depth == 0 ? place : frames[depth - 1].line.text()) ||
                         message.find("\n" + own + ": note: ") != std::string_view::npos;
-    if (!isCall && isSaid) continue;
+    const bool startsProgram = isCall && depth + 1 == frames.size() && frames[depth - 1].function == "main";
+    if (startsProgram || (!isCall && isSaid)) continue;
     std::string note = "\n" + own + ": note: ";
     note += isCall ? "'" + frames[depth - 1].function + "' is called here" : "it is reached from here";
     if (notes.empty() || notes.back().first != note) notes.emplace_back(std::move(note), 0);

@@ -80,7 +80,8 @@ void startCpuSamples() {
   secondsCounted = secondsOfThread();
   struct sigaction action{};
   action.sa_handler = takeSample;
-  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  // Not on the signal stack: a fault's handler may have left that for an emulated kernel's, and must return.
+  action.sa_flags = SA_RESTART;
   sigaction(SIGPROF, &action, nullptr);
   setInterval(kIntervalMicroseconds);
 }

@@ -157,15 +157,34 @@ void recordOnEveryNode(bool isOn) {
   for (int32_t node = 0; node < nodeCount; ++node) askNode(node, apply);
 }
 
+void putLine(Message& message, const SourceLine& line) {
+  message.putText(line.file);
+  message.put(line.line);
+}
+
+SourceLine takeLine(Message& message) { return {message.takeText(), message.take<int32_t>()}; }
+
+void putActivity(Message& message, const Activity& activity) {
+  putLine(message, activity.place);
+  message.putText(activity.what);
+  message.put(activity.otherLines.size());
+  for (const SourceLine& line : activity.otherLines) putLine(message, line);
+}
+
+Activity takeActivity(Message& message) {
+  Activity activity{takeLine(message), message.takeText()};
+  for (size_t count = message.take<size_t>(); count > 0; --count)
+    activity.otherLines.insert(takeLine(message));
+  return activity;
+}
+
 void sendRecords(Message& question) {
   Message answer = answerTo(question);
   Profile& state = profile();
   const std::lock_guard lock(state.mutex);
   answer.put(state.totals.size());
   for (const auto& [origin, sum] : state.totals) {
-    answer.putText(origin.activity.place.file);
-    answer.put(origin.activity.place.line);
-    answer.putText(origin.activity.what);
+    putActivity(answer, origin.activity);
     answer.putArray(std::span(origin.stack));
     answer.put(sum);
     answer.put(&origin);
@@ -196,7 +215,7 @@ void collectRecordsOf(int32_t node) {
   const std::lock_guard lock(state.mutex);
   std::map<const Origin*, const Origin*> ownOrigins;
   for (size_t count = answer.take<size_t>(); count > 0; --count) {
-    const Activity activity{{answer.takeText(), answer.take<int32_t>()}, answer.takeText()};
+    const Activity activity = takeActivity(answer);
     const std::span<const Address> stack = answer.takeArray<Address>();
     auto& [origin, sum] = *state.totals.try_emplace({activity, {stack.begin(), stack.end()}}).first;
     sum += answer.take<Totals>();
@@ -304,7 +323,7 @@ int32_t profiledSite(Address address) {
 KernelTimer profileLaunch(const abi::Launch& launch, const Stream& stream) {
   const abi::Kernel& kernel = *launch.kernel;
   lastKernel = &kernel;
-  const auto bytes = static_cast<double>(estimateTraffic(launch));
+  const double bytes = estimateTraffic(launch);
   const double peak = peakBandwidth(stream.gpu().locale());
   // A launch in waves moves its data once.
   const auto& header = *static_cast<const abi::KernelHeader*>(launch.parameters);

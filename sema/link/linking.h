@@ -13,8 +13,9 @@ using ir::Type;
 /// that does, the proc gets a check at run time.
 void checkInitializationOrder(ir::Program& program, Diagnostics& diagnostics);
 /// Gives each function a parameter for each variable of an enclosing function that it needs, and each library
-/// function one for the user's line. Returns the module-level variables that more than the entry uses.
-std::vector<ir::Variable*> passOuterVariables(ir::Program& program, const Sources& sources,
+/// function one for the user's line. Returns the module-level variables that more than the entry uses, and
+/// with `keepsNames` all the user's others.
+std::vector<ir::Variable*> passOuterVariables(ir::Program& program, const Sources& sources, bool keepsNames,
                                               Diagnostics& diagnostics);
 /// Turns each resumable iterator into a function that makes its state, and one that runs it to its next
 /// yield, which is a call of `suspend`.

@@ -29,12 +29,18 @@ class Lifter {
         diagnostics_(diagnostics),
         site_(program.makeVariable({}, program.types.integer(32))) {}
 
-  std::vector<ir::Variable*> run() {
+  std::vector<ir::Variable*> run(bool keepsNames) {
     llvm::DenseSet<const ir::Variable*> moduleLevel;
-    for (const ir::Stmt* stmt : program_.entry->body) moduleLevel.insert(stmt->variable);
+    llvm::SetVector<ir::Variable*> globals;
+    for (const ir::Stmt* stmt : program_.entry->body) {
+      ir::Variable* variable = stmt->variable;
+      moduleLevel.insert(variable);
+      if (keepsNames && stmt->kind == ir::StmtKind::Declare && !variable->name.empty() &&
+          !sources_.isLibrary(variable->span))
+        globals.insert(variable);
+    }
     needs_[program_.entry].isSealed = true;
     for (ir::Function* function : program_.functions) findUses(*function);
-    llvm::SetVector<ir::Variable*> globals;
     for (ir::Function* function : program_.functions) {
       if (takesSite(*function)) replaceSites(*function);
       for (ir::Variable* variable : ir::freeVariables(function->body)) {
@@ -146,9 +152,9 @@ class Lifter {
 
 }  // namespace
 
-std::vector<ir::Variable*> passOuterVariables(ir::Program& program, const Sources& sources,
+std::vector<ir::Variable*> passOuterVariables(ir::Program& program, const Sources& sources, bool keepsNames,
                                               Diagnostics& diagnostics) {
-  return Lifter(program, sources, diagnostics).run();
+  return Lifter(program, sources, diagnostics).run(keepsNames);
 }
 
 void makeGlobals(ir::Program& program, const std::vector<ir::Variable*>& variables) {

@@ -47,20 +47,39 @@ proc main() {
 }
 """
 
+IN_A_KERNEL = """\
+use List, Map, Set;
+const gravity = 9.5;
+var unused = 3;
+proc fall(depth: real) {
+  const speed = gravity * depth;
+  if speed > 20 then halt("too fast");
+  const later = speed / 2;
+  return later;
+}
+proc main() {
+  var steps: list(int), names: map(string, int), seen: set(int), Speeds: [1..3] real;
+  for i in 1..14 do steps.pushBack(i * i);
+  names.add("one", 1);
+  seen.add(7);
+  on here.gpus[0] do forall k in 1..3 do Speeds[k] = fall(k);
+}
+"""
+
 CALLERS = """\
 config const place = "";
 proc check(k: int) { if k == 700 then halt("at ", k); }
 proc descend(depth: int, k: int) { if depth == 0 then check(k); else descend(depth - 1, k); }
 proc sweep() {
   if place == "recursion" then descend(50, 700);
-  if place == "threads" then forall k in 1..700 do
+  if place == "threads" then forall k in -999_999..700 do
     check(k);
   if place == "task" then sync begin
     check(700);
   if place == "kernel" then on here.gpus[0] do forall (i, j) in {5..9, 690..710} do
     check(i + j);
 }
-sweep();
+proc main() { sweep(); }
 """
 
 RACES = """\
@@ -119,6 +138,10 @@ class Debugging(FolderTest):
         self.succeed(TOYC, "-g", "my café.toy", "-o", "program")
         return self.succeed("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands), "./program")
 
+    def debug(self, program, device, *commands):
+        with self.write("script", "\n".join(["set width 0", *commands, "kill", ""])).open() as script:
+            return toyc_on(program, "debug", stdin=script, env={"LC_ALL": "C.UTF-8", "TOY_DEVICE": device}).stdout
+
     @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
     def test_gdb_steps_through_lines(self):
         output = self.gdb("break 'my café.toy':4", "run", *["next"] * 6, "backtrace")
@@ -135,14 +158,23 @@ class Debugging(FolderTest):
     @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
     def test_toyc_debug_stops_at_a_halt_and_shows_values(self):
         names = ["shape", "empty", "Grid", "Ends", "note", "$at(Grid, 2, 4)", "$at(shape).side"]
-        script = self.write("script", "\n".join(
-            ["break Square.area", "run", "continue", "up", *(f"print {name}" for name in names), "kill", ""]))
-        with script.open() as commands:
-            output = toyc_on(VALUES, "debug", stdin=commands, env={"LC_ALL": "C.UTF-8"}).stdout
-        self.assertRegex(output, r"(?s)Breakpoint 1, Square.area .*SIGTRAP.* in Square.area .* at example.toy:3\n")
+        output = self.debug(VALUES, "emulated", "break Square.area", "run", "continue", "up",
+                            *(f"print {name}" for name in names))
+        self.assertRegex(output, r"(?s)Breakpoint 1, Square.area \(this=Square .*SIGTRAP.* in Square.area .*toy:3\n")
         self.assertEqual(re.findall(r"\$\d+ = (.*)", output), [
             'Square = {name = "é", next = nil, side = 1.5}', '""', "[1..2, 3..5] = {13, 14, 15, 23, 24, 25}",
             "[1..2, 3..5 by 2] = {13, 15, 23, 25}", '{tint = green, tags = {"a", "b"}}', "24", "1.5"])
+
+    @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
+    def test_toyc_debug_stops_inside_a_kernels_procs(self):
+        output = self.debug(IN_A_KERNEL, "", "break fall", "run", "delete", "continue", "info locals", "print gravity",
+                            "print unused", "up", "print k", "frame function main", "print steps", "print names",
+                            "print seen")
+        self.assertRegex(output, r"Breakpoint 1, fall \(depth=\d\)")
+        self.assertIn("(gdb) speed = 28.5\n(gdb) ", output)
+        self.assertEqual(re.findall(r"\$\d+ = (.*)", output), [
+            "9.5", "3", "3", "list of 14 = {" + ", ".join(str(i * i) for i in range(1, 15)) + "}",
+            'map of 1 = {["one"] = 1}', "set of 1 = {7}"])
 
     def test_failures_name_their_callers(self):
         self.write("p.toy", CALLERS)

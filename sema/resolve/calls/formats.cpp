@@ -1,5 +1,7 @@
 #include "sema/resolve/interface/formats.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include <span>
 
 #include "runtime/text/conversion.h"
@@ -30,7 +32,7 @@ std::string helpForConversion(std::string_view rest) {
   }
 }
 
-void checkArguments(Context& context, const Value& format, std::span<const Argument> arguments) {
+void checkArguments(Context& context, const Value& format, std::span<const Argument> arguments, bool reads) {
   const auto refuse = [&](Span span, std::string message, std::string help = {}) {
     fail(context, code::kInvalidFormat, span, std::move(message), std::move(help));
   };
@@ -51,7 +53,7 @@ void checkArguments(Context& context, const Value& format, std::span<const Argum
     if (taken > arguments.size())
       refuse(format.span, concat("the format has no argument for '", conversion->text, "'"));
     const Value& value = arguments[taken - 1].value;
-    if (toy::isOneOf(conversion->kind, "niurmz") &&
+    if (!reads && toy::isOneOf(conversion->kind, "niurmz") &&
         (value.is(TypeKind::String) || value.is(TypeKind::Array))) {
       refuse(value.span, concat("'", conversion->text, "' takes a number, but this is ", describe(value)),
              "'%s' takes a string, and '%?' anything");
@@ -67,15 +69,21 @@ void checkArguments(Context& context, const Value& format, std::span<const Argum
 void checkFormat(Context& context, const Proc& callee, const Call& call) {
   const ast::ProcDecl& declaration = *callee.declaration;
   const bool isReceiver = declaration.name == "format";
-  if ((!isReceiver && declaration.name != "writef") || !context.sources.isLibrary(declaration.span) ||
-      context.sources.isLibrary(context.span()) || context.silence > 0)
+  const bool reads = declaration.name == "readf";
+  if ((!isReceiver && !reads && declaration.name != "writef") ||
+      !context.sources.isLibrary(declaration.span) || context.sources.isLibrary(context.span()) ||
+      context.silence > 0)
     return;
   if (declaration.throws && context.frame->handler.slot != nullptr) return;
   const std::span<const Argument> arguments = call.arguments;
   if (!isReceiver && arguments.empty()) return;
   const Value& format = isReceiver ? call.receiver : arguments.front().value;
-  if (format.isParam && format.expr->op == Op::StringLiteral)
-    checkArguments(context, format, arguments.subspan(isReceiver ? 0 : 1));
+  if (!format.isParam || format.expr->op != Op::StringLiteral) return;
+  // The library parses a format that has regular expressions.
+  if (reads && (llvm::StringRef(format.expr->text).contains("%/") ||
+                llvm::StringRef(format.expr->text).contains("{/")))
+    return;
+  checkArguments(context, format, arguments.subspan(isReceiver ? 0 : 1), reads);
 }
 
 }  // namespace toyc::sema

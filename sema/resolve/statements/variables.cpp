@@ -52,6 +52,22 @@ Symbol* name(Context& context, Scope* scope, const ast::Pattern& pattern, Intent
   return symbol;
 }
 
+/// A name may stand for a literal, or for another's variable. This gives it one of its own, which nothing
+/// uses.
+void showToDebugger(Context& context, const ast::Pattern& pattern) {
+  if (!context.input.keepsNames || context.sources.isLibrary(pattern.span) || isIgnored(pattern)) return;
+  for (const ast::Pattern& element : pattern.elements) showToDebugger(context, element);
+  if (!pattern.elements.empty()) return;
+  const Value& value = context.frame->scope->symbols.at(pattern.name)->value;
+  if (!value.is(ValueKind::Data) ||
+      (value.expr->op == Op::Variable && value.expr->variable->name == pattern.name))
+    return;
+  ir::Variable* variable = context.program.makeVariable(std::string(pattern.name), value.type, pattern.span);
+  variable->isConstant = true;
+  variable->isReference = value.expr->isPlace();
+  context.build().declare(variable, value.expr);
+}
+
 /// Atomics must have one address that both sides can own in turn, and only the shared heap gives that.
 const ir::Expr* placeInHeap(Context& context, const ast::Pattern& pattern, const ir::Expr* value) {
   tree::Builder& build = context.build();
@@ -345,10 +361,12 @@ void declareOne(Context& context, const ast::Variables& statement, size_t index)
   }
   if (initializer == nullptr && (intent != Intent::Param || !type.is(ValueKind::Type)))
     fail(context, code::kUninitialized, pattern.span, concat("'", pattern.name, "' needs a value"));
-  if (refers(intent))
-    return bindNames(
+  if (refers(intent)) {
+    bindNames(
         context, frame.scope, pattern,
         referenceTo(context, intent, analyzePlace(context, *initializer, intent == Intent::ConstRef), type));
+    return showToDebugger(context, pattern);
+  }
   bindNames(
       context, frame.scope, pattern,
       compileTimeValue(
@@ -420,6 +438,7 @@ Symbol* declareVariable(Context& context, const ast::Pattern& pattern, Intent in
   if (isIgnored(pattern)) return nullptr;
   Symbol* symbol = name(context, frame.scope, pattern, intent, Value::data(place, intent == Intent::Var));
   if (place->op == Op::Variable) symbol->block = frame.build.block;
+  showToDebugger(context, pattern);
   return symbol;
 }
 

@@ -161,7 +161,8 @@ std::optional<Value> castBuiltin(Context& context, const Value& value, const Typ
 
 Value cast(Context& context, const Value& value, const Value& type) {
   if (!type.isType())
-    fail(context, code::kInvalidType, type.span, concat("a cast needs a type, but this is ", describe(type)));
+    fail(context, code::kInvalidType, type.span, concat("a cast needs a type, but this is ", describe(type)),
+         type.is(TypeKind::Int) ? "for a slice, write a range: 'A[first..last]'" : "");
   const bool toString = type.is(ValueKind::Type) && type.type->is(TypeKind::String);
   if (value.isType()) {
     if (toString) return Value::param(context.build().string(nameOf(context, value)));

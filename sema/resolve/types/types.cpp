@@ -67,6 +67,12 @@ Values arrange(Context& context, const Arguments& arguments, const std::vector<N
 }
 
 Value sizedNumber(Context& context, const Type* type, const Arguments& arguments) {
+  if (arguments.size() == 1 && arguments[0].value.is(ValueKind::Data) &&
+      (!arguments[0].value.isParam || !arguments[0].value.is(TypeKind::Int))) {
+    fail(context, code::kInvalidType, arguments[0].value.span,
+         concat("a number's width must be an integer param, not ", describe(arguments[0].value)),
+         concat("to convert a value, write a cast: 'x: ", type, "'"));
+  }
   bool isOpen = false;
   const Values width = arrange(context, arguments, {"width"}, isOpen);
   const Kind integer = type->isSigned ? Kind::Int : Kind::Uint;
@@ -78,7 +84,7 @@ Value sizedNumber(Context& context, const Type* type, const Arguments& arguments
   const bool isValid = bits == 32 || bits == 64 || (type->is(TypeKind::Int) && (bits == 8 || bits == 16));
   if (!isValid)
     fail(context, code::kInvalidType, {}, concat("there is no number of this kind with ", bits, " bits"),
-         "integers have 8, 16, 32 or 64 bits, and reals 32 or 64");
+         "integers have 8, 16, 32 or 64 bits, and reals 32 or 64; an array's type is written '[0..<n] real'");
   return Value::of(type->is(TypeKind::Real) ? context.types.real(bits)
                                             : context.types.integer(bits, type->isSigned));
 }
@@ -177,6 +183,12 @@ Value applyType(Context& context, const Value& type, const Arguments& arguments)
     if (const std::optional<Value> associative = associativeType(context, arguments)) return *associative;
   }
   Pattern pattern = *type.pattern;
+  if (pattern.kind == Kind::Range && pattern.arguments.empty() && !arguments.empty() &&
+      arguments[0].name.empty() && arguments[0].value.is(ValueKind::Data)) {
+    fail(context, code::kInvalidType, arguments[0].value.span,
+         concat("'range' is a type, and takes the type of its indices, not ", describe(arguments[0].value)),
+         "a range of values is written '0..<n', 'low..high' or 'low..high by step'");
+  }
   const std::vector<Name> names =
       pattern.kind == Kind::Interface ? std::vector<Name>() : argumentNames(context, pattern);
   pattern.isOpen = false;
