@@ -72,8 +72,7 @@ DistributedArray::DistributedArray(const Shape& shape)
   pieces_.resize(isReplicated() ? 1 : partition_.targetCount());
   runStarts_.resize(pieces_.size());
   for (int64_t target = 0; target < std::ssize(pieces_); ++target) {
-    const int32_t locale =
-        isReplicated() ? localeOn(thisNode, abi::kHostLocale) : distribution().locales[target];
+    const int32_t locale = isReplicated() ? distribution().replicaLocale() : distribution().locales[target];
     if (nodeOfLocale(locale) != thisNode) continue;
     size_t bytes = shape.elementBytes;
     for (int64_t d = 0; d < all.rank; ++d) {
@@ -105,7 +104,7 @@ PerDimension<int64_t> DistributedArray::positionOf(Address address) const {
 }
 
 std::pair<Tile, int32_t> DistributedArray::tileAround(const PerDimension<int64_t>& position) const {
-  if (isReplicated()) return {pieceOf(0), localeOn(thisNode, abi::kHostLocale)};
+  if (isReplicated()) return {pieceOf(0), distribution().replicaLocale()};
   const int64_t target = partition_.targetAt(position);
   Tile tile{{window_.box.rank}, pieces_[target]};
   for (int64_t d = tile.box.rank, step = 1; d-- > 0;) {

@@ -130,6 +130,11 @@ bool Distribution::hasFluff() const {
   return std::ranges::any_of(dimensions, [](const Dimension& each) { return each.fluff > 0; });
 }
 
+int32_t Distribution::replicaLocale() const {
+  const auto own = targetsByNode.find(thisNode);
+  return own != targetsByNode.end() ? locales[own->second] : localeOn(thisNode, 0);
+}
+
 bool Distribution::isTrivial() const {
   return nodeCount == 1 && !hasFluff() &&
          std::ranges::all_of(locales, [](int32_t locale) { return locale == 0; });

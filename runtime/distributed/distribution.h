@@ -33,6 +33,8 @@ struct Distribution {
   /// The positions in `indices` that have this coordinate, in order.
   std::vector<Progression> positionsOf(int64_t dimension, int64_t coordinate, Progression indices) const;
   bool hasFluff() const;
+  /// Where this node keeps its copy of a replicated array.
+  int32_t replicaLocale() const;
   /// Whether its arrays can be ordinary ones.
   bool isTrivial() const;
 };

@@ -1,5 +1,6 @@
 #include "runtime/nodes/job.h"
 
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -99,8 +100,12 @@ void shareCores(int32_t ranks) {
   std::fflush(nullptr);
   alarm(kPatienceSeconds);
   closePost();
-  // MPICH 5 takes leave of its launcher in an exit handler, without which that kills the other ranks.
-  std::exit(status);
+  // MPICH 5 takes leave of its launcher in an exit handler, without which that kills the other ranks. `exit`
+  // also destroys what its thread keeps, which here may be the very stack.
+  const auto leave = [](void* given) -> void* { std::exit(*static_cast<int*>(given)); };
+  if (pthread_t thread{}; pthread_create(&thread, nullptr, leave, &status) == 0)
+    pthread_join(thread, nullptr);
+  _exit(status);
 }
 
 void quit(Message& /*order*/) { leaveMpi(0); }

@@ -75,6 +75,8 @@ class Message {
   const Buffer& buffer() const { return buffer_; }
 
   int32_t sender = 0;
+  /// Whether CommDiagnostics counts it, as it does all but its own.
+  bool isCounted = true;
 
  private:
   static uintptr_t codeOrigin();

@@ -114,8 +114,10 @@ class Link {
   }
 
   void beginSend(int32_t node, std::span<const std::byte> bytes, int32_t tag, Memory memory) {
-    countTraffic(Traffic::Messages);
-    countTraffic(Traffic::Bytes, bytes.size());
+    if (const auto* message = std::get_if<Message>(&memory); message == nullptr || message->isCounted) {
+      countTraffic(Traffic::Messages);
+      countTraffic(Traffic::Bytes, bytes.size());
+    }
     sending_.emplace_back(mpi_->beginSend(node, bytes, tag), std::move(memory));
     retireSends();
   }

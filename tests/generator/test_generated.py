@@ -4,7 +4,7 @@ import unittest
 
 from compare import Comparer, shrink
 from program import FAILURES, KINDS, generate
-from support import DEVICE, TOYC, in_parallel
+from support import DEVICE, OPEN_MPI, TOYC, in_parallel
 
 #: time-candidates counts no changes. The others bear on results whose last bits may differ between CPU and GPU.
 UNREACHED = {"time-candidates", "pair-sines", "cpu-relax-reductions"}
@@ -22,6 +22,12 @@ class Generated(unittest.TestCase):
                 self.assertEqual(outcome.fault, "", outcome.detail)
         idle = {name for name in outcomes[0].fired if not any(outcome.fired[name] for outcome in outcomes)}
         self.assertLessEqual(idle, UNREACHED, "no generated program tests these passes")
+
+    @unittest.skipUnless(OPEN_MPI, "needs MPI")
+    def test_distributed_programs_print_the_same_on_one_node_and_three(self):
+        comparer = Comparer(TOYC, DEVICE, nodes=3)
+        for outcome in in_parallel(lambda seed: comparer.compare("".join(generate(seed))), [2, 6]):
+            self.assertEqual(outcome.fault, "", outcome.detail)
 
     def test_a_seed_names_one_program(self):
         self.assertEqual(generate(7), generate(7))

@@ -10,7 +10,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support import ON_THIS_MACHINE, OPEN_MPI, ROOT, TOYC, in_parallel, run
+from support import ON_THIS_MACHINE, OPEN_MPI, ROOT, TOYC, events_in, in_parallel, run
 
 SOURCES = ROOT / "tests/tools/nodes"
 MPICH = shutil.which("mpiexec.mpich")
@@ -30,8 +30,12 @@ class Nodes(unittest.TestCase):
     @classmethod
     def setUpClass(cls) -> None:
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        for done in in_parallel(lambda source: run(TOYC, source.name, "-o", cls.folder / source.stem, cwd=SOURCES),
-                                sorted(SOURCES.glob("*.toy"))):
+
+        def build(source: Path) -> subprocess.CompletedProcess[str]:
+            flags = ["--profile"] * (source.stem == "profiled")
+            return run(TOYC, source.name, *flags, "-o", cls.folder / source.stem, cwd=SOURCES)
+
+        for done in in_parallel(build, sorted(SOURCES.glob("*.toy"))):
             assert done.returncode == 0, done.stderr
 
     def start(self, name: str, *arguments: str, **settings: str) -> subprocess.CompletedProcess[str]:
@@ -77,15 +81,31 @@ class Nodes(unittest.TestCase):
 
     def test_a_halo_takes_one_message_from_each_neighbour(self) -> None:
         side, steps, neighbours = 2048, 4, 2
-        printed = self.start("halo", "-nl", "4", f"--n={side - 2}", f"--steps={steps}").stdout
-        gets = re.findall(r"^\| +\d \| +(\d+) \|", printed, re.MULTILINE)
-        self.assertEqual(gets, [str(steps * neighbours)] * 4, printed)
-        # The first node also starts the others' parts.
-        for messages, sent in re.findall(r"messages = (\d+), bytesSent = (\d+)", printed)[1:]:
-            self.assertLessEqual(int(messages), 2 * neighbours * steps + 1)
-            self.assertLess(int(sent), 1.1 * steps * neighbours * side // 2 * 8)
-        for held in printed.splitlines()[-1].split():
-            self.assertLess(int(held), 1.3 * 2 * side * side * 8 / 4)
+        for on_gpus in ["false", "true"]:
+            printed = self.start("halo", "-nl", "4", f"--n={side - 2}", f"--steps={steps}", f"--onGpus={on_gpus}").stdout
+            gets = re.findall(r"^\| +\d \| +(\d+) \|", printed, re.MULTILINE)
+            self.assertEqual(gets, [str(steps * neighbours)] * 4, printed)
+            messages, sent = zip(*re.findall(r"messages = (\d+), bytesSent = (\d+)", printed), strict=True)
+            self.assertLessEqual(max(map(int, messages)), 2 * neighbours * steps)
+            self.assertLess(sum(map(int, sent)), 1.1 * 4 * steps * neighbours * side // 2 * 8)
+            for held in printed.splitlines()[-1].split():
+                self.assertLess(int(held), 1.3 * 2 * side * side * 8 / 4)
+
+    def test_the_gpus_of_a_node_copy_halos_from_each_other(self) -> None:
+        table = self.start("halo", "--onGpus", "--steps=2", TOY_EMULATED_GPUS="4", TOY_PROFILE="1").stderr
+        self.assertRegex(table, r"halo.toy:16( +-){4} +\d+( +-){3} +\S+  assignment to an array")
+        self.assertNotRegex(table, r"halo.toy:16 .* k?B ")
+
+    def test_the_profile_has_each_node_and_the_lines_of_far_accesses(self) -> None:
+        table = self.start("profiled", "-nl3", TOY_PROFILE="1").stderr
+        self.assertRegex(table, r"profiled.toy:9 .* host fetches pages of array 'A'")
+        self.assertRegex(table, r"profiled.toy:10 .* atomic operation on locale 0")
+        self.start("profiled", "-nl3", f"--folder={self.folder / 'marked'}")
+        events = events_in(self.folder / "marked/marked-0.json")
+        tracks = {event["pid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
+        self.assertEqual([tracks[event["pid"]] for event in events if event["name"] == "part of a distributed loop"],
+                         [f"locale {node} host" for node in range(3)])
+        self.assertIn("by hand", [event["name"] for event in events])
 
     def test_a_failure_is_reported_once_with_its_locale(self) -> None:
         done = self.start("faults", "-nl", "3", "--what=halt")
@@ -93,22 +113,25 @@ class Nodes(unittest.TestCase):
         self.assertRegex(done.stderr, r"\Afaults.toy:8: error: halt reached - stop\nnote: this was on locale [12]\n\Z")
         done = self.start("faults", "-nl", "3", "--what=bounds")
         self.assertRegex(done.stderr, r"\Afaults.toy:9: .*\nnote: index was 13 .*\nnote: this was on locale 2\n\Z")
+        self.assertEqual(done.returncode, 1)
 
     def test_any_node_can_exit(self) -> None:
         self.assertEqual(self.start("faults", "-nl", "2", "--what=exit").returncode, 3)
 
-    def test_a_killed_node_ends_the_job(self) -> None:
-        with subprocess.Popen([self.folder / "faults", "-nl", "3", "--what=wait"], text=True, stdin=subprocess.DEVNULL,
-                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
-                              env=os.environ | ON_THIS_MACHINE) as job:
-            assert job.stdout is not None
-            processes = [int(job.stdout.readline()) for _ in range(3)]
-            os.kill(processes[1], signal.SIGKILL)
-            self.assertNotEqual(job.wait(timeout=30), 0)
-        deadline = time.monotonic() + 10
-        while any(map(is_alive, processes)) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        self.assertFalse(any(map(is_alive, processes)))
+    def test_a_killed_node_or_launcher_ends_the_job(self) -> None:
+        for launcher, victim in [(OPEN_MPI, 1), (MPICH or OPEN_MPI, 0), (OPEN_MPI, 3), (MPICH or OPEN_MPI, 3)]:
+            with self.subTest(launcher=launcher, victim=victim), subprocess.Popen(
+                    [self.folder / "faults", "-nl", "3", "--what=wait"], text=True, stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+                    env=os.environ | ON_THIS_MACHINE | {"TOY_MPIEXEC": str(launcher)}) as job:
+                assert job.stdout is not None
+                processes = [*(int(job.stdout.readline()) for _ in range(3)), job.pid]
+                os.kill(processes[victim], signal.SIGKILL)
+                deadline = time.monotonic() + 10
+                while any(map(is_alive, processes)) and time.monotonic() < deadline:
+                    time.sleep(0.05)
+                self.assertFalse(any(map(is_alive, processes)))
+                self.assertNotEqual(job.wait(), 0)
 
     def test_says_what_is_missing(self) -> None:
         self.assertIn("several locales need MPI", self.start("faults", "-nl", "2", TOY_MPIEXEC="/absent").stderr)

@@ -33,14 +33,23 @@ bool takesTag(const Proc& proc) {
          });
 }
 
+/// A tuple expression refers to each of its elements, as the index of a `zip` does.
+Value yieldedPlace(Context& context, const ast::Expr& expr, bool isConstant) {
+  const auto* tuple = expr.as<ast::Tuple>();
+  const auto isExpansion = [](const ast::Expr* each) { return each->kind == ast::ExprKind::Expand; };
+  if (tuple != nullptr && std::ranges::none_of(tuple->elements, isExpansion)) {
+    Values places;
+    for (const ast::Expr* each : tuple->elements) places.push_back(yieldedPlace(context, *each, isConstant));
+    return Value::pack(std::move(places));
+  }
+  const Value place = stabilize(context, asData(context, analyzePlace(context, expr, isConstant)));
+  return isConstant ? place.constant() : place;
+}
+
 Value yielded(Context& context, const ast::ProcDecl& declaration, const ast::Yield& statement,
               const Value& declared) {
-  if (refers(declaration.returnIntent)) {
-    const Value place =
-        stabilize(context, asData(context, analyzePlace(context, *statement.value,
-                                                        declaration.returnIntent == Intent::ConstRef)));
-    return declaration.returnIntent == Intent::Ref ? place : place.constant();
-  }
+  if (refers(declaration.returnIntent))
+    return yieldedPlace(context, *statement.value, declaration.returnIntent == Intent::ConstRef);
   const Value raw = analyzeRead(context, *statement.value);
   const bool isArray = declared.is(ValueKind::Type) && declared.type->is(TypeKind::Array);
   Value value = convertTo(context, raw, isArray ? Value() : declared);
