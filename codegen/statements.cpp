@@ -38,10 +38,16 @@ void setUnrolling(llvm::Instruction* backEdge, unsigned count) {
   llvm::LLVMContext& context = backEdge->getContext();
   llvm::SmallVector<llvm::Metadata*, 2> hint = {
       llvm::MDString::get(context, count == 1 ? "llvm.loop.unroll.disable" : "llvm.loop.unroll.count")};
-  if (count != 1)
-    hint.push_back(
-        llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), count)));
-  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, llvm::MDNode::get(context, hint)});
+  const auto number = [&](unsigned value) {
+    return llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value));
+  };
+  if (count != 1) hint.push_back(number(count));
+  llvm::SmallVector<llvm::Metadata*, 3> hints = {nullptr, llvm::MDNode::get(context, hint)};
+  // Vectorizing would write steps out together too.
+  if (count == 1)
+    hints.push_back(
+        llvm::MDNode::get(context, {llvm::MDString::get(context, "llvm.loop.isvectorized"), number(1)}));
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, hints);
   loop->replaceOperandWith(0, loop);
   backEdge->setMetadata(llvm::LLVMContext::MD_loop, loop);
 }
@@ -300,7 +306,7 @@ class FunctionEmitter {
     counter->addIncoming(zero, before);
     counter->addIncoming(next, build_.GetInsertBlock());
     llvm::Instruction* again = build_.CreateCondBr(build_.CreateICmp(less, next, count), body, after);
-    if (frame_.target().side() == Side::Gpu && stmt.unrolling != 0) setUnrolling(again, stmt.unrolling);
+    if (stmt.unrolling != 0) setUnrolling(again, stmt.unrolling);
     continueIn(after);
   }
 

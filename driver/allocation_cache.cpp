@@ -20,15 +20,15 @@ struct FreeBlock {
 /// Every block comes from `malloc`, so any thread may free any of them.
 struct Cache {
   std::array<FreeBlock*, kSizeClasses> blocks = {};
-  /// How many more bytes it takes.
-  size_t room = 0;
+  size_t bytes = 0;
 };
 
 constinit thread_local Cache cache;
+constinit size_t mostBytes = 0;
 
 }  // namespace
 
-void cacheSmallAllocations() { cache.room = kMaxCachedBytes; }
+void cacheSmallAllocations() { mostBytes = kMaxCachedBytes; }
 
 }  // namespace toyc::driver
 
@@ -40,7 +40,7 @@ void* operator new(size_t size) {
     size = (sizeClass * kGranuleBytes) + kHeaderBytes;
     if (FreeBlock* block = cache.blocks[sizeClass]) {
       cache.blocks[sizeClass] = block->next;
-      cache.room += size;
+      cache.bytes -= size;
       return block;
     }
   }
@@ -53,7 +53,8 @@ void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t size) noexcept {
   const size_t sizeClass = (size + kHeaderBytes - 1) / kGranuleBytes;
   size = (sizeClass * kGranuleBytes) + kHeaderBytes;
-  if (block == nullptr || sizeClass >= kSizeClasses || size > cache.room) return std::free(block);
+  if (block == nullptr || sizeClass >= kSizeClasses || cache.bytes + size > mostBytes)
+    return std::free(block);
   cache.blocks[sizeClass] = new (block) FreeBlock{cache.blocks[sizeClass]};
-  cache.room -= size;
+  cache.bytes += size;
 }

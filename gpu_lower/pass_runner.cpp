@@ -32,9 +32,12 @@ void PassRunner::run(Pass& pass, llvm::function_ref<size_t()> body) {
     const size_t changes = body();
     pass.fired += changes;
     pass.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    ir::keepReachableFunctions(program);
-    if (const std::string faults = ir::verify(program); !faults.empty())
-      fault_ = "the pass '" + pass.name + "' left faulty IR:\n" + faults;
+    // Most passes leave most programs alone, and these two steps take longer than they do.
+    if (changes > 0 || !pass.isOptional) {
+      ir::keepReachableFunctions(program);
+      if (const std::string faults = ir::verify(program); !faults.empty())
+        fault_ = "the pass '" + pass.name + "' left faulty IR:\n" + faults;
+    }
     if (observer) observer();
   }
   if (options.dumpAfter == pass.name || options.dumpAfter == kEveryPass)

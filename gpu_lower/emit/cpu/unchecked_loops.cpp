@@ -99,6 +99,8 @@ Stmt* version(Program& program, Stmt& original) {
   AffineAnalysis affine(program, *fast[0]);
   Assumptions assumptions(program, original.span);
   if (hoistChecks(build, body, affine, assumptions, Daring::Hopeful).count == 0) return nullptr;
+  // The checked version seldom runs but to fail.
+  original.unrolling = 1;
   build.branch(assumptions.emit(build), [&] { build.append(fast); }, [&] { build.append(Block{&original}); });
   return program.make(Stmt{.kind = StmtKind::Scope, .span = original.span, .blocks = {std::move(choice)}});
 }
