@@ -80,7 +80,7 @@ class Lifter {
   void replaceSites(ir::Function& function) {
     const ir::Expr* site = ir::Builder(program_).use(site_);
     ir::rewrite(program_, function.body, [&](const ir::Expr* expr) {
-      return expr->op == Op::Site && expr->text.empty() && sources_.isLibrary(expr->span) ? site : expr;
+      return expr->op == Op::Site && sources_.isLibrary(expr->span) ? site : expr;
     });
   }
 

@@ -82,7 +82,7 @@ class Nodes(unittest.TestCase):
     def test_a_halo_takes_one_message_from_each_neighbour(self) -> None:
         side, steps, neighbours = 2048, 4, 2
         for on_gpus in ["false", "true"]:
-            printed = self.start("halo", "-nl", "4", f"--n={side - 2}", f"--steps={steps}", f"--onGpus={on_gpus}").stdout
+            printed = self.start("halo", "-nl4", f"--n={side - 2}", f"--steps={steps}", f"--onGpus={on_gpus}").stdout
             gets = re.findall(r"^\| +\d \| +(\d+) \|", printed, re.MULTILINE)
             self.assertEqual(gets, [str(steps * neighbours)] * 4, printed)
             messages, sent = zip(*re.findall(r"messages = (\d+), bytesSent = (\d+)", printed), strict=True)
@@ -93,12 +93,12 @@ class Nodes(unittest.TestCase):
 
     def test_the_gpus_of_a_node_copy_halos_from_each_other(self) -> None:
         table = self.start("halo", "--onGpus", "--steps=2", TOY_EMULATED_GPUS="4", TOY_PROFILE="1").stderr
-        self.assertRegex(table, r"halo.toy:16( +-){4} +\d+( +-){3} +\S+  assignment to an array")
-        self.assertNotRegex(table, r"halo.toy:16 .* k?B ")
+        self.assertRegex(table, r"halo.toy:14( +-){4} +\d+( +-){3} +\S+  assignment to an array")
+        self.assertNotRegex(table, r"halo.toy:14 .* k?B ")
 
     def test_the_profile_has_each_node_and_the_lines_of_far_accesses(self) -> None:
         table = self.start("profiled", "-nl3", TOY_PROFILE="1").stderr
-        self.assertRegex(table, r"profiled.toy:9 .* host fetches pages of array 'A'")
+        self.assertRegex(table, r"profiled.toy:9 .* host fetches pages of an array")
         self.assertRegex(table, r"profiled.toy:10 .* atomic operation on locale 0")
         self.start("profiled", "-nl3", f"--folder={self.folder / 'marked'}")
         events = events_in(self.folder / "marked/marked-0.json")
@@ -114,6 +114,7 @@ class Nodes(unittest.TestCase):
         done = self.start("faults", "-nl", "3", "--what=bounds")
         self.assertRegex(done.stderr, r"\Afaults.toy:9: .*\nnote: index was 13 .*\nnote: this was on locale 2\n\Z")
         self.assertEqual(done.returncode, 1)
+        self.assertRegex(self.start("faults", "-nl2", "--what=memory").stderr, r"\Afaults.toy:11: .* out of memory")
 
     def test_any_node_can_exit(self) -> None:
         self.assertEqual(self.start("faults", "-nl", "2", "--what=exit").returncode, 3)
