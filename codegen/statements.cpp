@@ -1,5 +1,6 @@
 #include "codegen/statements.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "codegen/debug_info.h"
@@ -38,18 +39,25 @@ void setUnrolling(llvm::Instruction* backEdge, unsigned count) {
   llvm::LLVMContext& context = backEdge->getContext();
   llvm::SmallVector<llvm::Metadata*, 2> hint = {
       llvm::MDString::get(context, count == 1 ? "llvm.loop.unroll.disable" : "llvm.loop.unroll.count")};
-  const auto number = [&](unsigned value) {
-    return llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value));
-  };
-  if (count != 1) hint.push_back(number(count));
-  llvm::SmallVector<llvm::Metadata*, 3> hints = {nullptr, llvm::MDNode::get(context, hint)};
-  // Vectorizing would write steps out together too.
-  if (count == 1)
-    hints.push_back(
-        llvm::MDNode::get(context, {llvm::MDString::get(context, "llvm.loop.isvectorized"), number(1)}));
-  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, hints);
+  if (count != 1)
+    hint.push_back(
+        llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), count)));
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, llvm::MDNode::get(context, hint)});
   loop->replaceOperandWith(0, loop);
   backEdge->setMetadata(llvm::LLVMContext::MD_loop, loop);
+}
+
+/// The same value, of which LLVM knows nothing. It spends most of a checked loop's compile time on what it
+/// can derive from the counter.
+Value* disguise(llvm::IRBuilderBase& build, Value* value) {
+  llvm::Type* type = value->getType();
+  llvm::CallInst* copy = build.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false),
+                                                               "", "=r,0", /*hasSideEffects=*/false),
+                                          {value});
+  copy->setDoesNotAccessMemory();
+  copy->setDoesNotThrow();
+  copy->addFnAttr(llvm::Attribute::WillReturn);
+  return copy;
 }
 
 class FunctionEmitter {
@@ -299,7 +307,8 @@ class FunctionEmitter {
 
     continueIn(body);
     llvm::PHINode* counter = build_.CreatePHI(count->getType(), 2);
-    define(stmt.variable, counter);
+    const bool staysPlain = stmt.unrolling == 1 && frame_.target().side() == Side::Host;
+    define(stmt.variable, staysPlain ? disguise(build_, counter) : counter);
     emit(stmt.blocks[0]);
     if (debug_ != nullptr) debug_->locate(frame_.span, build_);
     Value* next = build_.CreateAdd(counter, llvm::ConstantInt::get(count->getType(), 1), "", true, hasSign);
