@@ -4,6 +4,19 @@ string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_LAUNCHER}" "" has_no_launcher)
 option(TOYC_JOIN_SOURCES "Compile sources in groups until they are edited" ${has_no_launcher})
 find_package(Python3 3.11 QUIET)
 
+set(flags_for_joined_sources "")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC takes an included source for a header, where a class should have no member of a private type.
+  set(flags_for_joined_sources -Wno-subobject-linkage)
+  if(TOYC_WERROR)
+    # These guess from what was inlined, so a false alarm may come of a source's neighbours alone.
+    foreach(warning IN ITEMS array-bounds free-nonheap-object maybe-uninitialized restrict stringop-overflow
+                             stringop-overread use-after-free)
+      list(APPEND flags_for_joined_sources -Wno-error=${warning})
+    endforeach()
+  endif()
+endif()
+
 function(toyc_join_sources target)
   if(NOT TOYC_JOIN_SOURCES OR NOT Python3_FOUND)
     return()
@@ -43,8 +56,7 @@ function(toyc_join_sources target)
     set(joined ${PROJECT_BINARY_DIR}/joined/${target}_${number}.cpp)
     file(CONFIGURE OUTPUT ${joined} CONTENT "${text}" @ONLY)
     list(PREPEND sources ${joined})
-    # GCC takes an included source for a header, where a class should have no member of a private type.
-    set_property(SOURCE ${joined} PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    set_property(SOURCE ${joined} PROPERTY COMPILE_OPTIONS ${flags_for_joined_sources})
   endforeach()
   set_property(TARGET ${target} PROPERTY SOURCES ${sources})
 endfunction()

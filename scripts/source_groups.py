@@ -36,11 +36,15 @@ def headers_of(path: Path) -> frozenset[Path]:
 
 
 @cache
+def namespace_of(path: Path) -> str:
+    return "".join(re.findall(r"^namespace (?:\w+::)*(\w+) \{", code_of(path), re.MULTILINE)[:1])
+
+
+@cache
 def declared_by(path: Path) -> set[tuple[str, str]]:
     """Each name that a file declares, with the innermost namespace that it comes from."""
     code = code_of(path)
-    namespace = "".join(re.findall(r"^namespace (?:\w+::)*(\w+) \{", code, re.MULTILINE)[:1])
-    return {*USING.findall(code), *((namespace, name) for name in declared_in(USING.sub("", code)))}
+    return {*USING.findall(code), *((namespace_of(path), name) for name in declared_in(USING.sub("", code)))}
 
 
 class Source:
@@ -54,12 +58,21 @@ class Source:
         self.leaks = {*USING.findall(code), *((str(path), name) for name in declared_in(USING.sub("", unnamed)))}
         #: For each name that it uses unqualified, or that its headers declare, the namespaces where it may be from.
         self.origins: dict[str, set[str]] = {name: set() for name in re.findall(r"(?<![\w.])(?<!->|::)\w+", code)}
+        used = set(self.origins)
         for origin, name in declared_by(path).union(*map(declared_by, headers_of(path))):
             self.origins.setdefault(name, set()).add(origin)
+        #: A header that it does not include must not give these another meaning.
+        self.known = {name for name in used if self.origins[name]}
+
+    def is_disturbed_by(self, header: Path) -> bool:
+        return namespace_of(header) in {namespace_of(self.path), *self.directives} and any(
+            name in self.known and (origin == namespace_of(header) or self.origins[name] != {origin})
+            for origin, name in declared_by(header))
 
     def may_follow(self, other: "Source") -> bool:
-        return not other.has_macros and other.directives <= self.directives and all(
-            self.origins.get(name, {origin}) == {origin} for origin, name in other.leaks)
+        return (not other.has_macros and other.directives <= self.directives
+                and all(self.origins.get(name, {origin}) == {origin} for origin, name in other.leaks)
+                and not any(map(self.is_disturbed_by, headers_of(other.path) - headers_of(self.path))))
 
 
 def place_in(group: list[Source], source: Source) -> int | None:

@@ -22,6 +22,7 @@ from pathlib import Path
 from source_groups import ROOT, make_groups
 
 INCLUDE = re.compile(r"^#include (\S+).*\n", re.MULTILINE)
+JOINED_ONLY = ("-Wno-subobject-linkage", "-Wno-error=")
 
 
 @dataclass
@@ -43,7 +44,7 @@ def read_batches(build: Path, chosen: list[Path]) -> list[list[Source]]:
         if paths[0].parent == build / "joined":
             paths = [ROOT / name.strip('"') for name in INCLUDE.findall(paths[0].read_text())]
         command = shlex.split(entry["command"])
-        flags = tuple(flag for flag in command[1:command.index("-o")] if flag != "-Wno-subobject-linkage")
+        flags = tuple(flag for flag in command[1:command.index("-o")] if not flag.startswith(JOINED_ONLY))
         for path in paths:
             if not path.is_relative_to(build) and any(map(path.is_relative_to, chosen)):
                 alike[flags, path.relative_to(ROOT).parts[0]].append(path)

@@ -32,3 +32,7 @@ class SourceGroups(FolderTest):
     def test_a_header_counts_as_a_neighbour(self):
         self.assertEqual(self.groups(source("struct Round {};"), source(head='#include "driver/process.h"')), ["a b"])
         self.assertEqual(self.groups(source("struct Outcome {};"), source(head='#include "driver/process.h"')), ["b a"])
+
+    def test_a_neighbours_header_must_not_declare_a_private_name(self):
+        private = source("struct Outcome {};").replace("namespace toyc {", "namespace toyc::driver {")
+        self.assertEqual(self.groups(source(head='#include "driver/process.h"'), private), ["a", "b"])
