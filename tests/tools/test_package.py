@@ -34,8 +34,9 @@ class Package(FolderTest):
 
     def test_packages(self):
         self.succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
-        self.succeed("dpkg-deb", "--extract", next(self.folder.glob("*.deb")), "deb")
-        self.check_installation(self.folder / "deb/usr")
         archive = next(self.folder.glob("*.tar.gz"))
-        self.succeed("tar", "xf", archive)
+        # Only Debian's systems have dpkg.
+        for packed in (next(self.folder.glob("*.deb")), "data.tar.gz", archive):
+            self.succeed("cmake", "-E", "tar", "xf", packed)
+        self.check_installation(self.folder / "usr")
         self.check_installation(self.folder / archive.name.removesuffix(".tar.gz"))
