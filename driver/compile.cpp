@@ -151,9 +151,15 @@ class Pipeline {
       print(lowering.report + lowering.dump);
       if (!lowering.internalError.empty()) throw internalError(lowering.internalError);
       timings_.endStep("gpu_lower", lowering.timings);
-      if (!supportsCuda() && llvm::any_of(compilation_->program().functions,
-                                          [](const ir::Function* each) { return each->isKernel; }))
-        warnOfNoGpuCode("toyc's own build");
+      const bool hasKernels = llvm::any_of(compilation_->program().functions,
+                                           [](const ir::Function* each) { return each->isKernel; });
+      if (!supportsCuda() && hasKernels) warnOfNoGpuCode("toyc's own build");
+      if (options.checksRaces && !hasKernels && !compilation_->diagnostics().hasErrors()) {
+        print(
+            "toyc: warning: '--check-races' checks only kernels, and this program has none: put its loops "
+            "inside 'on here.gpus[0]'\n",
+            stderr);
+      }
     }
     return !compilation_->diagnostics().hasErrors();
   }

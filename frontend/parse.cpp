@@ -37,7 +37,13 @@ ast::File parseFile(const SourceFile& source, Diagnostics& diagnostics) {
 std::vector<Span> scanTokens(const SourceFile& source) {
   std::vector<Span> spans;
   for (const syntax::Token& token : syntax::scan(source)) {
-    if (token.kind != syntax::TokenKind::END) spans.push_back(token.span);
+    Span span = token.span;
+    // The name in `?t` is a word like any other.
+    if (token.kind == syntax::TokenKind::QUERY && span.end > span.begin + 1) {
+      spans.push_back({span.file, span.begin, span.begin + 1});
+      ++span.begin;
+    }
+    if (token.kind != syntax::TokenKind::END) spans.push_back(span);
   }
   return spans;
 }

@@ -17,11 +17,10 @@ constexpr size_t kMostItems = 300;
 
 constexpr std::string_view kKeywords =
     "atomic begin bool borrowed break by catch class cobegin coforall config const continue defer delete do "
-    "domain "
-    "else enum export extern false for forall foreach if import in inline inout int iter module new nil on "
-    "otherwise out override owned param private proc public range real record reduce ref return scan select "
-    "shared string sync then this throw throws true try type uint unmanaged use var when where while with "
-    "yield zip";
+    "domain else enum export extern false for forall foreach if import in inline inout int iter module new "
+    "nil on otherwise out override owned param private proc public range real record reduce ref return scan "
+    "select shared string sync then this throw throws true try type uint unmanaged use var when where while "
+    "with yield zip";
 
 ItemKind itemKindOf(SymbolKind kind) {
   static const std::map<SymbolKind, ItemKind> kKinds = {
@@ -103,6 +102,29 @@ std::string_view propertiesOf(ast::Name type) {
   return type == "domain" || type == "range" ? "idxType rank" : "";
 }
 
+/// What may come after this token in a `use` or an `import`.
+struct UseClause {
+  bool takesModule = false;
+  /// Of the names that it lists; or empty.
+  ast::Name module;
+};
+
+UseClause useClauseAt(const Tokens& tokens, int last) {
+  ast::Name module;
+  for (int token = last;; --token) {
+    const std::string_view text = tokens[token];
+    if (text == "use" || text == "import") return {module.empty(), module};
+    if (text == "only" || text == "except") module = tokens[token - 1];
+    const bool opensList = text == "{" && tokens[token - 1] == ".";
+    if (opensList) module = tokens[token - 2];
+    if (!opensList && !tokens.isWord(token) && text != "," && text != ".") return {};
+    // One that lacks its `;` ends with its line.
+    if (tokens.isWord(token) && token < last &&
+        tokens.rangeOf(token).start.line != tokens.rangeOf(token + 1).start.line)
+      return {};
+  }
+}
+
 }  // namespace
 
 Value completionsAt(const Cursor& cursor) {
@@ -124,18 +146,27 @@ Value completionsAt(const Cursor& cursor) {
     if (!members) return nullptr;
     for (const Declaration* member : *members) candidates.add(*member, member->proc() != nullptr ? 0 : 1);
     candidates.add(propertiesOf(names.typeBefore(previous)), ItemKind::Property);
-  } else if (tokens[previous] == "use" || tokens[previous] == "import") {
+  } else if (const UseClause clause = useClauseAt(tokens, previous);
+             clause.takesModule &&
+             (tokens[previous] == "," || tokens[previous] == "use" || tokens[previous] == "import")) {
     for (const std::string& module : analysis.moduleNames()) candidates.add(module, ItemKind::Module);
+  } else if (!clause.module.empty()) {
+    const auto module = llvm::find_if(analysis.named(clause.module),
+                                      [](const Declaration* each) { return each->module() != nullptr; });
+    if (module == analysis.named(clause.module).end()) return nullptr;
+    for (const Declaration* member : membersOfModule(analysis, **module)) candidates.add(*member, 0);
   } else {
     const Scopes scopes = names.scopesAt(cursor.offset);
     for (const auto& [id, index] : analysis.files()) {
       for (const Declaration& declaration : index.declarations) {
+        const bool suits = tokens[previous] != "new" || declaration.aggregate() != nullptr ||
+                           declaration.module() != nullptr;
         const std::optional<int64_t> nearness =
-            candidates.fits(declaration.name) ? scopes.nearnessOf(declaration) : std::nullopt;
+            suits && candidates.fits(declaration.name) ? scopes.nearnessOf(declaration) : std::nullopt;
         if (nearness) candidates.add(declaration, *nearness);
       }
     }
-    candidates.add(kKeywords, ItemKind::Keyword);
+    candidates.add(tokens[previous] == "new" ? "owned shared unmanaged" : kKeywords, ItemKind::Keyword);
   }
   return candidates.toList();
 }

@@ -185,6 +185,8 @@ FileIndex indexFile(const ast::File& file, const Sources& sources) {
 std::string headOf(const Declaration& declaration, const Sources& sources) {
   constexpr size_t kLongest = 400;
   if (declaration.module() != nullptr) return "module " + std::string(declaration.name);
+  if (declaration.kind == SymbolKind::EnumMember)
+    return std::string(declaration.owner) + "." + onOneLine(sources.text(declaration.span));
   Span span = declaration.span;
   const ast::ProcDecl* proc = declaration.proc();
   if (proc != nullptr && proc->body != nullptr) span.end = proc->body->span.begin;

@@ -16,6 +16,11 @@ ast::Name nameOfType(const ir::Type& type) {
       return "_atomic";
     case TypeKind::Class:
       return withoutArguments(type.declaration->name);
+    case TypeKind::Record:
+      // These two are shown as they are written.
+      if (type.name.starts_with('[')) return "_IrregularArray";
+      if (type.name.starts_with("domain(") || type.name.starts_with("sparse ")) return "_IrregularDomain";
+      return withoutArguments(type.name);
     default:
       return withoutArguments(type.name);
   }
@@ -134,7 +139,10 @@ Names::Subject Names::subjectEndingAt(int token) const {
   const std::optional<int> bracket =
       text == ")" || text == "]" ? tokens.openBracket(token - 1) : std::nullopt;
   if (!bracket) return {};
-  if (!calleesOf(*bracket).empty()) return subjectOfWord(*bracket - 1);
+  const auto takesArguments = [](const Declaration* each) {
+    return each->proc() == nullptr || each->proc()->hasParentheses;
+  };
+  if (llvm::any_of(calleesOf(*bracket), takesArguments)) return subjectOfWord(*bracket - 1);
   const Subject whole = subjectEndingAt(*bracket - 1);
   if (nameOf(whole).empty())
     return text == ")" && !tokens.isWord(*bracket - 1) ? subjectEndingAt(token - 1) : whole;

@@ -9,6 +9,22 @@ namespace toyc::driver {
 using llvm::json::Object;
 using llvm::json::Value;
 
+namespace {
+
+/// For a proc that does not say what it returns: a comment with what these calls gave. Else empty.
+std::string resultOf(const Declaration& declaration, llvm::ArrayRef<Analysis::Reference> calls) {
+  const ast::ProcDecl* proc = declaration.proc();
+  if (proc == nullptr || proc->returnType != nullptr || proc->procKind != ast::ProcKind::Proc) return {};
+  std::set<std::string> types;
+  for (const Analysis::Reference& call : calls) {
+    if (call.definition == proc->nameSpan && call.type != nullptr && !call.type->is(ir::TypeKind::Void))
+      types.insert(call.type->name);
+  }
+  return types.empty() ? "" : "  // gives " + llvm::join(types, ", or ");
+}
+
+}  // namespace
+
 Value hoverAt(const Cursor& cursor, bool needsTypes) {
   constexpr size_t kMostLines = 12;
   const Analysis& analysis = cursor.view.analysis();
@@ -28,7 +44,9 @@ Value hoverAt(const Cursor& cursor, bool needsTypes) {
     const Analysis::Reference* other = declaration->isType() ? nullptr : analysis.referenceTo(*declaration);
     std::string head = headOf(*declaration, analysis.sources());
     if (other != nullptr && !other->description.empty()) head = other->description;
-    lines.insert(head);
+    lines.insert(head + resultOf(*declaration, references.empty()
+                                                   ? llvm::ArrayRef(other, other != nullptr ? 1 : 0)
+                                                   : references));
   }
   if (lines.empty()) return nullptr;
   std::string text = "```toy\n" + llvm::join(lines.getArrayRef().take_front(kMostLines), "\n") + "\n```";

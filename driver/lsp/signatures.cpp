@@ -111,13 +111,16 @@ Value signaturesAt(const Cursor& cursor) {
 
   const Argument argument = argumentAt(names.tokens, *bracket, last);
   Array signatures;
+  std::set<std::string> labels;
   // The first that takes the argument, and its formal.
   std::optional<std::pair<size_t, size_t>> active;
   for (const Declaration* callee : overloadsAt(names, *bracket)) {
     const std::vector<Formal> formals = formalsOf(*callee, analysis);
     const size_t formal = formalFor(argument, formals);
-    if (!active && formal < formals.size()) active = {signatures.size(), formal};
     Object signature = signatureOf(*callee, formals, analysis.sources());
+    // Some overloads differ only in their `where` clauses.
+    if (!labels.insert(signature.getString("label").value_or("").str()).second) continue;
+    if (!active && formal < formals.size()) active = {signatures.size(), formal};
     signature["activeParameter"] = formal;
     signatures.push_back(std::move(signature));
   }

@@ -79,7 +79,12 @@ proc sweep() {
   if place == "kernel" then on here.gpus[0] do forall (i, j) in {5..9, 690..710} do
     check(i + j);
 }
-proc main() { sweep(); }
+proc main() { if place == "throw" then refuse(); else sweep(); }
+proc raise(message: string) throws { throw new Error(message); }
+proc refuse() throws {
+  try { raise("caught"); } catch { }
+  raise("uncaught");
+}
 """
 
 RACES = """\
@@ -190,6 +195,16 @@ class Debugging(FolderTest):
             lines = ["2: error: halt reached - at 700", *notes, "13: note: 'sweep' is called here"]
             done = run("./p", f"--place={place}", cwd=self.folder)
             self.assertEqual((done.returncode, done.stderr), (1, "".join(f"p.toy:{line}\n" for line in lines)))
+        self.assertEqual(run("./p", "--place=throw", cwd=self.folder).stderr.splitlines(), [
+            "p.toy:13: error: uncaught Error: uncaught", "p.toy:14: note: it is thrown here",
+            "p.toy:17: note: 'raise' is called here", "p.toy:13: note: 'refuse' is called here"])
+
+    def test_a_stack_overflow_names_its_line(self):
+        done = toyc_on("writeln(down(1));\nproc down(n: int): int do return if n < 0 then 0 else down(n + 1) ^ n;", "run")
+        self.assertRegex(done.stderr, "^example.toy:2: error: stack overflow: the recursion in 'down'")
+
+    def test_the_check_of_races_says_when_it_has_nothing_to_check(self):
+        self.assertIn("checks only kernels", toyc_on("forall 1..9 { }", "--check-races").stderr)
 
     def test_races_are_found_and_nothing_else(self):
         self.write("p.toy", RACES)

@@ -16,6 +16,17 @@ on here.gpus[0] do foreach i in A.domain do A[i] = getpid();
 writeln("é😀", twice(count))
 """
 
+DETAILS = """\
+use Math, Sort;
+use Sort only isSorted;
+enum side { left }
+record pair { }
+proc first(A: [?D] real) do return A[D.low];
+var Words: domain(string), plain = new pair();
+Words.add("a");
+writeln(first([1.0]), side.left, max(1, 2), here.gpus[0].id);
+"""
+
 MAIN = """\
 use Cells, Solver;
 import Cells.{energyOf};
@@ -112,6 +123,23 @@ class OneFile(Session):
         self.assertEqual(by_line[5], "GPU")
         self.assertRegex(by_line[6], "^CPU: .*getpid")
         self.assertEqual(self.highlight, "toyStorage")
+
+
+class Details(Session):
+    def test_queries_results_and_use_statements(self):
+        self.write("p.toy", DETAILS)
+        *completions, result, constant, signature, _, renamed = self.session(
+            ["open", "p.toy"], ask("completion", "use Math, So|"), ask("completion", "only is|"),
+            ask("completion", "gpus[0].i|"), ask("completion", "Words.ad|"), ask("completion", "new pa|"),
+            ask("hover", "writeln(fi|rst"), ask("hover", "side.le|ft"), ask("signatureHelp", "max(1, |"),
+            ask("rename", "[|D.low", newName="Cells"), ["apply"])
+        self.assertEqual([labels(each)[:2] for each in completions],
+                         [["Socket", "Sort"], ["isSorted"], ["id", "isGpu"], ["add"], ["pair"]])
+        self.assertIn("proc first(A: [?D] real)  // gives real(64)", result["contents"]["value"])
+        self.assertIn("side.left", constant["contents"]["value"])
+        shown = [each["label"] for each in signature["signatures"]]
+        self.assertEqual(len(shown), len(set(shown)))
+        self.assertEqual(renamed["p.toy"], DETAILS.replace("?D]", "?Cells]").replace("[D.", "[Cells."))
 
 
 class SeveralFiles(Session):

@@ -98,6 +98,9 @@ void throwError(Context& context, const Value& error) {
     emitIf(context, build.binary(Op::Equal, thrown, build.zero(type.type)),
            [&] { build.assign(thrown, initialValue(context, callCore(context, "_nilThrown", {}), type)); });
   }
+  thrown = build.snapshot(thrown);
+  const Type* borrowed = context.types.reference(type.type->declaration, ir::Management::Borrowed, true);
+  callCore(context, "_noteThrow", {Value::data(build.convert(thrown, borrowed))});
   rethrow(context, thrown);
 }
 
