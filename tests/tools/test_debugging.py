@@ -200,7 +200,7 @@ class Debugging(FolderTest):
             "p.toy:17: note: 'raise' is called here", "p.toy:13: note: 'refuse' is called here"])
 
     def test_a_stack_overflow_names_its_line(self):
-        done = toyc_on("writeln(down(1));\nproc down(n: int): int do return if n < 0 then 0 else down(n + 1) ^ n;", "run")
+        done = toyc_on("writeln(down(1));\nproc down(n: int): int do return down(n + 1) ^ n;", "run")
         self.assertRegex(done.stderr, "^example.toy:2: error: stack overflow: the recursion in 'down'")
 
     def test_the_check_of_races_says_when_it_has_nothing_to_check(self):
