@@ -33,10 +33,10 @@ void Workspace::addFolder(const Path& folder) {
 
 void Workspace::edit(const Path& path, std::string text) {
   const DocumentPointer old = document(path);
-  auto edited = std::make_shared<const Document>(path, std::move(text));
+  const auto edited = std::make_shared<const Document>(path, std::move(text));
   const std::lock_guard lock(mutex_);
   if (!open_.contains(path)) listing_.reset();
-  open_[path] = old != nullptr && old->text() == edited->text() ? old : std::move(edited);
+  open_[path] = old != nullptr && old->text() == edited->text() ? old : edited;
 }
 
 void Workspace::close(const Path& path) {
