@@ -21,10 +21,10 @@ QUESTIONS = {
     "textDocument/completion": "if sample.",
     "textDocument/signatureHelp": "smooth1(Right, ",
     "textDocument/references": "proc ru",
-    "textDocument/rename": "proc ru",
     "textDocument/documentSymbol": "use",
     "textDocument/inlayHint": "use",
     "workspace/symbol": "use",
+    "textDocument/rename": "proc ru",
 }
 
 
@@ -69,19 +69,23 @@ def measure(client: Client, file: Path, rounds: int) -> dict[str, list[float]]:
     def await_error(name: str) -> None:
         client.await_message(lambda message: f"'{name}'" in str(message.get("params")))
 
+    def time_answer(label: str, method: str, start: float) -> None:
+        answer = client.ask(method, {
+            "textDocument": document, "position": place_after(QUESTIONS[method], text), "newName": "renamed",
+            "query": "solve", "range": {"start": place_after("", text), "end": place_after(text, text)}})
+        times.setdefault(label, []).append(time.perf_counter() - start)
+        if not answer.get("result"):
+            raise SystemExit(f"no answer to {method}: {answer}")
+
     client.ask("initialize", {"rootUri": file.parent.as_uri(),
                               "capabilities": {"workspace": {"inlayHint": {"refreshSupport": True}}}})
     client.send("textDocument/didOpen", {"textDocument": document | {"languageId": "toy", "text": text}})
     client.ask("textDocument/hover", {"textDocument": document, "position": place_after("proc ru", text)})
     for turn in range(rounds):
-        for method, words in QUESTIONS.items():
-            start = edit(f"// {method} {turn}\n")
-            answer = client.ask(method, {
-                "textDocument": document, "position": place_after(words, text), "newName": "renamed", "query": "solve",
-                "range": {"start": place_after("", text), "end": place_after(text, text)}})
-            times.setdefault(method, []).append(time.perf_counter() - start)
-            if not answer.get("result"):
-                raise SystemExit(f"no answer to {method}: {answer}")
+        for method in QUESTIONS:
+            time_answer(method, method, edit(f"// {method} {turn}\n"))
+        # The last of those was a rename, which has waited for the analysis.
+        time_answer("textDocument/rename, with no edit", "textDocument/rename", time.perf_counter())
         start = edit(f"writeln(unknown{turn});\n")
         await_error(f"unknown{turn}")
         times.setdefault("diagnostics", []).append(time.perf_counter() - start)

@@ -1,7 +1,5 @@
 #include "driver/lsp/analyzer.h"
 
-#include <chrono>
-
 #include "sema/input.h"
 
 namespace toyc::driver {
@@ -30,6 +28,7 @@ Analyzer::~Analyzer() {
 void Analyzer::refresh(const Path& file) {
   const std::lock_guard lock(mutex_);
   ++version_;
+  changedAt_ = std::chrono::steady_clock::now();
   if (!file.empty()) focus_ = file;
   changed_.notify_all();
 }
@@ -58,9 +57,9 @@ std::vector<Analyzer::Program> Analyzer::programsOf(const Path& file, Patience p
            llvm::all_of(llvm::ArrayRef(planned->second).take_front(patience == Patience::All ? SIZE_MAX : 1),
                         [&](const ProgramSources& sources) { return isCurrent(sources); });
   };
-  if (patience == Patience::Brief && !known().empty()) {
-    changed_.wait_for(lock, kUnnoticedWait, isReady);
-  }
+  // Counted from the change, so that a request which asks several times waits only once.
+  if (patience == Patience::Brief && !known().empty())
+    changed_.wait_until(lock, changedAt_ + kUnnoticedWait, isReady);
   if (patience != Patience::Brief || known().empty()) changed_.wait(lock, isReady);
   return known();
 }

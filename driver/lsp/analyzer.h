@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 
@@ -62,6 +63,7 @@ class Analyzer {
   uint64_t version_ = 0;
   uint64_t planned_ = 0;
   uint64_t finished_ = 0;
+  std::chrono::steady_clock::time_point changedAt_;
   bool isStopping_ = false;
   Path focus_;
   /// The last file that was asked about without being open.
