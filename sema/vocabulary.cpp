@@ -87,7 +87,9 @@ constexpr auto kMembers = std::to_array<Entry>({
     {"length len", "size"},
     {"ndim", "rank"},
     {"dtype", "eltType"},
-    {"append push_back push", {}, "a 'list' grows with 'pushBack'; an array has the size of its domain"},
+    {"append push_back push",
+     {},
+     "a 'list' has 'pushBack' and a 'set' has 'add'; an array has its domain's size"},
     {"pop_back", "popBack"},
     {"empty", "isEmpty"},
     {"upper", "toUpper"},
@@ -124,7 +126,8 @@ constexpr std::string_view kChapelNames =
     "isCopyable isDefaultInitializable isDmapType isDmapValue isExternClassType isGeneric isGenericType "
     "isHomogeneousTuple isMutable isNothingType isParam isPODType isProcedure isProperSubtype isSyncType "
     "isUnionType isUnmanagedClassType iterKind localeModel memoryOrder nothing numThreadsPerLocale opaque "
-    "rootLocale serializeMethodsExist single sparse strideKind subdomain toNilableIfClassType weak";
+    "rootLocale serializeMethodsExist single sparse strideKind subdomain toNilableIfClassType "
+    "Timezone udpSocket weak";
 
 constexpr std::string_view kChapelModules =
     "AllLocalesBarriers Allocators ArgumentParser AtomicObjects AutoGpu BLAS Barriers Base64 BigInteger "
