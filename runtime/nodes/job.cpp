@@ -1,5 +1,6 @@
 #include "runtime/nodes/job.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -60,6 +61,14 @@ const Launcher* findLauncher() {
   return nullptr;
 }
 
+/// `toyc run` has removed it. The launcher, which this process becomes, then holds it open for its ranks.
+std::string pathOfExecutable() {
+  constexpr const char* kOwn = "/proc/self/exe";
+  const std::filesystem::path path = std::filesystem::read_symlink(kOwn);
+  if (access(path.c_str(), X_OK) == 0) return path;
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(open(kOwn, O_RDONLY));
+}
+
 [[noreturn]] void startLauncher(int32_t count, char** argv) {
   // Open MPI 4 and 5 would refuse what any other program may do: to have more processes than cores, and to
   // run as root. They would also pin all the threads of a locale to one core, and comment on its exit status.
@@ -76,7 +85,7 @@ const Launcher* findLauncher() {
   unsetenv(kInsideJob);
   const char* chosen = std::getenv("TOY_MPIEXEC");
   std::vector<std::string> words = {chosen != nullptr && *chosen != '\0' ? chosen : "mpiexec", "-n",
-                                    std::to_string(count), std::filesystem::read_symlink("/proc/self/exe")};
+                                    std::to_string(count), pathOfExecutable()};
   std::vector<char*> arguments;
   arguments.reserve(words.size());
   for (std::string& word : words) arguments.push_back(word.data());

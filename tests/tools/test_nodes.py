@@ -50,6 +50,16 @@ class Nodes(unittest.TestCase):
             with self.subTest(nodes=nodes):
                 self.expect_golden("tasks", self.start("tasks", "-nl", nodes))
 
+    def test_toyc_run_starts_nodes_and_profiles_their_kernels(self) -> None:
+        source = self.folder / "fused.toy"
+        source.write_text("on Locales[1] do on here.gpus[0] {\n  var A, B: [1..9000] int;\n"
+                          "  forall i in A.domain do A[i] = i;\n  B = A * 2;\n  writeln(B[7]);\n}\n")
+        for launcher in filter(None, (OPEN_MPI, MPICH)):
+            done = run(TOYC, "run", "--profile", source.name, "-nl", "2", cwd=self.folder,
+                       env=ON_THIS_MACHINE | {"TOY_MPIEXEC": launcher})
+            self.assertEqual(done.stdout, "14\n")
+            self.assertRegex(done.stderr, r"fused.toy:3 .*also for fused.toy:4")
+
     def test_arrays_print_the_same_over_any_nodes_and_gpus(self) -> None:
         for nodes, gpus in [(1, 0), (3, 0), (4, 0), (1, 4), (2, 2)]:
             with self.subTest(nodes=nodes, gpus=gpus):
