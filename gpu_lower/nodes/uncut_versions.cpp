@@ -41,8 +41,9 @@ class Copier {
     if (!effects.has(kParallelLoops) || effects.has(kTasksOrLocales)) return false;
     FunctionSearch callees(program_);
     callees.follow({&stmt});
-    return llvm::none_of(callees.found(),
-                         [](const Function* callee) { return callee->cpuSymbol == "toy_number_distribution"; });
+    return llvm::none_of(callees.found(), [](const Function* callee) {
+      return callee->cpuSymbol == "toy_number_distribution";
+    });
   }
 
   /// The procs that it calls are about to be cut.

@@ -34,7 +34,12 @@ void forEachSlab(Box outer, const Box& inner, Visit visit) {
 class PartRunner {
  public:
   PartRunner(const LoopRun& run, int64_t part, std::span<const int32_t> suppliers, void* totals)
-      : run_(run), loop_(run.loop), part_(part), suppliers_(suppliers), totals_(totals), locale_(loop_.localeOf(part)) {}
+      : run_(run),
+        loop_(run.loop),
+        part_(part),
+        suppliers_(suppliers),
+        totals_(totals),
+        locale_(loop_.localeOf(part)) {}
 
   void run() {
     const double start = isProfiling() ? secondsNow() : 0;

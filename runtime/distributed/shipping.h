@@ -5,7 +5,8 @@
 #include "runtime/distributed/cut_loop.h"
 
 /// Brings each part of a loop the elements that it reads from other nodes. They go from GPU to GPU where MPI
-/// can take device memory, and otherwise in one message from each supplier. `subject` names a run of the loop.
+/// can take device memory, and otherwise in one message from each supplier. `subject` names a run of the
+/// loop.
 namespace toy {
 
 /// Sends a part on another node what this node holds of its copies.

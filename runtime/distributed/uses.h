@@ -27,7 +27,8 @@ class LoopUse {
 
   /// The points of `whole` that these iterations may use.
   Box footprint(const Box& iterations) const;
-  /// Of the iterations, the largest box whose footprint is between the ends of `limit`, if that has all of it.
+  /// Of the iterations, the largest box whose footprint is between the ends of `limit`, if that has all of
+  /// it.
   Box iterationsWithin(Box iterations, const Box& limit) const;
   /// `tile` holds the footprint.
   abi::View viewOf(const Tile& tile, const Box& iterations) const;
