@@ -55,7 +55,8 @@ std::vector<Region*> chooseArrays(Gpu& gpu, const abi::Launch& launch, StreamedA
   }
   if (choice == StreamedArrays::Choice::All) return arrays;
   std::erase_if(arrays, [&](const Region* array) { return staysOn(gpu, *array); });
-  std::ranges::stable_sort(arrays, std::greater(), [](const Region* array) { return array->used().size(); });
+  std::ranges::sort(arrays, std::greater(),
+                    [](const Region* array) { return std::pair(array->used().size(), array->start); });
   // A small array may be used many times. To copy a large one would only leave the bus idle in one direction.
   const size_t room = (gpu.device().freeBytes() + reclaimableBytes(gpu)) / 4;
   for (size_t kept = 0; arrays.size() > 1 && (kept += arrays.back()->span.size()) <= room;) arrays.pop_back();
