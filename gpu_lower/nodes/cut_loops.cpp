@@ -8,6 +8,7 @@
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/nodes/array_uses.h"
 #include "gpu_lower/nodes/exits.h"
+#include "gpu_lower/nodes/far_atomics.h"
 #include "gpu_lower/nodes/far_memory.h"
 #include "gpu_lower/nodes/scan_parts.h"
 #include "gpu_lower/scalar/inline.h"
@@ -173,7 +174,8 @@ class Cutter {
         origin == LoopOrigin::Foreach || isScan() || effects_.of(parallel_).has(kPrints | kBarriers);
     return (keepsOrder ? toy::abi::kKeepsOrder : 0) | (origin == LoopOrigin::Copy ? toy::abi::kCopies : 0) |
            (origin == LoopOrigin::Initialization && uses.size() == 1 ? toy::abi::kInitializes : 0) |
-           (uses.onlySwap() ? toy::abi::kSwaps : 0) | (isScan() ? toy::abi::kScans : 0);
+           (uses.onlySwap() ? toy::abi::kSwaps : 0) | (isScan() ? toy::abi::kScans : 0) |
+           (!keepsOrder && deferAtomics(build_.program, *parallel_, effects_) ? toy::abi::kDefersAtomics : 0);
   }
 
   Variable* parameter(const Type* type, bool isReference = false) {

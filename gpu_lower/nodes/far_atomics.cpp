@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "gpu_lower/model/traits.h"
 #include "gpu_lower/nodes/far_memory.h"
 #include "ir/walk.h"
 #include "runtime/nodes/nodes_abi.h"
@@ -14,6 +15,9 @@ namespace {
 using namespace ir;
 using toy::abi::AtomicOperation;
 using toy::abi::NumberKind;
+
+/// The `text` of an operation that `deferAtomics` has marked.
+constexpr std::string_view kDeferred = "deferred";
 
 AtomicOperation operationOf(Intrinsic intrinsic) {
   using enum AtomicOperation;
@@ -36,7 +40,7 @@ NumberKind kindOf(const Type* type) {
   return type->isSigned ? NumberKind::Signed : NumberKind::Unsigned;
 }
 
-/// Returns the old value.
+/// Returns the old value, unless the operation is deferred.
 const Expr* callRuntimeFor(Emitter& build, const Stmt& atomic, const Expr* address) {
   const Type* place = atomic.operands[0]->type;
   const Type* type = place->is(TypeKind::Atomic) ? place->element : place;
@@ -49,11 +53,13 @@ const Expr* callRuntimeFor(Emitter& build, const Stmt& atomic, const Expr* addre
     return (type->is(TypeKind::Real) ? value.reinterpret(word) : value).to(bits);
   };
   const Type* byte = build.types.integer(8, false);
-  const Value old = build(build.callRuntime(
-      "toy_far_atomic", bits,
-      {address, build.constant(static_cast<int64_t>(operationOf(atomic.intrinsic)), byte),
-       build.constant(static_cast<int64_t>(kindOf(type)), byte), build.int32(bytes),
-       bitsOf(atomic.operands.size() - 1), bitsOf(1), build.boolean(atomic.order == MemoryOrder::Relaxed)}));
+  Exprs arguments = {address, build.constant(static_cast<int64_t>(operationOf(atomic.intrinsic)), byte),
+                     build.constant(static_cast<int64_t>(kindOf(type)), byte), build.int32(bytes),
+                     bitsOf(atomic.operands.size() - 1)};
+  if (atomic.text == kDeferred)
+    return build.callRuntime("toy_defer_far_atomic", build.types.voidType(), arguments);
+  llvm::append_values(arguments, bitsOf(1), build.boolean(atomic.order == MemoryOrder::Relaxed));
+  const Value old = build(build.callRuntime("toy_far_atomic", bits, arguments));
   return type->is(TypeKind::Real) ? old.to(word).reinterpret(type) : old.to(type);
 }
 
@@ -81,7 +87,40 @@ bool mayBeFar(const Expr* place) {
   return root == nullptr || root->isReference || root->isGlobal;
 }
 
+bool onlyUpdates(const Stmt& atomic) {
+  return atomic.variable == nullptr && operationOf(atomic.intrinsic) != AtomicOperation::Load &&
+         operationOf(atomic.intrinsic) != AtomicOperation::CompareExchange;
+}
+
 }  // namespace
+
+bool deferAtomics(Program& program, Stmt& parallel, EffectAnalysis& effects) {
+  Block atomics;
+  bool repeats = false;
+  forEachStmt({&parallel}, [&](Stmt& stmt) {
+    if (isAtomic(stmt)) atomics.push_back(&stmt);
+    if (&stmt != &parallel &&
+        (stmt.kind == StmtKind::For || stmt.kind == StmtKind::Loop || stmt.loop != nullptr))
+      repeats |= anyStmt({&stmt}, isAtomic);
+  });
+  // Iterations have no order, but the operations of one do.
+  const auto needsNoOrder = [&](const Stmt* atomic) {
+    return onlyUpdates(*atomic) &&
+           (atomic->order == MemoryOrder::Relaxed || (atomics.size() == 1 && !repeats));
+  };
+  if (atomics.empty() || !llvm::all_of(atomics, needsNoOrder)) return false;
+  Substitution renamed;
+  Block rest = clone(program, {&parallel}, renamed);
+  forEachBlock(rest, [](Block& block) { std::erase_if(block, [](Stmt* stmt) { return isAtomic(*stmt); }); });
+  const Effects others = effects.of(rest);
+  if (others.has(kAtomics | kCommunicates | kTasksOrLocales)) return false;
+  for (const Use& update : effects.of(atomics).uses) {
+    const auto meets = [&](const Use& other) { return mayOverlap(other.location, update.location); };
+    if (update.writes && llvm::any_of(others.uses, meets)) return false;
+  }
+  for (Stmt* atomic : atomics) atomic->text = kDeferred;
+  return true;
+}
 
 void guardAtomics(Program& program) {
   FunctionSearch onDevice(program);

@@ -5,6 +5,7 @@
 
 #include "runtime/distributed/shipping.h"
 #include "runtime/memory/allocator.h"
+#include "runtime/nodes/far_atomics.h"
 #include "runtime/profile/profile.h"
 #include "runtime/tasks/tasks.h"
 
@@ -53,6 +54,7 @@ class PartRunner {
     // A supplier cannot know that a guard or an exit has made its shipment needless.
     receiveShipments();
     abi::toy_wait();
+    if (loop_.has(abi::kDefersAtomics)) finishDeferredAtomics();
     currentTask.locale = outer;
     if (isProfiling()) profilePart(static_cast<int32_t>(loop_.shape().site), start);
   }

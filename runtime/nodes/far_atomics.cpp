@@ -1,9 +1,14 @@
 // An atomic operation on far memory runs where that is held, on the very bytes that the tasks there use.
 
+#include "runtime/nodes/far_atomics.h"
+
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <map>
+#include <mutex>
 #include <type_traits>
+#include <vector>
 
 #include "runtime/abi.h"
 #include "runtime/device/events.h"
@@ -13,6 +18,7 @@
 #include "runtime/nodes/page_cache.h"
 #include "runtime/nodes/traffic.h"
 #include "runtime/nodes/visits.h"
+#include "runtime/process/program.h"
 #include "runtime/profile/profile.h"
 
 namespace toy {
@@ -82,7 +88,60 @@ struct Operation {
   }
 };
 
+void serveBatch(Message& question) {
+  Message answer = answerTo(question);
+  for (const Operation& operation : question.takeArray<Operation>()) operation();
+  send(question.sender, std::move(answer));
+}
+
+class Batches {
+ public:
+  void add(int32_t node, const Operation& operation) {
+    constexpr size_t kMostOperations = 4096;
+    const std::lock_guard lock(mutex_);
+    std::vector<Operation>& batch = batches_[node];
+    batch.push_back(operation);
+    if (batch.size() == kMostOperations) deliver(node, std::exchange(batch, {}));
+  }
+
+  void finish() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [node, batch] : std::exchange(batches_, {})) deliver(node, batch);
+  }
+
+ private:
+  static void deliver(int32_t node, std::span<const Operation> batch) {
+    const double start = isProfiling() ? secondsNow() : 0;
+    publishWrites();
+    Question question(serveBatch);
+    question.message.putArray(batch);
+    question.ask(node);
+    question.awaitAnswer();
+    if (isProfiling()) profileFarAtomic(node, start);
+  }
+
+  /// Held while a node answers, so that no part ends before what it has added is done.
+  std::mutex mutex_;
+  std::map<int32_t, std::vector<Operation>> batches_;
+};
+
 }  // namespace
+
+void finishDeferredAtomics() {
+  immortal<Batches>().finish();
+  refreshCopies();
+}
+
+void abi::toy_defer_far_atomic(void* address, AtomicOperation operation, NumberKind kind, int32_t bytes,
+                               uint64_t operand) {
+  const int32_t node = nodeOfLocale(homeOf(addressOf(address)).locale);
+  if (node == thisNode) {
+    toy_far_atomic(address, operation, kind, bytes, operand, 0, /*isRelaxed=*/true);
+    return;
+  }
+  noteOperation(Traffic::Atomic, node, bytes);
+  immortal<Batches>().add(node, {addressOf(address), operation, kind, bytes, operand, 0});
+}
 
 bool abi::toy_is_far(const void* address) { return isFar(addressOf(address)); }
 

@@ -36,6 +36,8 @@ enum LoopFlag : uint8_t {
   /// A scan, whose parts run twice. First each reduces its inputs. Then it starts from totals that have been
   /// combined, of all that precedes it, which tells it to store its prefixes.
   kScans = 32,
+  /// Calls `toy_defer_far_atomic`.
+  kDefersAtomics = 64,
 };
 
 /// A loop to be cut by owner is described by int(64)s: this, a `Progression` of the leader's indices for each
@@ -108,6 +110,9 @@ bool toy_is_far(const void* address);
 /// Values are in the low `bytes`. Returns the old one. `expected` is for CompareExchange.
 uint64_t toy_far_atomic(void* address, AtomicOperation operation, NumberKind kind, int32_t bytes,
                         uint64_t operand, uint64_t expected, bool isRelaxed);
+/// For a part of a cut loop that cannot tell when the operation happens, which is before the part ends.
+void toy_defer_far_atomic(void* address, AtomicOperation operation, NumberKind kind, int32_t bytes,
+                          uint64_t operand);
 void toy_far_fence();
 
 /// Whether the distribution puts anything elsewhere than an ordinary array would be.
