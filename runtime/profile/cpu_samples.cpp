@@ -32,8 +32,9 @@ struct Sample {
 
 constinit Sample* samples = nullptr;
 constinit std::atomic<size_t> sampleCount = 0;
-[[gnu::tls_model("initial-exec")]] thread_local constinit Sample* latest = nullptr;
-[[gnu::tls_model("initial-exec")]] thread_local constinit double secondsCounted = 0;
+// Only executables take samples, and there a signal's handler can use these with no allocation.
+thread_local constinit Sample* latest = nullptr;
+thread_local constinit double secondsCounted = 0;
 
 double secondsOfThread() {
   timespec time{};
