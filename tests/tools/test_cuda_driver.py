@@ -97,5 +97,6 @@ class Driver(unittest.TestCase):
         done = self.run_on("Tesla T4", *small, INIT_ERROR=NO_DEVICE)
         self.assertEqual(done.stdout, "1 2 3\n")
         self.assertIn("note: no NVIDIA GPU is visible; using the CPU", done.stderr)
+        self.assertEqual(self.run_on("Tesla T4", TOYC, "devices", INIT_ERROR=NO_DEVICE).stderr, done.stderr)
         self.assert_fails(self.run_on("Tesla T4", device="cuda", INIT_ERROR=NO_DEVICE), "TOY_DEVICE is cuda, but")
         self.assertEqual(self.run_on("Tesla P100", *small, device="cpu").stdout, "1 2 3\n")
