@@ -142,9 +142,10 @@ void ProgramHeaders::addStatement(const ast::Stmt& statement, bool isInBranch) {
   if (const auto* record = statement.as<ast::Aggregate>(); record != nullptr && record->isExtern) {
     std::set<std::string>& members = wantedTypes_[nameInC(record->externName, record->name)];
     for (const ast::Stmt* member : record->members) {
-      if (member->kind != ast::StmtKind::Variables) continue;
-      for (const ast::Declarator& field : member->cast<ast::Variables>().declarators)
-        members.emplace(field.pattern.name);
+      const auto* fields = member->as<ast::Variables>();
+      if (fields == nullptr) continue;
+      for (const ast::Declarator& field : fields->declarators)
+        members.insert(nameInC(fields->externName, field.pattern.name));
     }
   }
   if (const auto* variables = statement.as<ast::Variables>(); variables != nullptr && variables->isExtern) {

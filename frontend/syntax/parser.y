@@ -53,7 +53,7 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 %token END 0 "end of file"
 %token GOAL_FILE GOAL_EXPRESSION
 %token NAME "name" QUERY INTEGER REAL IMAGINARY STRING BOOLEAN
-%token MANAGEMENT MODIFIER LINKAGE EXTERN_BLOCK UPDATE EQUALITY COMPARISON SHIFT DIVISION
+%token MANAGEMENT MODIFIER LINKAGE EXTERN_BLOCK LAST_RESORT UPDATE EQUALITY COMPARISON SHIFT DIVISION
 %token INVALID_CHARACTER INVALID_COMMENT INVALID_ENCODING INVALID_EXTERN_BLOCK INVALID_NUMBER INVALID_STRING
 %token PROC_TYPE  // `proc` after a colon: a following block is not its body
 %token SERIAL_ALWAYS LOCAL_ALWAYS  // the keyword before its body: a following brace begins no domain
@@ -151,7 +151,7 @@ goal
 
 statements
   : %empty                                                  {}
-  | statements statement                                    { $$ = append($1, $2); }
+  | statements statement                                    { $$ = stmt.appended($1, $2); }
   | statements error                                        { $$ = $1; tokens.skipStatement(@2); yyclearin; yyerrok; }
 
 dangling_attribute
@@ -220,6 +220,7 @@ opt_name   : %empty | NAME
 attribute
   : "@" path %prec SHORTEST                                 { $$ = stmt.attribute(@$, $2, {}); }
   | "@" path "(" arguments ")"                              { $$ = stmt.attribute(@$, $2, $4); }
+  | LAST_RESORT                                             { $$ = stmt.attribute(@$, {"chpl", "lastResort"}, {}); }
 
 if_head
   : "if" expr                                               { $$ = stmt.ifHead(@$, {}, $2); }

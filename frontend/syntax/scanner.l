@@ -38,6 +38,7 @@ string    [bc]?(\"{indouble}\"|'{insingle}'|{long})
 
 {space}+                          ;
 "//"[^\r\n]*                      ;
+"pragma"{space}*"\"last resort\"" return LAST_RESORT;
 "pragma"{space}*{string}          ;
 
 <INITIAL,IN_COMMENT>"/*"          yy_push_state(IN_COMMENT, yyscanner);

@@ -205,6 +205,18 @@ Attribute StatementBuilder::attribute(Span span, const Path& name, Arguments arg
   return result;
 }
 
+Statements StatementBuilder::appended(Statements statements, Stmt* next) {
+  // A semicolon after attributes does not part them from their statement.
+  const auto* last = statements.empty() ? nullptr : statements.back()->as<Block>();
+  if (last != nullptr && !last->attributes.empty() && tree_.text(last->span).ends_with(';')) {
+    next->attributes.insert(next->attributes.begin(), last->attributes.begin(), last->attributes.end());
+    next->span = join(last->span, next->span);
+    statements.pop_back();
+  }
+  statements.push_back(next);
+  return statements;
+}
+
 Stmt* StatementBuilder::attributed(Span span, Attribute attribute, Stmt* statement) {
   tree_.checkDepth(span);
   statement->span = span;

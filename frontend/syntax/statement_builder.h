@@ -43,6 +43,7 @@ class StatementBuilder {
   static ast::Catch handler(ast::Catch filter, const ast::Block* body);
 
   static ast::Attribute attribute(Span span, const Path& name, Arguments arguments);
+  Statements appended(Statements statements, ast::Stmt* next);
   ast::Stmt* attributed(Span span, ast::Attribute attribute, ast::Stmt* statement);
   void reportDangling(const ast::Attribute& attribute);
 

@@ -49,6 +49,8 @@ int64_t toy_reader_seek(Reader* reader, int64_t first, int64_t end) {
 
 int64_t toy_reader_offset(Reader* reader) { return reader->input.offset(); }
 
+int64_t toy_reader_descriptor(Reader* reader) { return reader->input.descriptor(); }
+
 void toy_reader_mark(Reader* reader) { reader->input.mark(); }
 
 void toy_reader_unmark(Reader* reader, bool rewinds) { reader->input.unmark(rewinds); }

@@ -37,6 +37,8 @@ int64_t toy_writer_flush(int64_t sink, bool closes) {
 
 bool toy_writer_is_closed(int64_t sink) { return FileSink::of(sink).isClosed(); }
 
+int64_t toy_writer_descriptor(int64_t sink) { return FileSink::of(sink).descriptor(); }
+
 int64_t toy_writer_offset(int64_t sink) {
   abi::toy_wait();
   return FileSink::of(sink).offset();

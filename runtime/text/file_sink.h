@@ -34,6 +34,7 @@ class FileSink {
   int64_t takeStatus();
   bool isClosed();
   int64_t offset();
+  int descriptor() const { return descriptor_; }
   const std::string& path() const { return path_; }
 
   /// For the end of the program. With `reportsLoss`, fails as the destructor does.

@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
+#include "sema/resolve/interface/overrides.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
 
@@ -134,7 +135,10 @@ void resolveOnce(Context& context) {
   program.entry = program.makeFunction({}, program.types.integer(32));
   tree::Block& body = resolved.define(program.entry);
   try {
-    inFrame(context, program.entry, &body, context.core, [&] { analyzeProgram(context); });
+    inFrame(context, program.entry, &body, context.core, [&] {
+      analyzeProgram(context);
+      checkGenericOverrides(context);
+    });
   } catch (const Stop&) {
     assert(context.diagnostics.hasErrors());
   }

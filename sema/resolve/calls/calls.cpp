@@ -252,8 +252,14 @@ Value analyzeCall(Context& context, const ast::Call& call) {
   Value callee;
   if (member != nullptr) {
     const Value object = analyzeReceiver(context, *member);
-    if (member->name == "borrow" && object.is(TypeKind::Class) && call.arguments.empty())
-      return convert(context, object, borrowed(context, object.type));
+    if (member->name == "borrow" && call.arguments.empty()) {
+      const auto lend = [&context](const Values& each) {
+        return convert(context, each[0], borrowed(context, each[0].type));
+      };
+      if (object.is(TypeKind::Class)) return lend({object});
+      if (object.is(TypeKind::Array) && object.type->element->is(TypeKind::Class))
+        return promote(context, {object}, lend);
+    }
     callee = memberOf(context, object, member->name, member->nameSpan);
     if (callee.is(ValueKind::Procs)) callee = callIfBare(context, callee);
   } else {

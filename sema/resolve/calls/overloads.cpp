@@ -261,6 +261,10 @@ class Matcher {
     if (actual.isType() || (slot.intent == Intent::Param && !actual.isParam) ||
         dataType(context_, actual) == nullptr)
       return false;
+    if (wanted.is(ValueKind::Pattern) && wanted.pattern->isLazy) {
+      --slot.generality;
+      return actual.is(ValueKind::Sequence) && matchData(slot, actual, wanted);
+    }
     const bool needsTuple = slot.formal != nullptr && !slot.formal->pattern.elements.empty();
     if (needsTuple && isAny) --slot.generality;
     if (needsTuple && actual.is(ValueKind::Data) && !actual.type->isAggregate()) return false;
@@ -476,6 +480,36 @@ Candidate best(Context& context, std::vector<Candidate>& candidates, const Call&
   fail(context, std::move(diagnostic));
 }
 
+bool isLastResort(const Proc* proc) { return hasAttribute(*proc->declaration, "chpl.lastResort"); }
+
+std::optional<Candidate> chooseAmong(Context& context, const std::vector<Procs>& levels, const Call& call,
+                                     bool lastResorts, std::vector<Note>* reasons) {
+  std::vector<Candidate> promoting;
+  for (const Procs& level : levels) {
+    std::vector<Candidate> direct;
+    const bool promotesAlready = !promoting.empty();
+    for (Proc* proc : reasons != nullptr ? level : plausibleProcs(context, level, call)) {
+      if (isLastResort(proc) != lastResorts) continue;
+      Matcher matcher(context, *proc, call, reasons != nullptr);
+      if (const std::string reason = matcher.run(); !reason.empty()) {
+        if (reasons != nullptr)
+          reasons->push_back({proc->declaration->nameSpan, concat("this one does not match: ", reason)});
+      } else if (Candidate candidate = matcher.take(); !candidate.promotes) {
+        direct.push_back(std::move(candidate));
+      } else if (!promotesAlready) {
+        promoting.push_back(std::move(candidate));
+      }
+    }
+    // A value finds a method of its type only where it has none of its own.
+    const auto isOfType = [](const Candidate& each) {
+      return each.proc->declaration->thisIntent == Intent::Type;
+    };
+    if (!std::ranges::all_of(direct, isOfType)) std::erase_if(direct, isOfType);
+    if (!direct.empty()) return best(context, direct, call);
+  }
+  return promoting.empty() ? std::nullopt : std::optional(best(context, promoting, call));
+}
+
 }  // namespace
 
 bool isCalledDirectly(const Context& context, const ast::ProcDecl& proc) {
@@ -506,29 +540,10 @@ bool acceptsReceiver(Context& context, Proc& method, const Value& receiver) {
 
 std::optional<Candidate> chooseOverload(Context& context, const std::vector<Procs>& levels, const Call& call,
                                         std::vector<Note>* reasons) {
-  std::vector<Candidate> promoting;
-  for (const Procs& level : levels) {
-    std::vector<Candidate> direct;
-    const bool promotesAlready = !promoting.empty();
-    for (Proc* proc : reasons != nullptr ? level : plausibleProcs(context, level, call)) {
-      Matcher matcher(context, *proc, call, reasons != nullptr);
-      if (const std::string reason = matcher.run(); !reason.empty()) {
-        if (reasons != nullptr)
-          reasons->push_back({proc->declaration->nameSpan, concat("this one does not match: ", reason)});
-      } else if (Candidate candidate = matcher.take(); !candidate.promotes) {
-        direct.push_back(std::move(candidate));
-      } else if (!promotesAlready) {
-        promoting.push_back(std::move(candidate));
-      }
-    }
-    // A value finds a method of its type only where it has none of its own.
-    const auto isOfType = [](const Candidate& each) {
-      return each.proc->declaration->thisIntent == Intent::Type;
-    };
-    if (!std::ranges::all_of(direct, isOfType)) std::erase_if(direct, isOfType);
-    if (!direct.empty()) return best(context, direct, call);
-  }
-  return promoting.empty() ? std::nullopt : std::optional(best(context, promoting, call));
+  std::optional<Candidate> chosen = chooseAmong(context, levels, call, false, reasons);
+  const auto hasLastResort = [](const Procs& level) { return std::ranges::any_of(level, isLastResort); };
+  if (chosen || std::ranges::none_of(levels, hasLastResort)) return chosen;
+  return chooseAmong(context, levels, call, true, reasons);
 }
 
 Candidate requireOverload(Context& context, const std::vector<Procs>& levels, const Call& call) {

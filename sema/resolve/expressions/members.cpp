@@ -241,6 +241,8 @@ Value memberOf(Context& context, const Value& object, Name name, Span span) {
     if (context.names.methods[name].empty()) requireNotNilable(context, object, name);
     return {.kind = ValueKind::Procs, .span = span, .name = name, .items = {object}};
   }
+  // As in Chapel, where a type gets a `domain` by this name.
+  if (name == "domain" && hasMethod(context, object, "_dom")) return memberOf(context, object, "_dom", span);
   if (const std::optional<Value> target = forwardee(context, object, name))
     return memberOf(context, *target, name, span);
   if (name == "locale" && object.is(ValueKind::Data)) return callCore(context, "_localeOf", {object});

@@ -433,10 +433,13 @@ std::optional<Value> callPrimitive(Context& context, Name name, const ast::Call&
                           (name == "index" && (call.arguments.size() == 1 || call.arguments.size() == 2));
   if (!isForUsers && (!name.starts_with("__") || !context.sources.isLibrary(call.span))) return std::nullopt;
   if (name == "__tuple") return tupleOfEach(context, call);
-  if (name == "__compiles" || name == "__tries") {
-    const SaveAndRestore trying(context.isTrying, context.isTrying || name == "__tries");
+  const auto* first = call.arguments.size() == 2 ? call.arguments[0].value->as<ast::String>() : nullptr;
+  const bool asksResolves = name == "__primitive" && first != nullptr && first->value == "resolves";
+  if (name == "__compiles" || name == "__tries" || asksResolves) {
+    const SaveAndRestore trying(context.isTrying, context.isTrying || name != "__compiles");
     const size_t abandoned = context.abandoned;
-    const bool succeeds = compiles(context, [&] { analyze(context, *call.arguments.at(0).value); });
+    const bool succeeds =
+        compiles(context, [&] { analyze(context, *call.arguments.at(asksResolves ? 1 : 0).value); });
     if (context.isTrying) context.abandoned = abandoned;
     return Value::param(context.build().boolean(succeeds));
   }
@@ -450,8 +453,10 @@ std::optional<Value> callPrimitive(Context& context, Name name, const ast::Call&
   if (name == "__primitive") {
     const std::optional<Value> coordinate =
         use.values.size() == 1 ? threadCoordinate(context, use.text(0)) : std::nullopt;
-    if (!coordinate) fail(context, code::kUnsupportedUse, call.span, "this primitive is not supported here");
-    return coordinate;
+    if (coordinate) return coordinate;
+    if (!compiles(context, [&] { callCore(context, "_primitive", use.values); }))
+      fail(context, code::kUnsupportedUse, call.span, "this primitive is not supported here");
+    return callCore(context, "_primitive", use.values);
   }
   // These blame the caller of the proc that holds them.
   const Instance* instance = context.frame->instance;

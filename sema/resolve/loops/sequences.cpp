@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/cursors.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/irregular.h"
+#include "sema/resolve/interface/overloads.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/types.h"
 
@@ -174,6 +175,19 @@ void loopFrom(Context& context, const Sequence& sequence, Exprs& positions, Cons
   if (!sequence.areCountable.empty()) loop.isCountable = sequence.areCountable[dimension];
 }
 
+/// As in Chapel, a loop over a constant collection may call a `these` that takes it by `ref`, if it has no
+/// other.
+Value asLoopedOver(Context& context, Value collection) {
+  const auto takesRef = [&](Proc* each) {
+    return each->declaration->thisIntent == Intent::Ref || !acceptsReceiver(context, *each, collection);
+  };
+  if (!collection.isMutable && collection.is(TypeKind::Record) && collection.expr->isPlace() &&
+      collection.frozenBy == nullptr && !isPlain(context, collection.type) &&
+      std::ranges::all_of(methodsFor(context, collection, "these"), takesRef))
+    collection.isMutable = true;
+  return collection;
+}
+
 }  // namespace
 
 const ir::Expr* product(Context& context, const Exprs& counts) {
@@ -229,7 +243,8 @@ Sequence iterate(Context& context, const Value& value) {
   if (isIrregular(context, value)) return overIrregular(context, value);
   if (const std::optional<Value> target = forwardee(context, value, "these"))
     return iterate(context, *target);
-  if (hasMember(context, value, "these")) return iterate(context, callMethod(context, value, "these"));
+  if (hasMember(context, value, "these"))
+    return iterate(context, callMethod(context, asLoopedOver(context, value), "these"));
   fail(context, code::kNotIterable, value.span, concat("cannot loop over ", describe(value)),
        value.is(TypeKind::Int) ? "write a range such as '0..<n'" : "");
 }

@@ -43,6 +43,8 @@ struct Pattern {
   bool isNilable = false;
   /// `owned class` takes no type that can be nil, where a bare `owned` does.
   bool isNeverNil = false;
+  /// `_iteratorRecord`: an array that an iterator, a loop expression or a promotion gives.
+  bool isLazy = false;
 };
 
 }  // namespace toyc::sema

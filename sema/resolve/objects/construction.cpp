@@ -76,10 +76,12 @@ FieldValues knownFields(const Aggregate& aggregate, const Values& arguments) {
   return known;
 }
 
-/// A user's `init` gets the known types and params as named arguments, if it takes them.
+/// A user's `init` gets the known types and params as named arguments, if it takes them. One that takes more
+/// of them comes first.
 Call initializerCall(Context& context, Aggregate& aggregate, const Value& self, const Arguments& arguments,
                      const FieldValues& known) {
   Call plain{.name = "init", .receiver = self, .arguments = arguments, .isDirect = true, .mayPromote = false};
+  Call chosen = plain;
   for (Proc* initializer : initializersOf(context, aggregate)) {
     Call call = plain;
     for (const ast::Formal& formal : initializer->declaration->formals) {
@@ -88,10 +90,10 @@ Call initializerCall(Context& context, Aggregate& aggregate, const Value& self, 
       });
       if (field != known.end()) call.arguments.push_back({formal.pattern.name, field->second});
     }
-    if (call.arguments.size() != arguments.size() && chooseOverload(context, {{initializer}}, call))
-      return call;
+    if (call.arguments.size() > chosen.arguments.size() && chooseOverload(context, {{initializer}}, call))
+      chosen = call;
   }
-  return plain;
+  return chosen;
 }
 
 void deduce(Context& context, Aggregate& aggregate, const Arguments& arguments, FieldValues& known,
@@ -173,6 +175,13 @@ void deduceFromCandidate(Context& context, Aggregate& aggregate, const Candidate
   const SaveAndRestore<Control> inside(*context.frame, Control{.scope = scope, .instance = &instance});
   const ast::Block* body = candidate.proc->declaration->body;
   if (body == nullptr) return;
+  // An `in` formal is a variable of the initializer, which may give its object away.
+  for (const auto& [name, formal] : scope->parent->symbols) {
+    if (std::ranges::any_of(candidate.slots, [&](const Slot& slot) {
+          return slot.intent == Intent::In && slot.formal != nullptr && slot.formal->pattern.name == name;
+        }))
+      formal->block = context.build().block;
+  }
   std::vector<const ast::Stmt*> helpers;
   std::ranges::copy_if(body->statements, std::back_inserter(helpers), [](const ast::Stmt* each) {
     const auto* proc = each->as<ast::ProcDecl>();

@@ -48,14 +48,17 @@ bool addsMethodsTo(const Module& module, Name type) {
   });
 }
 
-/// A module's private names are visible in it, and in the modules inside it.
-Symbol* privateSymbol(const Module& module, const Scope& from, Name name) {
-  const auto found = module.scope->symbols.find(name);
-  for (const Module* inner = from.module; inner != nullptr && found != module.scope->symbols.end();
-       inner = inner->parent) {
-    if (inner == &module) return found->second;
-  }
-  return nullptr;
+/// A module's private names, and those that it imports, are visible in it and in the modules inside it.
+Symbol* privateSymbol(Context& context, const Module& module, const Scope& from, Name name) {
+  const Module* inner = from.module;
+  while (inner != nullptr && inner != &module) inner = inner->parent;
+  if (inner == nullptr) return nullptr;
+  if (const auto own = module.scope->symbols.find(name); own != module.scope->symbols.end())
+    return own->second;
+  Symbols found;
+  Visited visited;
+  searchImports(context, module.scope, name, false, visited, found);
+  return found.empty() ? nullptr : found[0];
 }
 
 void checkListedNames(Context& context, const Scope& scope, const ast::UseClause& clause,
@@ -71,7 +74,7 @@ void checkListedNames(Context& context, const Scope& scope, const ast::UseClause
     Symbols found;
     Visited visited;
     searchModule(context, target.module, each.name, visited, found);
-    if (found.empty() && privateSymbol(*target.module, scope, each.name) == nullptr &&
+    if (found.empty() && privateSymbol(context, *target.module, scope, each.name) == nullptr &&
         context.names.methods[each.name].empty() &&
         (clause.filter == ast::UseClause::Filter::Only || target.module->scope->symbols.contains(each.name) ||
          target.module->scope->imports.empty()))
@@ -141,7 +144,7 @@ void searchImport(Context& context, Scope* scope, Import& entry, Name name, Visi
   if (!original.empty() && target.is(ValueKind::Module))
     searchModule(context, target.module, original, original == name ? visited : own, found);
   if (!original.empty() && target.is(ValueKind::Module) && found.size() == before) {
-    if (Symbol* hidden = privateSymbol(*target.module, *scope, original)) found.push_back(hidden);
+    if (Symbol* hidden = privateSymbol(context, *target.module, *scope, original)) found.push_back(hidden);
   }
   if (!original.empty() && target.is(ValueKind::Type)) {
     if (const std::optional<Value> constant = enumConstant(context, target.type, original))
@@ -157,7 +160,7 @@ void searchImport(Context& context, Scope* scope, Import& entry, Name name, Visi
     Module* module = followPath(context, scope, clause, clause.path.size() - 1).module;
     searchModule(context, module, clause.path.back(), own, found);
     if (Symbol* hidden =
-            found.size() == before ? privateSymbol(*module, *scope, clause.path.back()) : nullptr)
+            found.size() == before ? privateSymbol(context, *module, *scope, clause.path.back()) : nullptr)
       found.push_back(hidden);
   }
 }
@@ -301,6 +304,12 @@ Value crossInto(Context& context, Scope* scope, const Scope* home, Symbol& symbo
   return value;
 }
 
+/// Strings and `bytes` have a method `bytes`, and arrays a `domain`. Neither hides the type.
+bool isImpliedMember(Context& context, const Value& self, Name name) {
+  const bool isText = self.is(TypeKind::String) || (self.type != nullptr && self.type->name == name);
+  return name != "domain" && (name != "bytes" || !isText) && hasMember(context, self, name);
+}
+
 void collectNames(const Scope* scope, std::vector<Name>& names) {
   for (const auto& [name, symbol] : scope->symbols) names.push_back(name);
 }
@@ -370,7 +379,7 @@ Value findName(Context& context, Name name, Span span) {
                  ? crossInto(context, start, scope, *symbol, value)
                  : value;
     }
-    if (scope->hasReceiver && hasMember(context, scope->symbols.at("this")->value, name)) {
+    if (scope->hasReceiver && isImpliedMember(context, scope->symbols.at("this")->value, name)) {
       // A `with` clause may have declared `this` again.
       Symbol* self = findSymbol(context, start, "this");
       if (self->scope->hasReceiver) self = scope->symbols.at("this");
@@ -431,7 +440,7 @@ Value lookUpIn(Context& context, Module* module, Name name, Span span) {
   Visited visited;
   searchModule(context, module, name, visited, found);
   const bool exists = module->scope->symbols.contains(name);
-  if (Symbol* hidden = found.empty() ? privateSymbol(*module, *context.frame->scope, name) : nullptr)
+  if (Symbol* hidden = found.empty() ? privateSymbol(context, *module, *context.frame->scope, name) : nullptr)
     found.push_back(hidden);
   if (!found.empty())
     return valueOf(context, exists || module->isLibrary ? *found[0] : *theOne(context, name, found), name,
@@ -440,6 +449,9 @@ Value lookUpIn(Context& context, Module* module, Name name, Span span) {
   if (const auto inCore = context.core->symbols.find(name);
       inCore != context.core->symbols.end() && context.sources.isLibrary(module->declaration->span))
     return valueOf(context, *inCore->second, name, context.core, span);
+  if (const Value builtin = builtinType(context, name);
+      builtin.is(ValueKind::Pattern) && context.sources.isLibrary(module->declaration->span))
+    return builtin;
   std::vector<Name> known;
   collectNames(module->scope, known);
   const Name owner = module->declaration->name;

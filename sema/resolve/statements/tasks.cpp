@@ -244,10 +244,10 @@ void emitOn(Context& context, const ast::Expr& where, ir::Emit body) {
   Construction* construction = context.frame->construction;
   const bool builds = construction != nullptr && construction->block == outer;
   tree::Block block = build.collect([&] {
-    if (builds) construction->block = build.block;
+    if (!builds) return scoped(context, body);
+    const SaveAndRestore inside(construction->block, static_cast<decltype(construction->block)>(build.block));
     scoped(context, body);
   });
-  if (builds) construction->block = outer;
   build.append(tree::On{id, isLocale ? value.locale : ir::LocaleKind::Unknown, std::move(block)});
 }
 

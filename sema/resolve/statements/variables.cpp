@@ -12,6 +12,7 @@
 #include "sema/resolve/interface/externs.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
+#include "sema/resolve/interface/reflection.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
@@ -209,6 +210,17 @@ void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent,
   if (intent == Intent::Const) symbol->value.locale = data.locale;
 }
 
+/// As in Chapel, a program may overload the proc that makes a variable of its own type in `on loc var x: T`.
+Value wrappedForLocale(Context& context, const Value& value, const Value& type) {
+  if (!type.isType()) return value;
+  const auto wrap = [&] {
+    Values arguments{callCore(context, "here", {}), type};
+    if (!value.is(ValueKind::None)) arguments.push_back(callCore(context, "_thunkOf", {value}));
+    return callByName(context, "chpl__buildRemoteWrapper", arguments);
+  };
+  return compiles(context, [&] { wrap(); }) ? wrap() : value;
+}
+
 void declareStored(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
                    const ast::Expr* initializer, const Value& type, const Symbol* previous) {
   const size_t pending = context.frame->cleanups.size();
@@ -242,7 +254,7 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
     ir::Variable* holder = context.program.makeVariable(std::string(pattern.name), nullptr, pattern.span);
     context.build().declare(holder);
     emitOn(context, *statement.locale, [&] {
-      const Value value = initialize(type);
+      const Value value = wrappedForLocale(context, initialize(type), type);
       const ir::Expr* initial = value.is(ValueKind::None) ? defaultValue(context, type, pattern.name)
                                                           : initialValue(context, value, type, pattern.name);
       holder->type = initial->type;

@@ -10,6 +10,7 @@
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
+#include "sema/resolve/interface/overrides.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
@@ -135,45 +136,6 @@ Composite* parentOf(Context& context, Aggregate& aggregate, const Values& argume
     if (argument.type == nullptr) argument = arguments[next++];
   }
   return instantiate(context, *aggregate.parent->aggregate, inherited);
-}
-
-void checkOverrides(Context& context, const Composite& composite) {
-  for (const auto& [name, methods] : composite.aggregate->methods) {
-    if (name == "init" || name == "init=" || name == "deinit" || name == "postinit" || name == "serialize" ||
-        name == "writeThis")
-      continue;
-    const Procs inherited = methodsFor(context, Value::of(composite.parent->type), name);
-    for (const Proc* method : methods) {
-      const ast::ProcDecl& declaration = *method->declaration;
-      const auto sameType = [&](const ast::Formal& a, const ast::Formal& b) {
-        if (a.pattern.name != b.pattern.name && !declaration.isOverride) return false;
-        return a.type == nullptr || b.type == nullptr
-                   ? a.type == b.type
-                   : context.sources.text(a.type->span) == context.sources.text(b.type->span);
-      };
-      bool hasNamesake = false;
-      bool hides = false;
-      for (const Proc* other : inherited) {
-        const auto& formals = other->declaration->formals;
-        hasNamesake |= formals.size() <= declaration.formals.size();
-        hides |=
-            other->owner != nullptr && std::equal(formals.begin(), formals.end(), declaration.formals.begin(),
-                                                  declaration.formals.end(), sameType);
-      }
-      if (declaration.isOverride && !hasNamesake) {
-        report(context, {&code::kInvalidOverride, declaration.nameSpan,
-                         concat("'", name, "' is marked 'override', but no superclass has such a method")});
-      } else if (!declaration.isOverride && hides && declaration.hasParentheses) {
-        report(context,
-               {&code::kInvalidOverride,
-                declaration.nameSpan,
-                concat("'", name, "' replaces a method of a superclass, but is not marked 'override'"),
-                {},
-                "write 'override proc'",
-                {{{declaration.span.file, declaration.span.begin, declaration.span.begin}, "override "}}});
-      }
-    }
-  }
 }
 
 const Type* fieldType(Context& context, Composite& composite, const FieldDeclaration& field) {

@@ -26,11 +26,20 @@ const CType* findInC(const Context& context, Name name, const std::string& exter
   return headers != nullptr ? headers->findType(externName.empty() ? name : externName) : nullptr;
 }
 
+Name nameInC(const FieldDeclaration& field) {
+  for (const ast::Stmt* member : field.owner->declaration->members) {
+    const auto* fields = member->as<ast::Variables>();
+    if (fields != nullptr && !fields->externName.empty() && fields->declarators[0].pattern.name == field.name)
+      return fields->externName;
+  }
+  return field.name;
+}
+
 void checkMember(Context& context, const CType& whole, const FieldDeclaration& field, const Type* type) {
-  const auto found = whole.members.find(field.name);
+  const auto found = whole.members.find(nameInC(field));
   if (found == whole.members.end()) {
     fail(context, code::kUnknownMember, field.span,
-         concat("C's '", whole.spelling, "' has no member '", field.name, "', or it is a bit-field"));
+         concat("C's '", whole.spelling, "' has no member '", nameInC(field), "', or it is a bit-field"));
   }
   const CType& member = found->second;
   const int64_t size = ir::layoutOf(type).size;
@@ -67,7 +76,7 @@ void adoptLayoutOfC(Context& context, Composite& record) {
   std::vector<ir::Field>& fields = *record.fields;
   for (size_t i = 0; i < fields.size(); ++i) {
     checkMember(context, *inC, *record.declarations[i], fields[i].type);
-    fields[i].offset = inC->members.at(fields[i].name).offset;
+    fields[i].offset = inC->members.at(std::string(nameInC(*record.declarations[i]))).offset;
   }
   std::vector<ir::Field> ordered = fields;
   std::ranges::sort(ordered, {}, [](const ir::Field& field) { return std::tie(field.offset, field.name); });
@@ -95,7 +104,9 @@ bool declaresTypeOfC(const ast::Stmt& statement) {
 
 bool awaitsTypeOfC(Context& context, const Proc& method, const Value& receiver) {
   // A number may be of such a type without the program having named it.
-  if (method.declaration->receiver == nullptr || (receiver.type != nullptr && !receiver.type->isAggregate()))
+  if (method.declaration->receiver == nullptr ||
+      (receiver.is(ValueKind::Data) && !receiver.type->isAggregate() &&
+       method.declaration->thisIntent != Intent::Type))
     return false;
   const Symbol* type = findSymbol(context, method.scope, ast::receiverName(*method.declaration));
   return type != nullptr && type->global != nullptr && type->global->progress == Progress::NotStarted &&

@@ -157,6 +157,7 @@ Value builtinType(Context& context, Name name) {
   if (name == "RootClass") return typeNamedBy(context, *rootClass(context).aggregate);
   if (const auto management = managementNamed(name))
     return patternValue(context, {.kind = Kind::Class, .management = management});
+  if (name == "_iteratorRecord") return patternValue(context, {.kind = Kind::Array, .isLazy = true});
   static const std::map<Name, Kind> kGeneric = {
       {"range", Kind::Range},        {"domain", Kind::Domain},     {"c_ptr", Kind::Pointer},
       {"c_ptrConst", Kind::Pointer}, {"integral", Kind::Integral}, {"numeric", Kind::Numeric},
