@@ -40,6 +40,7 @@ class CutLoop {
     return isDistributed() ? partition_->distribution().locales[part] : caller_;
   }
   int32_t nodeOf(int64_t part) const { return nodeOfLocale(localeOf(part)); }
+  int64_t neighboursOf(int64_t part) const { return isDistributed() ? partition_->neighboursOf(part) : 0; }
   /// The first of the part's boxes, which is empty only if the part is.
   Box boxOf(int64_t part) const { return isDistributed() ? partition_->boxOf(part) : iterations_; }
 

@@ -159,6 +159,16 @@ int64_t Partition::targetAt(const PerDimension<int64_t>& position) const {
   return target;
 }
 
+int64_t Partition::neighboursOf(int64_t target) const {
+  int64_t count = 0;
+  for (int64_t d = 0; d < distribution_.rank(); ++d) {
+    const int64_t targets = distribution_.dimensions[d].targets;
+    const int64_t coordinate = target / gridSteps_[d] % targets;
+    count += (coordinate > 0 ? 1 : 0) + (coordinate < targets - 1 ? 1 : 0);
+  }
+  return count;
+}
+
 Box Partition::boxOf(int64_t target) const {
   Box box{distribution_.rank()};
   for (int64_t d = 0; d < box.rank; ++d)

@@ -53,6 +53,8 @@ class Partition {
     return runs_[dimension][target / gridSteps_[dimension] % distribution_.dimensions[dimension].targets];
   }
   int64_t targetAt(const PerDimension<int64_t>& position) const;
+  /// How many targets are next to this one in the grid.
+  int64_t neighboursOf(int64_t target) const;
   /// Whether every target's positions are one box.
   bool isBoxed() const { return isBoxed_; }
   /// The first of its boxes, or an empty one.

@@ -1,7 +1,8 @@
 #include "runtime/distributed/plan.h"
 
+#include <algorithm>
 #include <mutex>
-#include <set>
+#include <ranges>
 
 #include "runtime/process/program.h"
 
@@ -31,15 +32,20 @@ void forEachPart(const CutLoop& loop, Round round, Visit visit) {
   }
 }
 
+/// The last ones pass the order on to one node at most. Those with the fewest neighbours go there, so that no
+/// node of a grid sends more orders and replies than halos.
 std::vector<int32_t> helpersOf(const CutLoop& loop, Round round) {
-  std::set<int32_t> nodes = {thisNode};
-  forEachPart(loop, round, [&](int64_t part) { nodes.insert(loop.nodeOf(part)); });
+  std::map<int32_t, int64_t> neighbours = {{thisNode, 0}};
+  forEachPart(loop, round, [&](int64_t part) { neighbours[loop.nodeOf(part)] += loop.neighboursOf(part); });
   forEachPart(loop, round, [&](int64_t part) {
-    if (std::ssize(nodes) == nodeCount) return;
-    for (const int32_t supplier : loop.suppliersOf(part)) nodes.insert(supplier);
+    if (std::ssize(neighbours) == nodeCount) return;
+    for (const int32_t supplier : loop.suppliersOf(part)) neighbours.try_emplace(supplier);
   });
-  nodes.erase(thisNode);
-  return {nodes.begin(), nodes.end()};
+  neighbours.erase(thisNode);
+  const auto nodes = std::views::keys(neighbours);
+  std::vector<int32_t> helpers(nodes.begin(), nodes.end());
+  std::ranges::sort(helpers, {}, [&](int32_t node) { return std::pair(-neighbours[node], node); });
+  return helpers;
 }
 
 Plan makePlan(const CutLoop& loop, Round round) {
