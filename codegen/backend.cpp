@@ -7,6 +7,7 @@
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -98,6 +99,18 @@ void exportBusyFunctions(llvm::Module& module) {
   }
 }
 
+/// That pass takes a tenth of the host's compile time or more, and x86's addressing leaves it little to gain.
+/// It stays for a program with fewer parts than this, where it costs a fraction of a second.
+constexpr size_t kPartsWithoutStrengthReduction = 8;
+
+class WithoutStrengthReduction final : public llvm::OptPassGate {
+ public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*code*/) const override {
+    return pass != "Loop Strength Reduction";
+  }
+};
+
 }  // namespace
 
 Backend::Backend(Side side, const Options& options, Generation generation)
@@ -184,6 +197,8 @@ void Backend::load(const std::string& bitcode) {
 }
 
 llvm::Error Backend::load(const Partitions& partitions, size_t part) {
+  static WithoutStrengthReduction gate;
+  if (partitions.count() >= kPartsWithoutStrengthReduction) context_->setOptPassGate(gate);
   return partitions.load(part, *context_).moveInto(module_);
 }
 

@@ -74,7 +74,13 @@ size_t applyFlag(std::span<const std::string> arguments, Command command, Invoca
   auto [flag, value] = matchFlag(arguments.front());
   const std::string name(flag->name);
   if (!suitsCommand(*flag, command)) throw UsageError("'" + name + "' does not apply to this command");
-  if (flag->valueName.empty() && value) throw UsageError("'" + name + "' takes no value");
+  if (flag->valueName.empty() && value) {
+    const auto variant = std::ranges::find_if(
+        allFlags(), [&](const Flag& other) { return other.name.starts_with(name + "="); });
+    throw UsageError(
+        "'" + name + "' takes no value" +
+        (variant != allFlags().end() ? " but that of '" + std::string(variant->name) + "'" : ""));
+  }
   const size_t count = flag->valueName.empty() || value ? 1 : 2;
   if (count > arguments.size())
     throw UsageError("'" + name + "' needs a value: " + std::string(flag->valueName));
