@@ -112,6 +112,7 @@ def main() -> None:
     parser.add_argument("--n", type=int, default=4096)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", default="", metavar="PATTERN", help="time only the programs whose names match")
+    parser.add_argument("--times-only", action="store_true", help="neither count messages nor model")
     model = parser.add_argument_group("the model")
     model.add_argument("--side", type=int, default=16384, help="of a GPU's square")
     model.add_argument("--interior-ms", type=float, default=1.5, help="one GPU's sweep of it")
@@ -129,6 +130,8 @@ def main() -> None:
         if len(programs) < len(names):
             raise SystemExit(1)
         compare_times(programs, launcher, arguments)
+        if arguments.times_only:
+            return
         traffic = {ranks: count_traffic(programs["stencil"], launcher, ranks, arguments.n) for ranks in arguments.ranks}
     print_traffic(traffic)
     print_model(traffic[max(traffic)], arguments)
