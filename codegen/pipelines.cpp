@@ -5,6 +5,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "codegen/limit_inlining.h"
+#include "codegen/narrow_absolute.h"
 
 namespace toyc::codegen {
 namespace {
@@ -40,7 +41,7 @@ std::string pipelineFor(Side side, const Options& options) {
   // No vector-combine here: it splits a vector load into parts that forget that they are read-only.
   if (side == Side::Gpu) {
     return llvm::join_items("", "nvvm-reflect,function(nvvm-intr-range),", kInlining, "function(",
-                            kScalarAndLoops, kUnrolling, "),constmerge,globaldce");
+                            kScalarAndLoops, kUnrolling, ",narrow-absolute),constmerge,globaldce");
   }
   if (options.debugInfo) return "function(unreachableblockelim)";
   if (side == Side::Emulated) return "function(sroa,early-cse,simplifycfg)";
@@ -57,9 +58,9 @@ void runPipeline(llvm::Module& module, llvm::TargetMachine& machine, Side side, 
   llvm::ModuleAnalysisManager modules;
   llvm::PassBuilder builder(&machine);
   builder.registerPipelineParsingCallback([](llvm::StringRef name, llvm::FunctionPassManager& passes, auto) {
-    if (name != "limit-inlining") return false;
-    passes.addPass(LimitInlining());
-    return true;
+    if (name == "limit-inlining") passes.addPass(LimitInlining());
+    if (name == "narrow-absolute") passes.addPass(NarrowAbsolute());
+    return name == "limit-inlining" || name == "narrow-absolute";
   });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);

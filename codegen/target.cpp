@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "codegen/assembly.h"
 #include "codegen/expressions.h"
 #include "codegen/frame.h"
 #include "codegen/generations.h"
@@ -31,24 +32,6 @@ llvm::Function* declareEmulatedKernel(Unit& unit, const ir::Function& kernel) {
                                 unit.module());
 }
 
-/// Instructions that compute a value from their operands alone, all of which are of 32 or 64 bits.
-llvm::CallInst* assembly(llvm::IRBuilder<>& build, const std::string& text, llvm::Type* result,
-                         llvm::ArrayRef<Value*> operands) {
-  const auto registerClass = [](const llvm::Type* type) {
-    return (type->isFloatingPointTy() ? "fd" : "rl")[type->getScalarSizeInBits() / 64];
-  };
-  std::string constraints = {'=', registerClass(result)};
-  llvm::SmallVector<llvm::Type*> types;
-  for (const Value* operand : operands)
-    constraints += {',', registerClass(types.emplace_back(operand->getType()))};
-  llvm::CallInst* call = build.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text, constraints, false),
-      operands);
-  call->setDoesNotAccessMemory();
-  for (const auto kind : {llvm::Attribute::NoUnwind, llvm::Attribute::WillReturn}) call->addFnAttr(kind);
-  return call;
-}
-
 /// An instruction that orders or changes memory, and that older GPUs leave out.
 void onRecentGpus(llvm::IRBuilder<>& build, const std::string& text, const std::string& constraints = {},
                   llvm::ArrayRef<Value*> operands = {}) {
@@ -59,13 +42,21 @@ void onRecentGpus(llvm::IRBuilder<>& build, const std::string& text, const std::
       *build.CreateCall(llvm::InlineAsm::get(type, text, constraints + "~{memory}", true), operands));
 }
 
-/// A GPU's `min` and `max` order zeros as ours do, but pass over a NaN, except in their recent 32-bit form.
+/// Ours order zeros, and keep a NaN. A GPU's `min` and `max` pass over one, except in their recent 32-bit
+/// form.
 Value* extremum(llvm::IRBuilder<>& build, const std::string& name, Value* a, Value* b) {
   llvm::Type* type = a->getType();
   if (type->isDoubleTy()) {
-    Value* isNan = build.CreateFCmpUNO(a, b);
-    return build.CreateSelect(isNan, llvm::ConstantFP::getNaN(type),
-                              assembly(build, name + ".f64 $0, $1, $2;", type, {a, b}));
+    // No instruction does this for doubles. The sign of a difference orders zeros too, and the high word
+    // alone can make a NaN.
+    llvm::Type* words = llvm::FixedVectorType::get(build.getInt32Ty(), 2);
+    Value* isLess =
+        build.CreateIsNeg(build.CreateExtractElement(build.CreateBitCast(build.CreateFSub(a, b), words), 1));
+    Value* chosen = build.CreateBitCast(
+        name == "min" ? build.CreateSelect(isLess, a, b) : build.CreateSelect(isLess, b, a), words);
+    Value* high = build.CreateSelect(build.CreateFCmpUNO(a, b), build.getInt32(0x7FF80000),
+                                     build.CreateExtractElement(chosen, 1));
+    return build.CreateBitCast(build.CreateInsertElement(chosen, high, 1), type);
   }
   llvm::CallInst* call = assembly(build, name + ".NaN.f32 $0, $1, $2;", type, {a, b});
   markAsRecent(*call, "{ .reg .pred p; setp.nan.f32 p, $1, $2; " + name +

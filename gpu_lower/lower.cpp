@@ -14,8 +14,10 @@
 #include "gpu_lower/scalar/split_functions.h"
 #include "gpu_lower/transform/blocking/stages.h"
 #include "gpu_lower/transform/regions/passes.h"
+#include "gpu_lower/transform/resident_steps.h"
 #include "gpu_lower/transform/separate_scans.h"
 #include "gpu_lower/transform/serial_code.h"
+#include "gpu_lower/transform/slice_copies.h"
 #include "gpu_lower/transform/small_loops.h"
 #include "gpu_lower/transform/step_loops.h"
 #include "gpu_lower/transform/swaps.h"
@@ -33,12 +35,14 @@ void transform(PassRunner& passes) {
   passes.require("separate-scans", [&] { separateScans(passes.program); });
   passes.optimize("count-steps", [&] { return countSteps(passes.program); });
   passes.optimize("unroll-phases", [&] { return unrollPhases(passes.program); });
+  passes.optimize("resident-steps", [&] { return keepStepsResident(passes.program); });
   // These two leave a time loop with nothing but parallel loops in it, which is what fusion needs.
   passes.optimize("rename-swaps", [&] { return renameSwaps(passes.program); });
   passes.optimize("offload-serial-code", [&] { return offloadSerialCode(passes.program); });
   // Fusion needs the loops whole, with the host's code between them.
   runFusionPasses(passes);
   passes.optimize("block-stages", [&] { return blockStages(passes.program); });
+  passes.optimize("launch-slice-copies", [&] { return launchSliceCopies(passes.program); });
   passes.optimize("merge-small-loops", [&] { return mergeSmallLoops(passes.program); });
   passes.optimize("small-loops-on-host", [&] { return keepSmallLoopsOnHost(passes.program); });
   passes.optimizes = true;

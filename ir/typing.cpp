@@ -290,7 +290,6 @@ std::string intrinsicFault(const Stmt& stmt) {
     case Intrinsic::WarpBarrier:
       return signature(stmt, {isInt32, isInt32});
     case Intrinsic::SharedArray:
-      if (stmt.operands.size() == 2 && !stmt.operands[1]->isConstant()) return "the count is not a constant";
       return signature(stmt, {isInt32, isInteger}, isPointer);
     case Intrinsic::LocalArray:
       return signature(stmt, {isInt64, isInt32}, isPointer);

@@ -54,7 +54,7 @@ def changes_in(output):
 
 def events_in(timeline):
     """Empty if the program wrote no profile."""
-    return json.loads(timeline.read_text())["traceEvents"] if timeline.exists() else []
+    return json.loads(timeline.read_text())["traceEvents"] if timeline.exists() and timeline.stat().st_size else []
 
 
 def schedule_of(kernel):

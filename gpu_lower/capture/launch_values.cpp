@@ -47,6 +47,23 @@ Value LaunchValues::divideSmall(Value dividend, const Expr* divisor) {
   return (high >> pin(shift.to(word))).narrow();
 }
 
+// As above, for the dividend's magnitude. The multiplier's numerator has up to 94 bits, so it is divided in
+// halves.
+Value LaunchValues::remainderBySize(Value dividend, const Expr* divisor) {
+  const Type* word = host.types.integer(dividend->type->bits, false);
+  const Value limited = pin(host(divisor).max(2).min(kInt32Max));
+  const Value shift = pin(limited.ceilLog2());
+  const Value numerator = pin(host.int64(1) << (shift + 31));
+  Value multiplier = numerator / limited;
+  if (word->bits == 64) multiplier = (multiplier << 32) + (((numerator % limited) << 32) / limited);
+  const Value sign = dividend >> (word->bits - 1);
+  const Value magnitude = ((dividend ^ sign) - sign).to(word);
+  const Value quotient =
+      host(host.make(Op::MultiplyHigh, word, {magnitude, pin((multiplier + 1).to(word))})) >>
+      pin((shift - 1).to(word));
+  return ((magnitude.narrow() - (quotient.narrow() * limited.narrow())) ^ sign.narrow()) - sign.narrow();
+}
+
 Value LaunchValues::divide(Value dividend, const Expr* divisor) {
   if (divisor->isConstant()) return dividend / divisor;
   const Value isSmall = (host(divisor) > 0) & (host(divisor) <= kInt32Max);

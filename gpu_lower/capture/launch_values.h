@@ -28,6 +28,8 @@ class LaunchValues {
   /// `dividend / divisor` by a multiplication, for an int(32) that is not negative and an invariant int(64)
   /// from 1 to 2^31 - 1.
   Value divideSmall(Value dividend, const ir::Expr* divisor);
+  /// The int(32) remainder of any int(32) or int(64) by such a divisor, but not 1, with no branch.
+  Value remainderBySize(Value dividend, const ir::Expr* divisor);
   /// `dividend / divisor` for any int(64)s, the divisor invariant: by `divideSmall` if they allow it.
   Value divide(Value dividend, const ir::Expr* divisor);
 

@@ -30,6 +30,14 @@ size_t countAtoms(const Affine& value) {
   return count;
 }
 
+/// What a field of a constant was given, where that is known; any other expression as it is.
+const Expr* fieldValue(const AffineAnalysis& analysis, const Expr* expr) {
+  if (expr->op != Op::Field) return expr;
+  const Expr* whole = analysis.definition(fieldValue(analysis, (*expr)[0]));
+  const Expr* value = whole->op == Op::Aggregate ? (*whole)[static_cast<size_t>(expr->integer)] : nullptr;
+  return value != nullptr && isTimeless(value) ? fieldValue(analysis, value) : expr;
+}
+
 Affine makeInvariant(Polynomial value) { return {.offset = std::move(value), .terms = {}, .narrowings = {}}; }
 
 }  // namespace
@@ -96,6 +104,7 @@ const Expr* AffineAnalysis::definition(const Expr* expr) const {
 }
 
 const Expr* AffineAnalysis::invariant(const Expr* expr) {
+  expr = fieldValue(*this, expr);
   if (const Expr* defined = definitions_.lookup(expr->variable)) {
     if (!invariants_.contains(expr->variable)) {
       const Expr* value = invariant(defined);
@@ -136,6 +145,7 @@ std::optional<Affine> AffineAnalysis::analyze(const Expr* expr) {
 /// The form modulo 2 to the width of the expression's type.
 std::optional<Affine> AffineAnalysis::compute(const Expr* expr) {
   if (!expr->type->is(TypeKind::Int)) return std::nullopt;
+  expr = fieldValue(*this, expr);
   if (counts_.contains(expr->variable))
     return Affine{.offset = 0, .terms = {{expr->variable, 1}}, .narrowings = {}};
   if (const Expr* defined = definitions_.lookup(expr->variable)) {

@@ -75,6 +75,9 @@ class AffineAnalysis {
   /// What a count is wherever it is positive: without the clamp that makes it 0 elsewhere.
   const ir::Expr* unclamped(const ir::Expr* count) const;
 
+  /// The operand of the counter's loop, or null if it is no counter.
+  const ir::Expr* writtenCountOf(const ir::Variable* counter) const { return counts_.lookup(counter); }
+
   /// How many values a counter takes, wherever it takes any.
   std::optional<Affine> countOf(const ir::Variable* counter);
 

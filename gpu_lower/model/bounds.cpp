@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/model/loop_ranges.h"
 #include "gpu_lower/model/usage.h"
 #include "ir/walk.h"
 
@@ -90,9 +91,12 @@ class Limiter {
     if (expr->type->is(TypeKind::Bool)) return between(0, 1);
     if (!expr->type->is(TypeKind::Int)) return unknown();
     const std::optional<Affine> form = analysis_.analyze(expr);
-    Bounds result = form              ? of(*form)
-                    : operators-- > 0 ? follow(analysis_.definition(expr), operators)
-                                      : unknown();
+    Bounds result = form ? of(*form) : unknown();
+    if (!isComplete(result) && operators-- > 0) {
+      const Expr* defined = analysis_.definition(expr);
+      result = ofLoopIndex(defined, operators);
+      if (!isComplete(result) && !form) result = follow(defined, operators);
+    }
     if (!form && (isTooLarge(result.least) || isTooLarge(result.greatest))) result = unknown();
     if (!form && expr->type->bits == 8 && !isComplete(result))
       return expr->type->isSigned ? between(INT8_MIN, INT8_MAX) : between(0, UINT8_MAX);
@@ -100,6 +104,25 @@ class Limiter {
     if (!isComplete(result)) return unknown();
     result.areValid = fits(result, expr->type);
     return result;
+  }
+
+  /// The index of a loop lies between its range's ends, whether or not those are affine.
+  Bounds ofLoopIndex(const Expr* expr, int& operators) {
+    if (expr->op != Op::Add || expr->type != build_.types.integer()) return unknown();
+    if (analysis_.invariant((*expr)[1]) != nullptr) {
+      const Bounds index = ofLoopIndex(analysis_.definition((*expr)[0]), operators);
+      return isComplete(index) ? arithmetic(expr, index, of((*expr)[1], operators)) : index;
+    }
+    const std::optional<Affine> steps = analysis_.analyze((*expr)[1]);
+    if (!steps || steps->terms.size() != 1 || !steps->offset.isZero() || !steps->narrowings.empty())
+      return unknown();
+    const std::optional<RangeEnd> end = findRangeEnd(analysis_, (*expr)[0], steps->terms[0]);
+    if (!end) return unknown();
+    const Bounds low = of((*expr)[0], operators);
+    const Bounds high = of(end->bound, operators);
+    if (!isComplete(low) || !isComplete(high)) return unknown();
+    return {low.least, build_.add(high.greatest, build_.constant(end->shift)),
+            tests_.all({low.areValid, high.areValid})};
   }
 
   Bounds unknown() { return {nullptr, nullptr, build_.boolean(true)}; }
@@ -180,7 +203,16 @@ class Limiter {
       const Bounds inner = of((*expr)[0], operators);
       return isComplete(inner) ? inner : unknown();
     }
+    if (expr->op == Op::Absolute) {
+      const Bounds inner = of((*expr)[0], operators);
+      if (!isComplete(inner)) return unknown();
+      return {build_.constant(0),
+              build_.binary(Op::Maximum, build_.unary(Op::Negate, inner.least), inner.greatest),
+              inner.areValid};
+    }
     if (expr->isPlace() || expr->operands.size() < 2) return unknown();
+    if (expr->op == Op::Minimum && (*expr)[1]->isConstant() && (*expr)[1]->integer > 4 * kOffsetLimit)
+      return of((*expr)[0], operators);
     const Bounds left = of(expr->operands.end()[-2], operators);
     const Bounds right = of(expr->operands.back(), operators);
     const Expr* valid = tests_.all({left.areValid, right.areValid});
@@ -266,7 +298,13 @@ class Prover {
     const Cases cases = split(condition, outcome);
     Exprs proofs;
     for (const Inequality& inequality : cases.inequalities) proofs.push_back(prove(inequality));
-    for (const auto& [part, value] : cases.parts) proofs.push_back(prove(part, value, depth + 1));
+    // Of two alternatives, the second has to hold only where the first does not.
+    const size_t facts = facts_.size();
+    for (const auto& [part, value] : cases.parts) {
+      proofs.push_back(prove(part, value, depth + 1));
+      if (!cases.needsAll && proofs.size() < cases.parts.size()) assume(part, !value, depth + 1);
+    }
+    facts_.erase(facts_.begin() + static_cast<ptrdiff_t>(facts), facts_.end());
     if (proofs.empty()) return nullptr;
     const Expr* test = proofs.front();
     for (const Expr* proof : llvm::drop_begin(proofs))

@@ -52,12 +52,13 @@ bool looksLikePosition(AffineAnalysis& analysis, const Expr* value, int level) {
     });
   }
   const Expr* defined = analysis.definition(value);
-  const bool keepsSize = defined->op == Op::Minimum || defined->op == Op::Maximum || defined->op == Op::Add ||
-                         defined->op == Op::Subtract;
-  return keepsSize && level < kMostLevels &&
-         llvm::all_of(
-             defined->operands,
-             [&](const Expr* operand) { return looksLikePosition(analysis, operand, level + 1); });
+  const bool keepsSize =
+      llvm::is_contained({Op::Minimum, Op::Maximum, Op::Add, Op::Subtract, Op::Conditional}, defined->op);
+  const bool shrinks = llvm::is_contained({Op::Divide, Op::Remainder, Op::ShiftRight}, defined->op);
+  if ((!keepsSize && !shrinks) || level >= kMostLevels) return false;
+  const llvm::ArrayRef<const Expr*> operands = defined->operands;
+  return llvm::all_of(shrinks ? operands.take_front() : operands.take_back(2),
+                      [&](const Expr* operand) { return looksLikePosition(analysis, operand, level + 1); });
 }
 
 bool dividesPosition(AffineAnalysis& analysis, const Expr* division) {

@@ -19,6 +19,7 @@
 #include "gpu_lower/transform/kernels/inner_parallelism.h"
 #include "gpu_lower/transform/kernels/interior.h"
 #include "gpu_lower/transform/kernels/load_ahead.h"
+#include "gpu_lower/transform/kernels/loads_first.h"
 #include "gpu_lower/transform/kernels/local_arrays.h"
 #include "gpu_lower/transform/kernels/narrow.h"
 #include "gpu_lower/transform/kernels/object_fields.h"
@@ -31,6 +32,7 @@
 #include "gpu_lower/transform/kernels/registers.h"
 #include "gpu_lower/transform/kernels/relax_atomics.h"
 #include "gpu_lower/transform/kernels/separate_arrays.h"
+#include "gpu_lower/transform/kernels/settle_counts.h"
 #include "gpu_lower/transform/kernels/shared_locals.h"
 #include "gpu_lower/transform/kernels/small_arrays.h"
 #include "gpu_lower/transform/kernels/specialize.h"
@@ -39,6 +41,7 @@
 #include "gpu_lower/transform/kernels/unroll.h"
 #include "gpu_lower/transform/kernels/warps.h"
 #include "gpu_lower/transform/unflatten.h"
+#include "gpu_lower/transform/wraps.h"
 
 namespace toyc::lower {
 namespace {
@@ -61,6 +64,10 @@ constexpr int64_t kLargeFrameBytes = 15 << 10;
 /// With this much for each thread's local arrays, and what its warps use, four blocks fit a multiprocessor.
 constexpr int64_t kSharedLocalBytes = 256;
 constexpr int64_t kCooperatingSharedBytes = 20 << 10;
+/// With this much, four blocks of one warp do.
+constexpr int64_t kLoneWarpLocalBytes = 1536;
+/// How much a thread may load before it needs it.
+constexpr int64_t kEarlyBytes = 128;
 /// Sorting takes 8 bytes of the device's memory for each iteration.
 constexpr int64_t kMostSorted = int64_t{1} << 26;
 
@@ -117,6 +124,7 @@ class Planner {
     choices_.tuning.fired += plan_.candidates.size();
 
     Draft plain(offload_, parallel_);
+    placeLaunchSizedSharedArrays(plain);
     if (choices_.tuning.isEnabled && hasLocalArrays(parallel_)) addLargeFrames();
     if (!plan_.candidates.empty()) plan_.sizeClass = sizeClassOf(plain);
     serializeNestedLoops(plain.program(), plain.parallel);
@@ -168,22 +176,30 @@ class Planner {
   }
 
   /// Returns whether it took some check on hope.
+  bool hoist(Draft& draft, Daring daring) {
+    if (!choices_.checks.isEnabled) return false;
+    if (daring == Daring::Hopeful) {
+      AffineAnalysis before(draft.program(), draft.parallel);
+      if (straightenWraps(draft.launch().host, draft.body(), before, draft.assumptions) != 0)
+        draft.simplify();
+    }
+    AffineAnalysis analysis(draft.program(), draft.parallel);
+    const HoistedChecks hoisted =
+        hoistChecks(draft.launch().host, draft.body(), analysis, draft.assumptions, daring,
+                    [&](const Expr* test) { return draft.launch().isInvariant(test); });
+    if (hoisted.count != 0) note(choices_.checks, draft, "checks became one test at launch", hoisted.count);
+    return hoisted.isHopeful;
+  }
+
+  /// Returns what `hoist` does.
   bool addFamily(Draft draft, Daring daring) {
-    bool isHopeful = false;
     if (boundLocalArrays(draft, kSmallFrameBytes) != 0)
       draft.remarks.emplace_back("small local arrays are kept in the thread's frame");
-    const auto hoist = [&](Draft& same) {
-      AffineAnalysis analysis(same.program(), same.parallel);
-      const HoistedChecks hoisted =
-          hoistChecks(same.launch().host, same.body(), analysis, same.assumptions, daring,
-                      [&](const Expr* test) { return same.launch().isInvariant(test); });
-      isHopeful = hoisted.isHopeful;
-      return hoisted.count;
-    };
-    attempt(choices_.checks, draft, hoist, "checks became one test at launch");
+    const bool isHopeful = hoist(draft, daring);
     if (separateArrays(draft) != 0)
       draft.remarks.emplace_back("arrays that it only reads are loaded as read-only");
     draft.simplify();
+    settleCounts(draft);
     attempt(choices_.ordering, draft, relaxAtomics,
             "atomics whose order no iteration can observe are relaxed");
 
@@ -244,6 +260,7 @@ class Planner {
     if (!reusesLoads) addStaged(unchanged, staged);
     if (feeds && !keepsRows && !reusesLoads) addAhead(privatized);
     if (feeds) addWithObjects(privatized);
+    if (feeds && !keepsRows) addWithLocals(privatized);
     const std::optional<SortKeys> keys = feeds ? findSortKeys(draft) : std::nullopt;
     if (keys && keys->searchesOften) addSorted(draft);
     if (canTile && !isOneOfMany && !isFallback_ && !hasRows) addPlanes(draft);
@@ -282,8 +299,11 @@ class Planner {
 
   void flatten(Draft& draft, bool unrolls = true) {
     serializeNestedLoops(draft.program(), draft.parallel);
-    if (unrolls && attempt(choices_.unrolling, draft, unrollShortLoops, "short inner loops are unrolled"))
+    if (unrolls && attempt(choices_.unrolling, draft, unrollShortLoops, "short inner loops are unrolled")) {
       draft.simplify();
+      // Offsets that came from a tuple are now constants.
+      if (mayFail(draft.body())) hoist(draft, Daring::Careful);
+    }
     attempt(choices_.smallArrays, draft, unrollOverArrays,
             "a short local array that a 'while' steps through stays in registers");
     if (!offload_.effects.of(&draft.parallel).has(kBarriers | kSharedArrays)) {
@@ -299,6 +319,12 @@ class Planner {
 
   void narrow(Draft& draft) {
     attempt(choices_.narrowing, draft, narrowPositions, "positions are computed in 32 bits");
+  }
+
+  void raiseLoads(Draft& draft, int64_t bytes) {
+    attempt(
+        choices_.loadingFirst, draft, [&](Draft& same) { return loadFirst(same, bytes); },
+        "loads are made ahead of checks, stores and divisions");
   }
 
   /// Leaves the loop's setup as it is.
@@ -347,6 +373,7 @@ class Planner {
                                      "threads away from the borders skip the tests for them");
     if (skipsBorders) expandOffsets(tiled);
     divide(tiled);
+    raiseLoads(tiled, kEarlyBytes / 4);
     narrow(tiled);
     SplitBody body = splitBody(tiled, tiled.body());
     tiled.body() = std::move(whole);
@@ -444,6 +471,24 @@ class Planner {
       addThreads(draft, Feeding::Objects);
   }
 
+  void addWithLocals(const Draft& original) {
+    Draft draft = original.fork();
+    const auto move = [](Draft& same) {
+      return updatesLocalArraysOften(same) ? moveLocalArraysToShared(same, kWarpSize, kLoneWarpLocalBytes)
+                                           : 0;
+    };
+    if (!attempt(choices_.smallArrays, draft, move,
+                 "local arrays that inner loops update lie in shared memory"))
+      return;
+    draft.require(draft.launch().host(draft.sharedBytes) <= device_.sharedBytes() / 4);
+    divide(draft);
+    narrow(draft);
+    add(std::move(draft), {.mapping = Mapping::Threads,
+                           .threadBits = offload_.launch.host.int64(std::countr_zero(unsigned{kWarpSize})),
+                           .feeding = Feeding::Locals,
+                           .waves = kWavesOfLongIterations});
+  }
+
   /// The order within a bin is left to chance, which a sum of reals would show.
   void addSorted(const Draft& original) {
     if (!choices_.sorting.isEnabled || reducesReals(parallel_) || !canSplitBody(parallel_) ||
@@ -482,6 +527,7 @@ class Planner {
   void addThreads(const Draft& original, Feeding feeding = Feeding::Direct) {
     Draft draft = original.fork();
     divide(draft);
+    raiseLoads(draft, kEarlyBytes);
     narrow(draft);
     Schedule schedule{.mapping = Mapping::Threads, .feeding = feeding};
     if (isHeavy(draft.body()) && (draft.sharedBytes == nullptr || feeding == Feeding::Objects) &&
@@ -490,7 +536,8 @@ class Planner {
       const auto mayEndEarly = [](const Stmt& stmt) {
         return stmt.kind == StmtKind::For && anyStmt(stmt.blocks[0], isLoop) && breaksOut(stmt.blocks[0]);
       };
-      schedule.isSquare = anyStmt(draft.body(), isWhile) || anyStmt(draft.body(), mayEndEarly);
+      schedule.isSquare = anyStmt(draft.body(), isWhile) || anyStmt(draft.body(), mayEndEarly) ||
+                          (draft.rank() > 1 && hasCountsFromData(original));
       // Few long threads go in small blocks, so that every multiprocessor gets some.
       const Value share = countIterations(draft.launch(), draft.parallel) /
                           (device_.multiprocessors() *
@@ -504,7 +551,12 @@ class Planner {
       const auto accumulates = [](const Stmt& stmt) {
         return stmt.kind == StmtKind::For && onlyComputes(stmt.blocks[0]);
       };
-      if (!schedule.isSquare && anyStmt(draft.body(), accumulates)) schedule.minBlocks = 2;
+      const auto holdsCostlyLoop = [](const Stmt& stmt) {
+        const auto isCall = [](const Stmt& inner) { return inner.kind == StmtKind::Call; };
+        return isLoop(stmt) && anyStmt(stmt.blocks[0], isLoop) && anyStmt(stmt.blocks[0], isCall);
+      };
+      if (!schedule.isSquare && anyStmt(draft.body(), accumulates))
+        schedule.minBlocks = anyStmt(draft.body(), holdsCostlyLoop) ? 3 : 2;
     }
     add(std::move(draft), schedule);
   }
@@ -554,12 +606,13 @@ KernelChoices::KernelChoices(PassRunner& runner)
       alternation(runner.choice("alternate-direction")),
       pairing(runner.choice("pair-sines")),
       loadingAhead(runner.choice("load-ahead")),
+      loadingFirst(runner.choice("load-first")),
       tables(runner.choice("share-tables")),
       raggedRows(runner.choice("flatten-ragged-rows")),
       objects(runner.choice("tabulate-objects")),
       sorting(runner.choice("sort-iterations")),
       planes(runner.choice("stream-planes")),
-      smallArrays(runner.choice("unroll-over-arrays")) {}
+      smallArrays(runner.choice("place-local-arrays")) {}
 
 Plan planKernels(const KernelChoices& choices, const Offload& offload, Stmt& parallel, bool isRepeated) {
   return Planner(choices, offload, parallel, isRepeated).run();

@@ -55,6 +55,7 @@ struct KernelChoices {
   Pass& alternation;
   Pass& pairing;
   Pass& loadingAhead;
+  Pass& loadingFirst;
   Pass& tables;
   Pass& raggedRows;
   Pass& objects;

@@ -37,6 +37,16 @@ bool isHeavy(const Block& body) {
   return anyStmt(body, isLoop) || estimateSize(body) > kHeavySize;
 }
 
+bool hasCountsFromData(const Draft& draft) {
+  llvm::DenseSet<const Variable*> loaded;
+  const auto isLoaded = [&](const Expr* expr) { return isLoad(expr) || loaded.contains(expr->variable); };
+  return anyStmt(draft.body(), [&](const Stmt& stmt) {
+    if (stmt.operands.empty() || !anyExpr(stmt.operands[0], isLoaded)) return false;
+    if (stmt.kind == StmtKind::Declare) loaded.insert(stmt.variable);
+    return stmt.kind == StmtKind::For;
+  });
+}
+
 Value sizeClassOf(const Draft& draft) {
   constexpr size_t kMostCounts = 8;
   AffineAnalysis analysis(draft.program(), draft.parallel);

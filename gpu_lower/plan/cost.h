@@ -16,6 +16,9 @@ int64_t liveBytes(const Draft& draft, const ir::Block& block);
 /// of blocks.
 bool isHeavy(const ir::Block& body);
 
+/// Whether the length of an inner loop is loaded, so that neighbouring iterations may differ much.
+bool hasCountsFromData(const Draft& draft);
+
 /// An int(64) launch value that is the same for launches of about the same shape and amount of work.
 Value sizeClassOf(const Draft& draft);
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "gpu_lower/transform/launches.h"
 #include "runtime/abi.h"
 
 namespace toyc::lower {
@@ -10,8 +11,7 @@ using toy::abi::DeviceTraits;
 
 Value Device::ask(size_t offset) {
   Emitter& host = launch_.host;
-  if (traits_ == nullptr)
-    traits_ = host.callRuntime("toy_device_traits", host.types.pointer(host.types.integer(), true), {});
+  if (traits_ == nullptr) traits_ = deviceTraits(host);
   return launch_.pin(host(traits_)[offset / sizeof(int64_t)]);
 }
 

@@ -2,8 +2,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include <bit>
-
 #include "gpu_lower/model/nest.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/plan/operands.h"
@@ -17,49 +15,92 @@ constexpr int kThreads = 512;
 /// A block lasts as long as its longest row, so ragged rows get smaller ones.
 constexpr int kRaggedThreads = 128;
 constexpr int64_t kSharedBytesPerThread = 64;
+constexpr int64_t kSharedBytesPerWarp = 1024;
 constexpr int64_t kIterationsPerMember = 4;
 constexpr int64_t kRereadByMember = 16;
 constexpr int64_t kTypicalRow = 16;
 
 bool isNested(const Stmt* stmt) { return stmt->kind == StmtKind::Parallel; }
 
+bool assignsOnlyTotals(const Stmt& parallel) {
+  return llvm::all_of(assignedOutside(parallel.blocks[kBody]), [&](const Variable* variable) {
+    return llvm::any_of(parallel.loop->reductions,
+                        [&](const Reduction& reduction) { return reduction.variable == variable; });
+  });
+}
+
 bool canShareOut(const Stmt& nested) {
   const ParallelLoop& loop = *nested.loop;
-  const auto assignsOnlyItsOwn = [&](const Block& block) {
-    return llvm::all_of(assignedOutside(block), [&](const Variable* variable) {
-      return llvm::any_of(loop.reductions,
-                          [&](const Reduction& reduction) { return reduction.variable == variable; });
-    });
-  };
   const auto isLocal = [](const Reduction& reduction) { return rootVariable(reduction.target) != nullptr; };
   return !loop.scan && nested.blocks[kSetup].empty() && nested.blocks[kTeardown].empty() &&
          llvm::all_of(loop.reductions, isLocal) && !breaksOut(nested.blocks[kBody]) &&
-         assignsOnlyItsOwn(nested.blocks[kBody]);
+         assignsOnlyTotals(nested);
 }
 
 bool isUnknown(const Stmt& stmt) {
   return stmt.is(Intrinsic::NewObject) || (stmt.kind == StmtKind::Call && !stmt.function->isPure);
 }
 
-bool isLegal(const Draft& draft) {
-  const Stmt& parallel = draft.parallel;
-  if (!parallel.loop->reductions.empty() || !parallel.blocks[kTeardown].empty() ||
-      !onlyComputes(parallel.blocks[kSetup]) || !assignedOutside(draft.body()).empty() ||
-      anyStmt(draft.body(), isUnknown) || draft.offload.effects.of(draft.body()).has(kPrints) ||
-      anyExpr(draft.body(), [](const Expr* expr) { return expr->op == Op::AddressOf; }))
-    return false;
-  int64_t sharedBytes = 0;
-  for (Stmt* stmt : draft.body()) {
+/// Adds up the sizes of the reductions' variables.
+bool canSpread(const Block& block, int64_t& sharedBytes) {
+  return llvm::all_of(block, [&](Stmt* stmt) {
     if (isNested(stmt)) {
-      if (!canShareOut(*stmt)) return false;
       for (const Reduction& reduction : stmt->loop->reductions)
         sharedBytes += layoutOf(reduction.variable->type).size;
-    } else if (!onlyComputes({stmt})) {
-      const bool definesValue = stmt->blocks.empty() && stmt->variable != nullptr;
-      if (definesValue || !assignedOutside({stmt}).empty()) return false;
+      return canShareOut(*stmt);
     }
-  }
-  return llvm::any_of(draft.body(), isNested) && sharedBytes <= kSharedBytesPerThread;
+    if (isFollowedTogether(*stmt))
+      return llvm::all_of(stmt->blocks, [&](const Block& inner) { return canSpread(inner, sharedBytes); });
+    return onlyComputes({stmt}) || !stmt->blocks.empty() ||
+           (stmt->variable == nullptr && assignedOutside({stmt}).empty());
+  });
+}
+
+bool isLegal(const Draft& draft, int64_t mostSharedBytes) {
+  const Stmt& parallel = draft.parallel;
+  int64_t sharedBytes = 0;
+  return parallel.blocks[kTeardown].empty() && onlyComputes(parallel.blocks[kSetup]) &&
+         assignsOnlyTotals(parallel) && !anyStmt(draft.body(), isUnknown) &&
+         !draft.offload.effects.of(draft.body()).has(kPrints) &&
+         !anyExpr(draft.body(), [](const Expr* expr) { return expr->op == Op::AddressOf; }) &&
+         anyStmt(draft.body(), [](const Stmt& stmt) { return isNested(&stmt); }) &&
+         canSpread(draft.body(), sharedBytes) && sharedBytes <= mostSharedBytes;
+}
+
+/// The most iterations that a nested loop has, as far as the launch tells.
+Value longestNested(const Draft& draft) {
+  AffineAnalysis analysis(draft.program(), draft.parallel);
+  Emitter& host = draft.launch().host;
+  Value longest = host.int64(1);
+  forEachStmt(draft.body(), [&](const Stmt& stmt) {
+    if (!isNested(&stmt)) return;
+    Value iterations = host.int64(1);
+    for (const Variable* index : stmt.loop->indices) {
+      const std::optional<Bounds> bounds = analysis.boundsOfCount(index);
+      const Expr* most = bounds ? draft.atLaunch(analysis, bounds->greatest) : nullptr;
+      iterations =
+          iterations * (most != nullptr ? host(most).max(0).min(kNarrowCount) : host.int64(kMostThreads));
+      iterations = iterations.min(kNarrowCount);
+    }
+    longest = longest.max(iterations);
+  });
+  return draft.launch().pin(longest);
+}
+
+Groups wholeBlock(const Draft& draft, Value threads, int most) {
+  return {.threadsInBlock = most,
+          .bits = draft.launch().pin(threads.max(kWarpSize).min(most).ceilLog2()),
+          .areRagged = true,
+          .isWholeBlock = true};
+}
+
+/// All threads of a block must meet at each barrier, so where iterations go their own ways a block runs one.
+Groups chooseBlocks(Draft& draft, Device& device) {
+  const Value longest = longestNested(draft);
+  const Value rows = countIterations(draft.launch(), draft.parallel);
+  draft.require((longest >= kWarpSize) & (rows < device.residentThreads()));
+  return wholeBlock(draft, (longest / 2).min((device.residentThreads() / rows).max(kRaggedThreads)),
+                    kThreads);
 }
 
 class GroupChooser {
@@ -139,15 +180,22 @@ class GroupChooser {
 
 }  // namespace
 
+bool isFollowedTogether(Stmt& stmt) {
+  if (stmt.blocks.empty() || isNested(&stmt) || onlyComputes({&stmt})) return false;
+  return anyStmt({&stmt}, [](const Stmt& inner) { return isNested(&inner); }) || breaksOut({&stmt}) ||
+         !assignedOutside({&stmt}).empty();
+}
+
 std::optional<Groups> chooseLoneGroup(const Draft& draft) {
-  if (draft.offload.keepsMapping() || !isLegal(draft)) return std::nullopt;
-  return Groups{.threadsInBlock = kMostThreads,
-                .bits = draft.launch().host.int64(std::countr_zero(unsigned{kMostThreads})),
-                .areRagged = true};
+  if (draft.offload.keepsMapping() || !isLegal(draft, kSharedBytesPerWarp)) return std::nullopt;
+  return wholeBlock(draft, longestNested(draft) / 2, kMostThreads);
 }
 
 std::optional<Groups> chooseGroups(Draft& draft, Device& device) {
-  return isLegal(draft) ? std::optional(GroupChooser(draft, device).run()) : std::nullopt;
+  if (!draft.parallel.loop->reductions.empty() || !isLegal(draft, kSharedBytesPerThread)) return std::nullopt;
+  if (llvm::any_of(draft.body(), [](Stmt* stmt) { return isFollowedTogether(*stmt); }))
+    return chooseBlocks(draft, device);
+  return GroupChooser(draft, device).run();
 }
 
 }  // namespace toyc::lower

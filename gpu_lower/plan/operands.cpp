@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/transform/kernels/guards.h"
 #include "gpu_lower/transform/kernels/split_body.h"
 #include "ir/walk.h"
 
@@ -65,6 +66,12 @@ int64_t StagingSite::widestElement() const {
   return widest;
 }
 
+bool StagingSite::suitsMatrixUnits() const {
+  return product && llvm::all_of(operands, [](const Operand& operand) {
+           return llvm::is_contained({4, 8}, operand.elementBytes());
+         });
+}
+
 OperandFinder::OperandFinder(const Draft& draft, const Block& computation)
     : draft_(draft),
       parallel_(withBody(draft.parallel, computation)),
@@ -101,6 +108,55 @@ std::vector<Operand> OperandFinder::unconditionalLoads(const Block& block) {
 
 std::optional<StagingSite> OperandFinder::inLoop(const TileAxis& x, const TileAxis& y) {
   return isRepeatable() ? search(parallel_.blocks[kBody], x, y) : std::nullopt;
+}
+
+std::vector<StagingSite> OperandFinder::sitesFor(const BlockTile& shape) {
+  std::optional<StagingSite> first =
+      shape.depth != 0 ? inLoop(shape.x, shape.y) : transposed(shape.x, shape.y);
+  if (!first) return {};
+  std::vector<StagingSite> sites = {*first};
+  const Block& block = parallel_.blocks[kBody];
+  if (shape.depth == 0 || !shape.y.dimension) return sites;
+  int64_t bytes = stagedBytes(*first, shape);
+  for (Stmt* stmt : llvm::make_range(llvm::find(block, first->loops.front()), block.end())) {
+    std::optional<StagingSite> site =
+        stmt != first->loops.front() ? search({stmt}, shape.x, shape.y) : std::nullopt;
+    if (!site || site->widestElement() > first->widestElement()) continue;
+    // The matrix units' stages take turns in the same memory.
+    const int64_t own = stagedBytes(*site, shape);
+    if (shape.stages != 0 ? !site->suitsMatrixUnits() || own > kMatrixSharedBytes
+                          : bytes + own > kStagedSharedBytes)
+      continue;
+    bytes += own;
+    sites.push_back(std::move(*site));
+  }
+  return sites;
+}
+
+void OperandFinder::findMask(StagingSite& site, const TileAxis& x, const TileAxis& y) {
+  const Expr* condition = nullptr;
+  for (const Stmt* stmt : site.step) {
+    if (stmt->kind == StmtKind::Declare && stmt->variable->isConstant) continue;
+    if (stmt->kind != StmtKind::Assign) return;
+    const Expr& value = *stmt->operands[1];
+    if (value.op != Op::Conditional || !equal(value[2], stmt->operands[0]) ||
+        (condition != nullptr && !equal(condition, value[0])))
+      return;
+    condition = value[0];
+  }
+  Exprs tests;
+  std::optional<Affine> slack =
+      condition != nullptr ? slackOf(analysis_, condition, true, tests) : std::nullopt;
+  const Variable* counter = site.loops.back()->variable;
+  const auto isPlain = [&](const Affine::Term& term) {
+    return term.coefficient.constant() &&
+           (term.counter == counter || llvm::is_contained(parallel_.loop->indices, term.counter));
+  };
+  if (!slack || site.loops.size() != 1 || !y.dimension || !x.outer.empty() || !y.outer.empty() ||
+      !isUnit(slack->coefficient(counter)) || !llvm::all_of(slack->terms, isPlain))
+    return;
+  site.mask = std::move(slack);
+  site.tests = std::move(tests);
 }
 
 std::optional<Pattern> OperandFinder::patternIn(const StagingSite& site, const Affine& offset,
@@ -143,6 +199,7 @@ std::optional<StagingSite> OperandFinder::search(const Block& block, const TileA
                                !isUnit(operand.offset.coefficient(draft_.index(along)));
       site.operands.push_back(std::move(operand));
     }
+    findMask(site, x, y);
     site.product = findProduct(site);
     const bool moves = site.has(Pattern::AlongX) || site.has(Pattern::AlongY) || site.has(Pattern::Window);
     if (moves && site.operands.size() <= kMostOperands) return site;
@@ -159,7 +216,7 @@ std::optional<ProductStep> OperandFinder::findProduct(const StagingSite& site) {
       !llvm::all_of(llvm::ArrayRef(site.step).drop_back(), isConstant))
     return std::nullopt;
   const Expr* sum = update->operands[0];
-  const Expr& value = *analysis_.definition(update->operands[1]);
+  const Expr& value = *analysis_.definition(site.mask ? (*update->operands[1])[1] : update->operands[1]);
   if (value.op != Op::MultiplyAdd || value.type->bits != 64 || !equal(analysis_.definition(value[2]), sum))
     return std::nullopt;
   // In terms of the operands of one pattern, or null.

@@ -51,11 +51,17 @@ struct StagingSite {
   ir::Exprs counts;
   ir::Block step;
   const ir::Expr* count = nullptr;
+  /// If there is one, a step changes nothing where this is negative. It rises or falls by 1 with each step.
+  std::optional<Affine> mask;
+  /// The launch's tests that the mask is exact.
+  ir::Exprs tests;
+  /// What a step is, where any mask lets it count.
   std::optional<ProductStep> product;
   std::vector<Operand> operands;
 
   bool has(Pattern pattern) const;
   int64_t widestElement() const;
+  bool suitsMatrixUnits() const;
 };
 
 /// Finds operands in the computation of a split body. `y` has no dimension for a tile that is one row.
@@ -68,12 +74,15 @@ class OperandFinder {
 
   /// Of the first inner loop that has any that move with an axis.
   std::optional<StagingSite> inLoop(const TileAxis& x, const TileAxis& y);
+  /// All that a tile stages: with rows and columns, those of later loops too, while they suit it.
+  std::vector<StagingSite> sitesFor(const BlockTile& shape);
   std::optional<StagingSite> transposed(const TileAxis& alongRows, const TileAxis& alongColumns);
 
  private:
   std::optional<StagingSite> search(const ir::Block& block, const TileAxis& x, const TileAxis& y);
   std::optional<Pattern> patternIn(const StagingSite& site, const Affine& offset, const TileAxis& x,
                                    const TileAxis& y) const;
+  void findMask(StagingSite& site, const TileAxis& x, const TileAxis& y);
   std::optional<ProductStep> findProduct(const StagingSite& site);
   std::vector<Operand> unconditionalLoads(const ir::Block& block);
   bool isRepeatable();
@@ -82,6 +91,10 @@ class OperandFinder {
   ir::Stmt parallel_;
   AffineAnalysis analysis_;
 };
+
+/// Leaves room under the limit of 48 kB for a reduction's own arrays.
+inline constexpr int64_t kStagedSharedBytes = int64_t{42} << 10;
+inline constexpr int64_t kMatrixSharedBytes = int64_t{96} << 10;
 
 /// An operand's array in shared memory. Its rows are the inner loop's iterations, or for a transposed operand
 /// the tile's `x`; one that is uniform or a window has a single row.

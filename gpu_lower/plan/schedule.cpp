@@ -19,7 +19,7 @@ std::string nameOf(const Schedule& schedule) {
   switch (schedule.mapping) {
     case Mapping::Threads:
       if (schedule.longestRow != 0) return "rows" + std::to_string(schedule.longestRow);
-      return std::array{"threads", "ahead", "tables", "ragged", "objects"}.at(
+      return std::array{"threads", "ahead", "tables", "ragged", "objects", "locals"}.at(
           static_cast<size_t>(schedule.feeding));
     case Mapping::Jammed:
       return (schedule.feeding == Feeding::Planes ? "planes" : "jammed") +
@@ -43,9 +43,12 @@ std::string describe(const Schedule& schedule) {
     case Mapping::Threads:
       return "a thread to an iteration" +
              (schedule.longestRow != 0 ? ", for rows of up to " + std::to_string(schedule.longestRow) : "") +
-             std::array{"", ", with an inner loop's loads ahead of its steps",
-                        ", with a table in shared memory", ", with a warp's rows loaded together",
-                        ", with objects' fields in shared memory"}
+             std::array{"",
+                        ", with an inner loop's loads ahead of its steps",
+                        ", with a table in shared memory",
+                        ", with a warp's rows loaded together",
+                        ", with objects' fields in shared memory",
+                        ", with its local arrays in shared memory"}
                  .at(static_cast<size_t>(schedule.feeding));
     case Mapping::Jammed:
       return describe(tile) + (schedule.feeding == Feeding::Planes ? ", through several planes in turn" : "");

@@ -66,6 +66,8 @@ struct Groups {
   bool runAlongRows = true;
   /// Whether the nested loops differ in length from one iteration to the next.
   bool areRagged = false;
+  /// A block is one group, so `threadsInBlock` is only the most that it has.
+  bool isWholeBlock = false;
 };
 
 enum class Mapping : uint8_t {
@@ -93,6 +95,8 @@ enum class Feeding : uint8_t {
   Ragged,
   /// From its block's shared memory, which holds the fields of objects.
   Objects,
+  /// From its warp's shared memory, which holds its local arrays.
+  Locals,
   /// From registers, which keep what one plane of a stencil has in common with the next.
   Planes,
 };

@@ -122,7 +122,11 @@ std::optional<SortKeys> findSortKeys(const Draft& draft) {
     if (analysis.analyze(build.use(stmt->variable))) return std::nullopt;
     addNumbers(build, build.use(stmt->variable), found.keys);
   }
-  std::ranges::stable_partition(found.keys, [](const Expr* key) { return key->type->is(TypeKind::Int); });
+  Exprs reals;
+  llvm::erase_if(found.keys, [&](const Expr* key) {
+    return key->type->is(TypeKind::Real) && reals.emplace_back(key) != nullptr;
+  });
+  llvm::append_range(found.keys, reals);
   return found.keys.empty() || found.keys.size() > kMostKeys ? std::nullopt : std::optional(std::move(found));
 }
 

@@ -19,9 +19,6 @@ namespace {
 
 using namespace ir;
 
-/// Leaves room under the limit of 48 kB for a reduction's own arrays.
-constexpr int64_t kSharedBytes = int64_t{42} << 10;
-constexpr int64_t kMatrixSharedBytes = int64_t{96} << 10;
 /// The most instructions that jamming may make of a body, or of one step of a staged loop.
 constexpr size_t kJammedSize = 1200;
 constexpr size_t kStagedSize = 2600;
@@ -30,6 +27,8 @@ constexpr int64_t kTileBytes = 512;
 /// The most bytes of registers for all that the iterations of a jammed thread hold during an inner loop.
 constexpr int64_t kJammedBytes = 384;
 constexpr int kShortestStagedLoop = 8;
+/// Blocks that run many tiles drift apart, and then use more of the memory's pages at once.
+constexpr int kWavesOfRows = 8;
 
 /// The dimension along which the loop's first store is contiguous; by default the last.
 size_t storeDimension(const Draft& draft) {
@@ -91,7 +90,7 @@ class StagedChooser {
     if (!site.has(Pattern::AlongX) || !site.has(Pattern::AlongY)) return;
     const int64_t carried = std::max(carriedBytes(*site.loops.front()), site.widestElement());
     BlockTile shape{.x = {x_}, .y = {y}, .depth = 16, .unroll = 4};
-    joinDimensions(site, shape);
+    if (!site.mask) joinDimensions(site, shape);
     const bool isIrregular = site.loops.size() > 1 || !shape.x.outer.empty() || !shape.y.outer.empty();
     const auto offer = [&](std::array<int, 2> threads, std::array<int, 2> copies, Value fewestBlocks,
                            Value suits) {
@@ -106,10 +105,7 @@ class StagedChooser {
       add(site, shape, suits & (total_ >= fewestBlocks * shape.x.extent() * shape.y.extent()),
           "operands that rows and columns share pass through shared memory, into a tile of registers");
     };
-    const auto isCopyable = [](const Operand& operand) {
-      return llvm::is_contained({4, 8}, operand.elementBytes());
-    };
-    const bool usesMatrixUnits = site.product && llvm::all_of(site.operands, isCopyable);
+    const bool usesMatrixUnits = site.suitsMatrixUnits();
     if (usesMatrixUnits) {
       shape.x.run = 2;
       shape.stages = 3;
@@ -152,7 +148,9 @@ class StagedChooser {
     // Few rows leave room for longer pieces of each, which memory serves faster, and for warps that only
     // load.
     const Value areFew = (total_ <= device_.busyThreads() * 3 / 4) & (host_(site.count) >= 4 * depth);
-    add(site, {.x = {x_, kWarpSize}, .depth = 2 * depth, .unroll = 8, .loaders = 4}, areFew, remark);
+    const int rows = coalesces ? kWarpSize : kWarpSize / 2;
+    const int longer = !coalesces && streams * site.widestElement() <= 8 ? 4 : 2;
+    add(site, {.x = {x_, rows}, .depth = longer * depth, .unroll = 8, .loaders = 128 / rows}, areFew, remark);
     add(site, {.x = {x_, kWarpSize}, .depth = depth, .unroll = 8},
         (!areFew) & (host_(site.count) >= depth) &
             (coalesces ? total_ <= device_.busyThreads() * 2 : host_(host_.boolean(true))),
@@ -168,14 +166,14 @@ class StagedChooser {
 
   void add(const StagingSite& site, BlockTile shape, const Expr* pays, std::string remark) {
     const auto copies = static_cast<size_t>(shape.x.copies) * static_cast<size_t>(shape.y.copies);
-    const int64_t room = shape.stages != 0 ? kMatrixSharedBytes : kSharedBytes;
+    const int64_t room = shape.stages != 0 ? kMatrixSharedBytes : kStagedSharedBytes;
     if (!site.loops.empty()) {
       const size_t size = shape.stages != 0 ? 0 : copies * estimateSize(site.step);
       while (shape.unroll > 1 && size * static_cast<size_t>(shape.unroll) > kStagedSize) shape.unroll /= 2;
       if (stagedBytes(site, shape) > room) shape.depth /= 2;
       pays = host_(pays) & (host_(site.count) >= kShortestStagedLoop);
     }
-    if (shape.stages != 0) pays = host_(pays) & (device_.sharedBytes() >= room + (kSharedBytes / 8));
+    if (shape.stages != 0) pays = host_(pays) & (device_.sharedBytes() >= room + (kStagedSharedBytes / 8));
     if (stagedBytes(site, shape) > room || pays->isConstant(0) ||
         copies * estimateSize(draft_.body()) > 4 * kStagedSize)
       return;
@@ -265,6 +263,10 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& 
 
   BlockTile shape{.x = {x, kDefaultThreads, copies}};
   if (hasRows) shape = {.x = {x, 64, copies / 4}, .y = {y, 4, 4, 4}};
+  // A block that reduces runs many tiles, and would keep the addresses of all four rows throughout.
+  const bool storesAndReduces = !hasLoop && !draft.parallel.loop->reductions.empty() &&
+                                draft.sharedBytes == nullptr && !onlyComputes(draft.body());
+  if (hasRows && storesAndReduces) shape = {.x = {x, 64, copies / 2}, .y = {y, 4, 2, 2}};
   if (draft.sharedBytes != nullptr) (hasRows ? shape.y : shape.x).threads *= kMostThreads / kDefaultThreads;
   // Left alone, the assembler saves registers for more threads by keeping fewer loads in flight.
   if (!hasLoop && static_cast<size_t>(copies) * size <= kJammedSize / 4)
@@ -272,11 +274,12 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& 
   Value pays = countIterations(draft.launch(), draft.parallel) >= device.busyThreads() / 2 * copies;
   if (draft.rank() > 1) pays = pays & (draft.count(x) >= shape.x.extent() * 3 / 4);
   if (hasRows) pays = pays & (draft.count(y) >= shape.y.extent());
-  return TileChoice{{.mapping = Mapping::Jammed, .tile = shape},
-                    pays,
-                    "each thread runs " + std::to_string(copies) +
-                        (hasLoop ? " iterations together, which share their inner loops"
-                                 : " iterations, with their loads first")};
+  return TileChoice{
+      {.mapping = Mapping::Jammed, .waves = hasRows && storesAndReduces ? kWavesOfRows : 1, .tile = shape},
+      pays,
+      "each thread runs " + std::to_string(copies) +
+          (hasLoop ? " iterations together, which share their inner loops"
+                   : " iterations, with their loads first")};
 }
 
 }  // namespace toyc::lower

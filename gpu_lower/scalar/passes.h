@@ -6,10 +6,10 @@
 
 namespace toyc::lower {
 
-/// Simplifies every function, and gives the values of literal constant globals to their uses.
 /// Whether the program can ask `GpuDiagnostics` how many copies were made.
 bool countsCopies(const ir::Program& program);
 
+/// Simplifies every function, and gives the values of literal constant globals to their uses.
 void runScalarPasses(PassRunner& passes);
 
 /// The functions that hold a loop which offloads, or call one that does.

@@ -126,7 +126,8 @@ class Propagator {
     return true;
   }
 
-  /// Gives a constant to each value of a number that changes only in its own block. Returns whether it did.
+  /// Gives a constant to each value of a number or bool that changes only in its own block. Returns whether
+  /// it did.
   bool rename(const Stmt& stmt) {
     const bool declares = stmt.kind == StmtKind::Declare && !stmt.operands.empty();
     Variable* variable = declares                        ? stmt.variable
@@ -134,8 +135,9 @@ class Propagator {
                                                          : nullptr;
     if (declares) {
       const Usage usage = usages_.lookup(variable);
-      if (variable->type->isNumber() && !variable->isReference && usage.assignments != 0 &&
-          usage.plainAssignments == usage.assignments && !usage.isBound && !usage.entersTask)
+      if ((variable->type->isNumber() || variable->type->is(TypeKind::Bool)) && !variable->isReference &&
+          usage.assignments != 0 && usage.plainAssignments == usage.assignments && !usage.isBound &&
+          !usage.entersTask)
         renamed_.insert(variable);
     }
     if (!renamed_.contains(variable)) return false;

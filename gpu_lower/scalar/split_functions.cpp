@@ -308,7 +308,9 @@ size_t splitLongFunctions(Program& program, const SplitLimits& limits) {
   const size_t count = program.functions.size();
   for (size_t index = 0; index < count; ++index) {
     Function& function = *program.functions[index];
-    const size_t limit = onDevice.has(&function) ? limits.device : limits.host;
+    const size_t limit = function.minBlocks != 0   ? limits.tiled
+                         : onDevice.has(&function) ? limits.device
+                                                   : limits.host;
     const Parts parts = Cutter(program, limit).run(function.body);
     if (!parts.empty()) Splitter(program, function, parts).run();
   }

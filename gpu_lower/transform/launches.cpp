@@ -51,6 +51,16 @@ const Expr* canLaunch(Builder& build) {
                       build.binary(Op::NotEqual, here, build.constant(toy::abi::kHostLocale, here->type)));
 }
 
+const Expr* deviceTraits(Builder& build) {
+  return build.callRuntime("toy_device_traits", build.types.pointer(build.types.integer(), true), {});
+}
+
+const Expr* isAtHome(Builder& build, const Expr* pointer) {
+  const Expr* here = build.make(Op::Here, build.types.integer(32));
+  const Expr* address = build.convert(pointer, build.types.pointer(build.types.voidType(), false));
+  return build.binary(Op::Equal, build.callRuntime("toy_home_locale", here->type, {address}), here);
+}
+
 void countSkippedLaunches(Builder& build, const Stmt& parallel, const Expr* times) {
   if (!parallel.loop->offloads) return;
   build.branch(canLaunch(build), [&] {

@@ -25,6 +25,12 @@ const ir::Expr* workingLocale(ir::Builder& build);
 /// Whether this is the host's code and the locale a GPU. In a kernel it folds to false.
 const ir::Expr* canLaunch(ir::Builder& build);
 
+/// A pointer to the int(64)s of the current GPU's `abi::DeviceTraits`.
+const ir::Expr* deviceTraits(ir::Builder& build);
+
+/// Whether the current locale is the home of what a portable pointer names.
+const ir::Expr* isAtHome(ir::Builder& build, const ir::Expr* pointer);
+
 /// Counts a loop that did not run, `times` over, if it would have been a launch.
 void countSkippedLaunches(ir::Builder& build, const ir::Stmt& parallel, const ir::Expr* times);
 

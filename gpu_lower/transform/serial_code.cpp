@@ -3,8 +3,6 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
-#include <array>
-
 #include "gpu_lower/emitter.h"
 #include "gpu_lower/model/assumptions.h"
 #include "gpu_lower/model/dependence.h"
@@ -16,6 +14,7 @@
 #include "gpu_lower/scalar/passes.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/transform/launches.h"
+#include "gpu_lower/transform/one_block.h"
 
 namespace toyc::lower {
 namespace {
@@ -26,25 +25,8 @@ using namespace ir;
 constexpr size_t kMostStatements = 6;
 constexpr int64_t kMostSmallIterations = 256;
 
-bool isPlainData(const Type* type) {
-  return llvm::none_of(std::array{TypeKind::String, TypeKind::Class, TypeKind::Pointer, TypeKind::Atomic},
-                       [&](TypeKind kind) { return holds(type, kind); });
-}
-
-/// Whether both sides compute the same bits for it, and it does nothing but compute and use arrays.
-bool runsAnywhere(const Block& block) {
-  const auto differs = [](const Stmt& stmt) {
-    return stmt.kind == StmtKind::Call
-               ? !stmt.function->isPure || stmt.function->gpuSymbol != stmt.function->cpuSymbol ||
-                     !stmt.function->isExtern
-               : isLoop(stmt) || stmt.kind == StmtKind::Intrinsic || stmt.kind > StmtKind::Break;
-  };
-  const auto isForeign = [](const Expr* expr) {
-    return isLoad(expr) || expr->op == Op::AddressOf || expr->op == Op::ExternValue || expr->op == Op::Here ||
-           expr->op == Op::OnGpu || expr->type->is(TypeKind::String) ||
-           (isHeapElement(expr) && !isPlainData(expr->type));
-  };
-  return !anyStmt(block, differs) && !anyExpr(block, isForeign) && !breaksOut(block);
+bool isStraightAndPortable(const Block& block) {
+  return runsAnywhere(block) && !anyStmt(block, isLoop) && !breaksOut(block);
 }
 
 /// The element that a place is, or is part of; or null.
@@ -168,7 +150,7 @@ class Offloader {
   }
 
   bool usesOnlyNeighbours(const Block& block) const {
-    return runsAnywhere(block) &&
+    return isStraightAndPortable(block) &&
            !anyExpr(block, [&](const Expr* expr) { return isHeapElement(expr) && !isAmong(used_, expr); });
   }
 
@@ -227,32 +209,12 @@ class Offloader {
           !(expr->type->isNumber() || expr->type->is(TypeKind::Bool)) ||
           !usesOnlyNeighbours(build_.collect([&] { build_.snapshot(expr); })))
         return nullptr;
-      const Expr* zero = build_.zero(expr->type);
-      const Reduction fetch{build_.program.makeVariable({}, expr->type, expr->span), zero,
-                            unionOfBits(expr->type), build_.local(expr->type, zero)};
+      const Reduction fetch = makeFetch(build_, expr->type);
       addLoop(build_.constant(1), [&](const Exprs&) {
         build_.assign(build_.use(fetch.variable), expr);
       }).reductions = {fetch};
       return fetch.target;
     });
-  }
-
-  /// Combines a value with zeros, and keeps every bit of it.
-  Function* unionOfBits(const Type* type) {
-    Function*& function = unions_[type];
-    if (function != nullptr) return function;
-    function = build_.program.functions.emplace_back(build_.program.makeFunction({}, type));
-    function->isInline = true;
-    Emitter build(build_.program, {}, &function->body);
-    const Type* bits = type->is(TypeKind::Real) ? build.types.integer(type->bits) : type;
-    Value result = build(build.zero(bits));
-    for (int operand = 0; operand < 2; ++operand) {
-      Variable* parameter = function->parameters.emplace_back(build.program.makeVariable({}, type));
-      parameter->isConstant = true;
-      result = result | build(parameter).reinterpret(bits);
-    }
-    build.append(StmtKind::Return, {result.reinterpret(type)});
-    return function;
   }
 
   bool offloadLoop(Stmt& serial) {
@@ -321,7 +283,6 @@ class Offloader {
   EffectAnalysis effects_;
   llvm::DenseSet<const Stmt*> repeated_;
   llvm::DenseSet<const Function*> launching_;
-  llvm::DenseMap<const Type*, Function*> unions_;
   Substitution definitions_;
   /// The storage that the kernels of the current block use, and write.
   Exprs used_;
@@ -338,7 +299,7 @@ const Expr* suitsHost(Emitter& build, Stmt& parallel) {
       build.binary(Op::InRange, build.iterationsOf(parallel) - 1, build.constant(kMostSmallIterations)));
   if (!isWholeArray || loop.demand != GpuDemand::None || loop.blockSize != nullptr ||
       !loop.reductions.empty() || isShort->isConstant(0) || !parallel.blocks[kSetup].empty() ||
-      !runsAnywhere(parallel.blocks[kBody]))
+      !isStraightAndPortable(parallel.blocks[kBody]))
     return nullptr;
   AffineAnalysis analysis(build.program, parallel);
   const Nest nest = describeNest(parallel, analysis);

@@ -7,8 +7,8 @@
 #include "gpu_lower/model/nest.h"
 #include "gpu_lower/model/repeated.h"
 #include "gpu_lower/model/traits.h"
-#include "gpu_lower/model/variation.h"
 #include "gpu_lower/transform/launches.h"
+#include "gpu_lower/transform/one_block.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -24,43 +24,20 @@ constexpr size_t kMostLoops = 8;
 
 bool isSingle(const Stmt& loop) { return loop.operands[0]->isConstant(1); }
 
-/// Whether a block's threads can share the loop out, with no help from the host.
 bool isSmall(const Stmt& stmt) {
-  const ParallelLoop* loop = stmt.loop;
-  if (loop == nullptr || !loop->offloads || (loop->isFallback && !isSingle(stmt)) ||
-      stmt.operands.size() != 1 || !isTimeless(stmt.operands[0]) || loop->origin == LoopOrigin::Copy ||
-      loop->scan || loop->blockSize != nullptr || loop->iterationsPerThread != nullptr ||
-      loop->demand != GpuDemand::None || loop->reductions.size() > 2 || !stmt.blocks[kTeardown].empty() ||
-      !onlyComputes(stmt.blocks[kSetup]))
-    return false;
-  const Block& body = stmt.blocks[kBody];
-  const auto isOther = [](const Stmt& inner) {
-    return isLoop(inner) || inner.kind == StmtKind::Intrinsic ||
-           (inner.kind == StmtKind::Call && !inner.function->isPure) ||
-           (inner.kind == StmtKind::Declare && inner.variable->isReference);
-  };
   const auto staysOnDevice = [](const Reduction& reduction) {
     return isHeapElement(reduction.target) && reduction.variable->type->isNumber();
   };
-  const auto isReduced = [&](const Variable* variable) {
-    return llvm::any_of(loop->reductions,
-                        [&](const Reduction& reduction) { return reduction.variable == variable; });
-  };
-  return !anyStmt(body, isOther) &&
-         !anyExpr(body, [](const Expr* expr) { return expr->op == Op::AddressOf; }) && !breaksOut(body) &&
-         estimateSize(body) <= kLargestBody && llvm::all_of(loop->reductions, staysOnDevice) &&
-         llvm::all_of(assignedOutside(body), isReduced);
+  return suitsOneBlock(stmt) && (!stmt.loop->isFallback || isSingle(stmt)) && stmt.operands.size() == 1 &&
+         isTimeless(stmt.operands[0]) && !anyStmt(stmt.blocks[kBody], isLoop) &&
+         estimateSize(stmt.blocks[kBody]) <= kLargestBody &&
+         llvm::all_of(stmt.loop->reductions, staysOnDevice);
 }
 
-bool goesDownColumn(const Stmt& loop) {
-  const Variation variation(loop.blocks[kBody], {{loop.loop->indices[0], 1}});
-  return anyExpr(loop.blocks[kBody], [&](const Expr* expr) {
-    if (!isHeapElement(expr)) return false;
-    const size_t strided =
-        expr->operands.size() - ((*expr)[0]->type->storage == Storage::StridedSlice ? 1 : 2);
-    return llvm::any_of(llvm::ArrayRef(expr->operands).slice(1, strided),
-                        [&](const Expr* position) { return variation.of(position) != 0; });
-  });
+int64_t mostIterationsOf(const Stmt& loop) {
+  return anyExpr(loop.blocks[kBody], [&](const Expr* expr) { return goesDownColumn(loop, expr); })
+             ? kMostDownColumn
+             : kMostIterations;
 }
 
 /// Whether `stmt` gives a target of the loop its first value.
@@ -124,9 +101,8 @@ class Merger {
     build_.append(constants);
     Value areShort = build_(canLaunch(build_));
     for (const Stmt* loop : loops)
-      areShort = areShort &
-                 build_.binary(Op::InRange, build_(loop->operands[0]) - 1,
-                               build_.constant(goesDownColumn(*loop) ? kMostDownColumn : kMostIterations));
+      areShort = areShort & build_.binary(Op::InRange, build_(loop->operands[0]) - 1,
+                                          build_.constant(mostIterationsOf(*loop)));
     build_.branch(areShort, [&] { appendMerged(run); }, [&] { build_.append(run); });
     ++count_;
     return taken;
@@ -144,7 +120,7 @@ class Merger {
                                   firstValues.push_back(stmt);
                                 } else {
                                   sourceLoops += stmt->loop->sourceLoops;
-                                  appendNested(*stmt, std::exchange(firstValues, {}));
+                                  appendNested(build_, *stmt, std::exchange(firstValues, {}));
                                 }
                               }
                             })->loop;
@@ -155,21 +131,6 @@ class Merger {
         stmt->loop->remarks.emplace_back(
             "while it and its neighbours are short, one block runs them all in turn");
     }
-  }
-
-  /// Every thread of the block has a nested loop's totals in variables, and one stores them.
-  void appendNested(Stmt& loop, const Block& firstValues) {
-    loop.loop->offloads = false;
-    build_.append(std::exchange(loop.blocks[kSetup], {}));
-    std::vector<std::pair<const Expr*, const Expr*>> totals;
-    for (Reduction& reduction : loop.loop->reductions) {
-      const Expr* first = reduction.target;
-      for (const Stmt* reset : firstValues)
-        first = equal(reset->operands[0], reduction.target) ? reset->operands[1] : first;
-      reduction.target = totals.emplace_back(reduction.target, build_.var(first)).second;
-    }
-    build_.append(Block{&loop});
-    for (const auto& [place, total] : totals) build_.assign(place, total);
   }
 
   Emitter build_;

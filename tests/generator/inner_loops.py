@@ -39,7 +39,7 @@ def contraction(s: Section) -> None:
         s.array("C", of, *map(span, free))
         s.array("Bias", of, span("j"))
         c = f"C[{', '.join(free)}]"
-        bounds = [s.choice([span("k")] * 9 + [f"{low}..min(i, {low} + nk - 1)", f"j + 1..{low} + nk - 1",
+        bounds = [s.choice([span("k")] * 6 + [f"{low}..min(i, {low} + nk - 1)", f"j + 1..{low} + nk - 1",
                                               f"{low}..i - ni + nk", f"i..{low} + nk - 1",
                                               f"{span('k')} by -1"]), *map(span, summed[1:])]
         loops = "".join(f"for {index} in {each} do " for index, each in zip(summed, bounds, strict=True))
@@ -51,10 +51,13 @@ def contraction(s: Section) -> None:
             f"{{ const x = {a} * {b}; t += x; }}", f"t += ({a} - Bias[j]) * {b};"])
         start = s.choice([f"0: {of}", f"0: {of}", c, "Bias[j]", f"{c} * {s.literal(of)}"])
         result = s.choice(["t", "t + u", s.expression(of, [Value("t", of), Value(c, of), Value("Bias[j]", of)])])
-        body = f"var t = {start}, u: {of}; {loops}{update} {c} = {result};"
+        later = [f"for k in {each} do t += {b} * {a};" for each in (f"i + 1..{low} + nk - 1", span("k"))]
+        again = s.choice([""] * 5 + later)
+        body = f"var t = {start}, u: {of}; {loops}{update} {again * (summed == 'k')} {c} = {result};"
         if s.chance(0.2):
             body = f"{c} *= {s.literal(of)}; {loops}{c} += {a} * {b};"
-        guard = s.choice([""] * 8 + [f"if {test} then " for test in ("j <= i", "i + j > nj", "i != j", "Bias[j] > 1")])
+        guard = s.choice([""] * 8 + [f"if {test} then " for test in ("j <= i", "i + j > nj", "i != j", "Bias[j] > 1")]
+                         + [f"if i == j then {c} = 1; else if i < j then ", f"if j > i + 3 then {c} += 2; else "])
         nest = f"forall {pattern(free)} in {{{', '.join(map(span, free))}}} do {guard}{{ {body} }}"
         if s.chance(0.25):
             outer = f"forall {pattern(free[:-1])} in {{{', '.join(map(span, free[:-1]))}}} do "

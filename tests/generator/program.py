@@ -7,6 +7,7 @@ from collections.abc import Callable
 import features
 import inner_loops
 import lookups
+import neighbourhoods
 import outer_loops
 import passes_over_data
 import schedules
@@ -20,10 +21,12 @@ KINDS: dict[Callable[[Section], None], int] = {
     schedules.nested_loops: 1, schedules.reductions: 1, features.ranges: 1, features.records: 1, features.classes: 2,
     features.procs: 1, features.tasks: 1, features.output: 1, solvers.flattened: 2, solvers.triangle: 1,
     solvers.sparse_rows: 2, solvers.nearest: 1, solvers.recurrence: 1, solvers.elimination: 1, solvers.rotation: 1,
-    **dict.fromkeys([*inner_loops.KINDS, *lookups.KINDS, *outer_loops.KINDS, *passes_over_data.KINDS], 2)}
+    **dict.fromkeys([*inner_loops.KINDS, *lookups.KINDS, *neighbourhoods.KINDS, *outer_loops.KINDS,
+                     *passes_over_data.KINDS], 2)}
 #: These end the program.
 FAILURES = [features.failure, solvers.failing_gather,
-            *map(failing, [*inner_loops.KINDS, *lookups.KINDS, *outer_loops.KINDS, *passes_over_data.CAN_FAIL])]
+            *map(failing, [*inner_loops.KINDS, *lookups.KINDS, *neighbourhoods.CAN_FAIL, *outer_loops.KINDS,
+                           *passes_over_data.CAN_FAIL])]
 
 # A digest is computed serially, on the CPU, and takes in 60 bits of a real's fraction.
 PRELUDE = """\

@@ -59,9 +59,12 @@ class Section(random.Random):
 
     @contextmanager
     def on_device(self) -> Iterator[None]:
-        """Mostly a GPU that the compiler can see is one; sometimes one that it cannot, or the host."""
+        """Mostly a GPU that the compiler can see is one; sometimes one that it cannot, or the host.
+
+        On the host, any of the failing iterations may be reported.
+        """
         places = [GPU, f"(if zero == 0 then {GPU} else here)", "here"]
-        with self.block("on " + self.choices(places, [8, 1, 1])[0]):
+        with self.block("on " + self.choices(places, [8, 1, 0 if self.fails else 1])[0]):
             yield
 
     @contextmanager

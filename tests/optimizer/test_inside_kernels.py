@@ -30,13 +30,22 @@ on here.gpus[0] {{
 """
 
 
+def compile_loop(loop, *flags, repeated=True):
+    source = PROGRAM.format(loop=f"for 1..m {{ {loop} }}" if repeated else loop)
+    with tempfile.TemporaryDirectory() as folder:
+        return compile_in(folder, source, "--disable-pass=fusion", "--disable-pass=resident-steps",
+                          "--dump-after=make-kernels", "--emit=llvm", *flags)
+
+
+def keeps_checks(loop):
+    """Whether the loop's kernel 'threads' can fail."""
+    return "check " in re.search(r"^kernel .*// threads\n((?: .*\n)*)", compile_loop(loop)[1], re.MULTILINE)[1]
+
+
 def plan(loop, *flags, repeated=True):
     """The changes that each pass makes, and the schedules of the loop's kernels."""
-    source = PROGRAM.format(loop=f"for 1..m {{ {loop} }}" if repeated else loop)
     line = PROGRAM[:PROGRAM.index("{loop}")].count("\n") + 1
-    with tempfile.TemporaryDirectory() as folder:
-        changes, output = compile_in(folder, source, "--disable-pass=fusion", "--dump-after=make-kernels",
-                                     "--emit=llvm", *flags)
+    changes, output = compile_loop(loop, *flags, repeated=repeated)
     return changes, [schedule_of(name) for name in sorted(set(re.findall(rf"kernel_line{line}\w*", output)))]
 
 
@@ -225,6 +234,29 @@ class ScheduleTest(unittest.TestCase):
     def test_a_sine_and_a_cosine_are_paired_only_for_one_angle(self):
         loop = "foreach i in 0..#n do Y[i] = sin(X[i]) + cos(%s);"
         self.check("pair-sines", loop % "X[i]", [loop % "2 * X[i]"])
+
+    def test_loads_pass_a_division_but_not_a_store_to_their_array(self):
+        self.check("load-first", "foreach i in 0..#n { const q = 1 / X[i]; Y[i] = q * F[i]; }",
+                   ["foreach i in 0..#n { Y[Keys[i]] = 1; F[i] = Y[i]: real(32); }"])
+
+    def test_checks_leave_ranges_and_positions_that_stay_within_the_borders(self):
+        sums = "foreach i in 0..#n { var s = 0.0; %s Y[i] = s; }"
+        for inside in ("for k in max(i - m, 0)..min(i + m, n - 1) do s += X[k];",
+                       "for k in i % 2..<n by 2 do s += X[k];", "s = X[mod(i - 1, n)] + X[((i - 2) % n + n) % n];",
+                       "for d in (-1, 1) do if X.domain.contains(i + d) then s += sin(X[i + d]);"):
+            with self.subTest(inside):
+                self.assertFalse(keeps_checks(sums % inside))
+        self.assertTrue(keeps_checks(sums % "for k in Keys[i]..min(i + m, n - 1) do s += X[k];"))
+
+    def test_a_short_sort_stays_in_registers(self):
+        sort = """foreach i in 0..#n { var w: [0..8] real; for k in 0..8 do w[k] = X[min(i + k, n - 1)];
+                    for a in 0..4 do for b in a + 1..%s do if w[b] < w[a] then w[a] <=> w[b]; Y[i] = w[4]; }"""
+        self.assertEqual(plan(sort % 8)[0]["unroll-short-loops"] - plan(sort % "min(m, 8)")[0]["unroll-short-loops"], 6)
+
+    def test_nested_loops_in_a_serial_one_get_a_block(self):
+        steps = "forall i in 0..#n do for k in 1..m { const top = max reduce A[i, ..]; %s }"
+        self.check("spread-reductions", steps % "forall j in 0..#n do A[i, j] /= top;",
+                   [steps % "writeln(top);"], "groups")
 
     def test_only_loops_of_a_known_length_are_unrolled(self):
         self.check(

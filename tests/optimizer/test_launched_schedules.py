@@ -41,9 +41,13 @@ class Products(Launched):
                       "forall i in 1..n do for k in 1..w do for j in 1..n do C[i, j] += A[i, k] * B[j, k];")
 
     def test_a_sum_over_a_triangle(self):
-        self.launches("staged16", self.MATRICES % ("real", "real"),
+        self.launches("matrix32", self.MATRICES % ("real", "real"),
                       "forall (i, j) in C.domain { var t = 0.0; for k in 1..i - 33 do t += A[i, k] * B[j, k]; "
                       "C[i, j] = t; }")
+
+    def test_an_upper_triangle_that_is_mirrored_beside_its_diagonal(self):
+        self.launches("matrix32", self.MATRICES % ("real", "real"), """forall i in 1..n { C[i, i] = 1;
+            forall j in i + 1..n { var t = 0.0; for k in 1..w do t += A[i, k] * A[j, k]; C[i, j] = t; C[j, i] = t; } }""")
 
     def test_steps_outside_a_triangle_do_not_divide(self):
         loop = """forall (i, j) in C.domain { var t = 0.0;
@@ -167,7 +171,7 @@ class LocalArrays(PassTest):
 
 class RadixSort(PassTest):
     def launches(self, element, key):
-        """Sorts on both sides, and counts the launches: two to count the digits, and two for each pass."""
+        """Sorts on both sides, and counts the launches: three to count the digits and prepare, and one for each pass."""
         outcome = run(f"""config const n = 9001;
             var Keys = [i in 1..n] ({key}): {element}, Expected = Keys;
             sort(Expected);
@@ -178,7 +182,7 @@ class RadixSort(PassTest):
 
     def test_a_pass_for_each_byte_in_which_keys_differ(self):
         two, four = (self.launches("uint(32)", f"i * 2654435761 % (1 << {bits})") for bits in (16, 32))
-        self.assertEqual((two, four), (2 + 2 * 2, 2 + 4 * 2))
+        self.assertEqual((two, four), (3 + 2, 3 + 4))
 
     def test_reals_of_both_signs(self):
-        self.assertEqual(self.launches("real", "(i * 7919 % 1009 - 500) / 7.0"), 2 + 8 * 2)
+        self.assertEqual(self.launches("real", "(i * 7919 % 1009 - 500) / 7.0"), 3 + 8)

@@ -142,6 +142,80 @@ class ShortLoops(PassTest):
         self.declines(matrices(self.STEPS, 10, 5000), disabled="merge-small-loops")
 
 
+class ResidentSteps(PassTest):
+    FLAGS = ()
+
+    def test_steps_with_reductions_and_stores(self):
+        self.fires("resident-steps", matrices(ShortLoops.STEPS, 10), 1)
+
+    def test_a_loop_to_convergence_brings_its_variables_back(self):
+        body = """var change: real, steps = 0;
+                  do { forall (i, j) in {1..<m, 1..<n} do B[i, j] = (A[i - 1, j] + A[i, j + 1]) / 2;
+                       change = max reduce abs(A - B); A <=> B; steps += 1; } while change > 30 && steps < 9;
+                  writeln(change, " ", steps);"""
+        self.fires("resident-steps", matrices(body, 12, 9), 1)
+
+    def test_a_launch_runs_at_most_4096_steps(self):
+        body = "var top = 0.0; for k in 1..4100 { top += max reduce A[1, ..]; A[1, k % 3] = k % 7; } writeln(top);"
+        self.fires("resident-steps", matrices(body, 1, 2), 2)
+
+    def test_the_first_failure_is_reported(self):
+        body = "for k in 0..m { const top = (max reduce A[k, ..]): int; forall j in 0..n do A[k, j] += B[k, j + top / 8]; }"
+        optimized, _ = self.compare(matrices(body, 40, 9), "resident-steps")
+        self.assertEqual((optimized.behaviour[0], optimized.changes["resident-steps"]), (1, 1))
+
+    def test_not_long_steps(self):
+        self.declines(matrices(ShortLoops.STEPS, 10, 60000), disabled="resident-steps")
+
+    def test_not_a_copy_between_slices_that_overlap(self):
+        body = "for k in 1..n { B[0, k] = max reduce A[0, ..]; A[0, 1..k] = A[0, 0..<k]; }"
+        self.declines(matrices(body, 2, 9), disabled="resident-steps")
+
+
+class SliceCopies(PassTest):
+    def kernels(self, statement):
+        source = matrices(f"var P = A, Q = B; for 1..5 {{ P += 1; writeln(); {statement} }} A = P; B = Q;", 20, 20)
+        optimized, plain = self.compare(source, "launch-slice-copies")
+        return optimized.launches - plain.launches
+
+    def test_a_kernel_takes_the_place_of_the_copy(self):
+        self.assertEqual(self.kernels("Q[1..9, 1..9] = P[2..10, 3..11];"), 5)
+
+    def test_not_slices_that_overlap(self):
+        self.assertEqual(self.kernels("P[1..9, 1..9] = P[2..10, 3..11];"), 0)
+
+
+class Columns(PassTest):
+    """Sums of these small whole numbers are exact in any order."""
+
+    ROWS = "forall i in 0..m do T[i] = + reduce (A[i, ..] * X);"
+    COLUMNS = "forall j in 0..n do Y[j] = + reduce (A[.., j] * %s);"
+
+    def changes(self, loops, m=2900):
+        optimized, plain = self.compare(f"""config const m = {m}, n = 2202;
+            on here.gpus[0] {{
+              var A: [0..m, 0..n] real, X, Y: [0..n] real, T, U: [0..m] real;
+              forall (i, j) in A.domain do A[i, j] = (i * 31 + j * 17) % 13;
+              fill(X, 1); fill(T, 2); fill(U, 3);
+              {loops}
+              show(T); show(Y);
+            }}""", "fuse-columns")
+        self.assertEqual(optimized.behaviour[0], 0, optimized.behaviour)
+        return plain.schedules.count("groups") - optimized.schedules.count("groups")
+
+    def test_columns_that_use_the_rows_results(self):
+        self.assertEqual(self.changes(self.ROWS + self.COLUMNS % "T"), 1)
+
+    def test_independent_loops_in_the_other_order(self):
+        self.assertEqual(self.changes(self.COLUMNS % "U" + self.ROWS), 1)
+
+    def test_not_columns_that_use_the_earlier_values(self):
+        self.assertEqual(self.changes(self.COLUMNS % "T" + self.ROWS), 0)
+
+    def test_not_a_matrix_that_the_cache_holds(self):
+        self.assertEqual(self.changes(self.ROWS + self.COLUMNS % "T", m=300), 0)
+
+
 class Rows(PassTest):
     SCALE = """forall i in 0..m do B[i, 0] = max reduce A[i, ..];
                forall (i, j) in A.domain do A[i, j] -= B[%s, 0];"""

@@ -8,6 +8,7 @@
 #include "gpu_lower/emit/gpu/mapping.h"
 #include "gpu_lower/emit/gpu/task.h"
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/plan/groups.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -17,7 +18,7 @@ using namespace ir;
 
 /// Failures are reported in the order of an iteration's statements, and within a nested loop of its
 /// iterations.
-constexpr int kStatementBits = 7;
+constexpr int kPlaceBits = 62;
 constexpr int kStepBits = 26;
 
 constexpr int kStepsInBatch = 4;
@@ -37,11 +38,14 @@ class Spreader {
 
   void run() {
     const Value rows = countIterations(launch_, draft_.parallel);
-    const Value rowBits = launch_.pin(
-        build_.int64(std::countr_zero(static_cast<unsigned>(groups_.threadsInBlock))) - groupBits_);
+    const Value blockBits =
+        groups_.isWholeBlock ? groupBits_
+                             : build_.int64(std::countr_zero(static_cast<unsigned>(groups_.threadsInBlock)));
+    const Value rowBits = groups_.isWholeBlock ? build_.int64(0) : launch_.pin(blockBits - groupBits_);
     const Value rowsInBlock = launch_.pin(build_.int64(1) << rowBits);
     draft_.require(rows <= kNarrowCount);
     version_.setThreads(build_, groups_.threadsInBlock);
+    version_.threads = launch_.pin(build_.int64(1) << blockBits);
     // Leaves a thread the registers to keep many loads in flight.
     version_.minBlocks = groups_.areRagged ? 0 : 2;
     version_.blocks = {rows.divideUp(rowsInBlock), build_.int64(1)};
@@ -54,41 +58,60 @@ class Spreader {
         (build_.blockIndex() << rowBits.narrow()) +
         (groups_.runAlongRows ? thread >> groupBits_.narrow() : thread & (rowsInBlock - 1).narrow()));
     build_.branch(row >= rows.narrow(), [&] { build_.exitThread(); });
-    build_.append(draft_.parallel.blocks[kSetup]);
-    draft_.body() = build_.collect([&] { rewriteBody(row); });
+    const Value placeBits = launch_.pin(build_.int64(kPlaceBits) - rows.ceilLog2());
+    firstPlace_ = row.wide() << placeBits;
+    lastStatement_ = launch_.pin((build_.int64(1) << (placeBits - kStepBits)) - 1);
+    draft_.body() = build_.collect([&] {
+      statement_ = build_.var(build_.int64(0));
+      spread(draft_.body());
+    });
     serializeNestedLoops(draft_.program(), draft_.parallel);
-    emitIteration(build_, draft_.parallel, splitNumber(build_, launch_, draft_.parallel.operands, row),
-                  draft_.body());
+    emitTask(build_, draft_.offload, draft_.parallel, version_, build_(version_.threads).narrow(), [&] {
+      emitIteration(build_, draft_.parallel, splitNumber(build_, launch_, draft_.parallel.operands, row),
+                    draft_.body());
+      // Every member has the iteration's contributions, and one counts.
+      for (const Reduction& reduction : draft_.parallel.loop->reductions)
+        build_.branch(member_ > 0, [&] { build_.assign(build_(reduction.variable), reduction.identity); });
+    });
   }
 
  private:
+  /// What the group has done to memory since its last barrier.
+  struct Accesses {
+    bool reads = false;
+    bool writes = false;
+  };
+
   Value groupSize() { return launch_.pin((build_.int64(1) << groupBits_).narrow()); }
 
   void setPlace(Value step) {
-    build_.setIteration(build_(statementNumber_) + step.wide().min((1 << kStepBits) - 1));
+    build_.setIteration((build_(statement_).min(lastStatement_) << kStepBits) + firstPlace_ +
+                        step.wide().min((1 << kStepBits) - 1));
   }
 
   /// A barrier stands between each access to memory and the next by other threads of the group, if one
   /// writes.
-  void rewriteBody(Value row) {
-    int64_t failing = 0;
-    bool hasRead = false;
-    bool hasWritten = false;
-    for (Stmt* stmt : Block(draft_.body())) {
-      const bool writes = !onlyComputes(stmt->kind == StmtKind::Parallel ? stmt->blocks[kBody] : Block{stmt});
-      const bool reads =
-          anyExpr(Block{stmt}, [](const Expr* expr) { return isLoad(expr) && !isReadOnly(expr); });
-      if ((writes && (hasRead || hasWritten)) || (reads && hasWritten)) {
-        build_.barrier();
-        hasRead = hasWritten = false;
+  void prepareFor(Accesses next) {
+    if ((next.writes && (since_.reads || since_.writes)) || (next.reads && since_.writes)) {
+      build_.barrier();
+      since_ = {};
+    }
+    since_.reads |= next.reads;
+    since_.writes |= next.writes;
+  }
+
+  static bool readsWhatMayChange(const Expr* expr) { return isLoad(expr) && !isReadOnly(expr); }
+
+  void spread(const Block& block) {
+    for (Stmt* stmt : block) {
+      if (isFollowedTogether(*stmt)) {
+        follow(*stmt);
+        continue;
       }
-      hasRead |= reads;
-      hasWritten |= writes;
+      const bool writes = !onlyComputes(stmt->kind == StmtKind::Parallel ? stmt->blocks[kBody] : Block{stmt});
+      prepareFor({anyExpr(Block{stmt}, readsWhatMayChange), writes});
       const bool fails = mayFail({stmt});
-      if (fails)
-        statementNumber_ =
-            ((row.wide() << kStatementBits) + std::min<int64_t>(failing++, (1 << kStatementBits) - 1))
-            << kStepBits;
+      if (fails) build_.assign(statement_, build_(statement_) + 1);
       if (stmt->kind == StmtKind::Parallel) {
         shareOut(*stmt, fails);
       } else {
@@ -96,6 +119,25 @@ class Spreader {
         build_.branch(writes ? member_.equals(0) : build_.boolean(true), [&] { build_.append(Block{stmt}); });
       }
     }
+  }
+
+  void follow(Stmt& stmt) {
+    prepareFor({.reads = llvm::any_of(stmt.operands, [](const Expr* operand) {
+                  return anyExpr(operand, readsWhatMayChange);
+                })});
+    const Accesses before = since_;
+    for (Block& block : stmt.blocks) {
+      since_ = isLoop(stmt) ? Accesses() : before;
+      block = build_.collect([&] {
+        if (isLoop(stmt)) build_.barrier();
+        // What a failed thread has left undone could keep the others here for ever.
+        if (stmt.kind == StmtKind::Loop) build_.intrinsic(Intrinsic::ExitIfFailed);
+        spread(block);
+      });
+    }
+    if (stmt.kind == StmtKind::For) stmt.unrolling = 1;
+    build_.append(Block{&stmt});
+    since_ = {true, true};
   }
 
   struct Share {
@@ -170,33 +212,15 @@ class Spreader {
 
     const Value totals =
         groups_.runAlongRows ? combineNeighbours(loop.reductions) : combineColumn(loop.reductions);
-    for (size_t index = 0; index < loop.reductions.size(); ++index) {
-      const Reduction& reduction = loop.reductions[index];
-      build_.assign(reduction.target,
-                    build_.call(reduction.combine, {reduction.target, totals.field(index)}));
-    }
+    deliverTotals(build_, loop.reductions, totals);
   }
 
-  /// Every member of the group gets the same totals, since combining is commutative.
-  Value combineNeighbours(const std::vector<Reduction>& reductions) {
-    for (int distance = 1; distance < kWarpSize; distance *= 2) {
-      build_.branch(groups_.areRagged ? groupSize() > distance : build_.boolean(true), [&] {
-        combineInto(build_, reductions,
-                    build_.shuffle(partialResults(build_, reductions), build_.lane() ^ distance));
-      });
-    }
-    const Value ofWarps =
+  Value combineNeighbours(const Reductions& reductions) {
+    combineLanes(build_, reductions, groups_.areRagged ? groupSize() : build_.int32(kWarpSize));
+    const Value slots =
         build_.sharedArray(partialResults(build_, reductions)->type, groups_.threadsInBlock / kWarpSize);
-    build_.branch(groupSize() > kWarpSize, [&] {
-      build_.branch(build_.lane().equals(0),
-                    [&] { build_.assign(ofWarps[build_.warp()], partialResults(build_, reductions)); });
-      build_.barrier();
-      for (const Reduction& reduction : reductions)
-        build_.assign(build_(reduction.variable), reduction.identity);
-      const Value first = build_.let((build_.thread() - member_) >> 5);
-      build_.times(groupSize() >> 5,
-                   [&](Value warp) { combineInto(build_, reductions, build_.let(ofWarps[first + warp])); });
-    });
+    build_.branch(groupSize() > kWarpSize,
+                  [&] { combineWarps(build_, reductions, groupSize() >> 5, slots); });
     return build_.let(partialResults(build_, reductions));
   }
 
@@ -225,8 +249,12 @@ class Spreader {
   /// This thread's position in its group, and how far apart the group's threads are.
   Value member_;
   Value memberStep_;
-  /// Where the statement that is being emitted comes in the order of failures.
-  const Expr* statementNumber_ = nullptr;
+  Accesses since_;
+  /// Where the iteration comes in the order of failures, and a variable that counts its statements which may
+  /// fail.
+  const Expr* firstPlace_ = nullptr;
+  const Expr* statement_ = nullptr;
+  const Expr* lastStatement_ = nullptr;
 };
 
 }  // namespace

@@ -48,7 +48,7 @@ class Mapper {
     build_.branch(first >= threads.to(index_), [&] { build_.exitThread(); });
     const Value active = (threads.to(index_) - blockStart).min(size.to(index_)).narrow();
     emitTask(build_, offload_, parallel_, version_, active, [&] {
-      cover(first, threads, build_.gridSize().to(index_) * size.to(index_), false, [&](Value thread) {
+      cover(first, threads, build_.gridSize().to(index_) * size.to(index_), [&](Value thread) {
         const auto run = [&](Value number) {
           emitIteration(build_, parallel_, splitNumber(build_, launch_, parallel_.operands, number),
                         parallel_.blocks[kBody]);
@@ -64,8 +64,15 @@ class Mapper {
   /// narrower than a warp if they allow.
   void spread() {
     const size_t last = parallel_.operands.size() - 1;
-    const Value width = build_(parallel_.operands[last]);
-    const Value rows = countIterations(launch_, parallel_, 0, last);
+    const Value length = build_(parallel_.operands[last]);
+    const Value lines = countIterations(launch_, parallel_, 0, last);
+    // Long iterations can afford a division, and not the lanes that idle at the end of each row.
+    const bool mayJoin = last != 0 && schedule_.threadBits != nullptr &&
+                         schedule_.feeding != Feeding::Tables && schedule_.feeding != Feeding::Ragged;
+    const Value joins =
+        mayJoin ? wastesLanes(length) & (length * lines <= kNarrowCount) : build_(build_.boolean(false));
+    const Value width = launch_.pin(joins.select(length * lines, length));
+    const Value rows = launch_.pin(joins.select(build_.int64(1), lines));
     const auto bitsFor = [&](Value count) { return count.min(kDefaultThreads).ceilLog2(); };
     const Value threadBits = schedule_.threadBits != nullptr
                                  ? build_(schedule_.threadBits)
@@ -85,31 +92,50 @@ class Mapper {
     if (prefersFewThreads(parallel_)) version_.waves = schedule_.waves;
     if (isNarrow_) draft_.require((width <= kNarrowCount) & (rows <= kNarrowCount));
 
+    // A grid has few rows. A loop over more would have its set-up paid by threads that run one iteration.
+    Exprs block = {build_.blockIndex(1), build_.blockIndex(0)};
+    if (isNarrow_ && version_.waves == 0 && last != 0) {
+      const Exprs shape = {launch_.pin(version_.blocks[1]), launch_.pin(version_.blocks[0])};
+      version_.blocks = {launch_.pin(build_(shape[0]) * shape[1]), build_.int64(1)};
+      draft_.require(build_(version_.blocks[0]) <= kNarrowCount);
+      block = splitNumber(build_, launch_, shape, build_.blockIndex());
+    }
     const auto along = [&](int axis, Value extent, Value inBlock, Value count, auto body) {
-      cover((build_.blockIndex(axis).to(index_) * extent.to(index_)) + inBlock, count,
-            build_.gridSize(axis).to(index_) * extent.to(index_), axis == 1, body);
+      cover((build_(block[1 - axis]).to(index_) * extent.to(index_)) + inBlock, count,
+            build_.gridSize(axis).to(index_) * extent.to(index_), body);
     };
-    const auto runRow = [&](const Exprs& outer, Value inBlock) {
+    const Exprs counts(parallel_.operands.begin(), parallel_.operands.end() - 1);
+    const auto runRow = [&](Value row, Value inBlock) {
+      const Exprs outer = mayJoin ? Exprs() : splitNumber(build_, launch_, counts, row);
       along(0, blockWidth, inBlock, width, [&](Value column) {
         Exprs indices = outer;
+        if (mayJoin) {
+          const Exprs parts = splitNumber(build_, launch_, {lines, length}, column);
+          indices = splitNumber(build_, launch_, counts, row + parts[0]);
+          column = build_(parts[1]);
+        }
         indices.push_back(column);
         emitIteration(build_, parallel_, indices, parallel_.blocks[kBody]);
       });
     };
     emitTask(build_, offload_, parallel_, version_, threads.narrow(), [&] {
-      if (last == 0) return runRow({}, build_.thread());
-      along(1, blockRows, build_.thread() >> widthBits.narrow(), rows, [&](Value row) {
-        const Exprs counts(parallel_.operands.begin(), parallel_.operands.end() - 1);
-        runRow(splitNumber(build_, launch_, counts, row), build_.thread() & (blockWidth - 1).narrow());
-      });
+      if (last == 0) return runRow(build_.int32(0), build_.thread());
+      along(1, blockRows, build_.thread() >> widthBits.narrow(), rows,
+            [&](Value row) { runRow(row, build_.thread() & (blockWidth - 1).narrow()); });
     });
   }
 
  private:
+  /// Whether more than a sixteenth of a row's threads would have no iteration.
+  Value wastesLanes(Value length) const {
+    const Value unit =
+        (launch_.host.int64(1) << length.min(kWarpSize).ceilLog2()).min(schedule_.isSquare ? 8 : kWarpSize);
+    return length.divideUp(unit) * unit * 15 > length * 16;
+  }
+
   /// Runs `body` for this thread's share of `count`. One step does, if the grid is sure to be large enough.
-  void cover(Value first, Value count, Value step, bool isGridShort, llvm::function_ref<void(Value)> body) {
-    if (!isNarrow_ || version_.waves != 0 || isGridShort)
-      return build_.stride(first, count.to(index_), step, body);
+  void cover(Value first, Value count, Value step, llvm::function_ref<void(Value)> body) {
+    if (!isNarrow_ || version_.waves != 0) return build_.stride(first, count.to(index_), step, body);
     const Value only = build_.let(first);
     build_.branch(only < count.to(index_), [&] { body(only); });
   }

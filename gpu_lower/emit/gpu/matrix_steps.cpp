@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "gpu_lower/model/usage.h"
+
 namespace toyc::lower {
 namespace {
 
@@ -22,7 +24,8 @@ class MatrixStager {
       shared_.push_back(build_.region(Op::DynamicShared, operand.load->type, build_.int64(bytes)));
       bytes += operand.elementBytes() * layOut(operand, shape_).size() * shape_.stages;
     }
-    source_.draft.sharedBytes = build_.int64(bytes);
+    const Expr*& room = source_.draft.sharedBytes;
+    room = build_.int64(bytes).max(room != nullptr ? room : build_.constant(0));
     const Value depth = build_.int32(shape_.depth);
     build_.barrier();
     copy(build_.int32(0), build_.int32(0), source_.shortest());
@@ -40,15 +43,51 @@ class MatrixStager {
       return stage;
     };
     beginChunk(source_.shortest());
-    build_.stride(build_.int32(0), source_.shortest(), build_.int32(kDepth),
-                  [&](Value row) { multiply(product, build_.int32(0), row, source_.shortest()); });
+    runChunk(build_.int32(0), build_.int32(0), source_.shortest(), [&] {
+      build_.stride(build_.int32(0), source_.shortest(), build_.int32(kDepth),
+                    [&](Value row) { multiply(product, build_.int32(0), row, source_.shortest()); });
+    });
     build_.stride(source_.shortest() + depth, source_.count() + 1, depth, [&](Value end) {
       const Value stage = beginChunk(end);
-      for (int row = 0; row < shape_.depth; row += kDepth) multiply(product, stage, build_.int32(row), depth);
+      runChunk(stage, end - depth, depth, [&] {
+        for (int row = 0; row < shape_.depth; row += kDepth)
+          multiply(product, stage, build_.int32(row), depth);
+      });
     });
   }
 
  private:
+  /// A chunk in which the iterations differ in the steps that they take runs as written.
+  void runChunk(Value stage, Value first, Value length, Emit onMatrixUnits) {
+    build_.branch(source_.isUnmasked(first, length), onMatrixUnits, [&] {
+      build_
+          .repeat(length,
+                  [&](const Expr* step) {
+                    Substitution counters;
+                    source_.placeStep(first, build_(step), counters);
+                    Substitution renamed;
+                    const Block body = clone(build_.program, source_.site.step, renamed);
+                    for (const auto& [index, operand] : llvm::enumerate(source_.site.operands))
+                      replaceReads(
+                          build_.program, body, substitute(build_.program, operand.load, renamed),
+                          read(index, stage, build_(step), source_.x.inTile, build_(source_.x.offset)));
+                    build_.append(clone(build_.program, body, counters));
+                  })
+          ->unrolling = 1;
+    });
+  }
+
+  /// An operand's element at a step of a chunk. Along `x` it is the one at `column + offset`.
+  Value read(size_t index, Value stage, Value step, Value column, Value offset) {
+    const Operand& operand = source_.site.operands[index];
+    if (operand.pattern == Pattern::Uniform) return tileOf(index, stage)[step];
+    const TileLayout layout = layOut(operand, shape_);
+    const bool isRow = operand.pattern == Pattern::AlongY;
+    const Value first = (step * layout.rowStep) + ((isRow ? source_.y.inTile : column) * layout.columnStep);
+    return build_(build_.addressOf(
+        tileOf(index, stage)[first]))[(isRow ? build_(source_.y.offset) : offset) * layout.columnStep];
+  }
+
   Value tileOf(size_t operand, Value stage) {
     return build_(
         build_.addressOf(shared_[operand][stage * layOut(source_.site.operands[operand], shape_).size()]));
@@ -77,14 +116,8 @@ class MatrixStager {
     const auto fragment = [&](const Expr* side, double padding) {
       const Expr* value = rewrite(build_.program, side, [&](const Expr* expr) -> const Expr* {
         for (const auto& [index, operand] : llvm::enumerate(source_.site.operands)) {
-          if (!equal(expr, operand.load)) continue;
-          if (operand.pattern == Pattern::Uniform) return tileOf(index, stage)[step];
-          const TileLayout layout = layOut(operand, shape_);
-          const bool isRow = operand.pattern == Pattern::AlongY;
-          const Value first =
-              (step * layout.rowStep) + ((isRow ? source_.y.inTile : column) * layout.columnStep);
-          const Value offset = isRow ? build_(source_.y.offset) : build_(source_.x.offset) & -2;
-          return build_(build_.addressOf(tileOf(index, stage)[first]))[offset * layout.columnStep];
+          if (equal(expr, operand.load))
+            return read(index, stage, step, column, build_(source_.x.offset) & -2);
         }
         return expr;
       });

@@ -36,7 +36,10 @@ OperandTiles::OperandTiles(Draft& loop, const BlockTile& tile, const StagedAxis&
       x(alongX),
       y(alongY),
       site(std::move(found)),
-      build(loop.program(), loop.parallel.span) {
+      build(loop.program(), loop.parallel.span),
+      skipped_(build.constant(0)),
+      count_(site.count != nullptr ? static_cast<const Expr*>(build(site.count).narrow()) : nullptr) {
+  for (const Expr* test : site.tests) draft.require(test);
   for (const Operand& operand : site.operands) draft.require(operand.isInside);
   for (const Expr* each : site.counts) draft.require((build(each) > 0) & (build(each) <= kNarrowCount));
   if (!site.loops.empty()) draft.require((build(site.count) > 0) & (build(site.count) <= kNarrowCount));
@@ -74,7 +77,7 @@ Value OperandTiles::slotOf(const Operand& operand, int share) {
 
 void OperandTiles::placeStep(Value first, Value position, Substitution& counters) {
   const Exprs parts = site.loops.size() == 1
-                          ? Exprs{first.wide() + widened(build, position)}
+                          ? Exprs{first.wide() + skipped_ + widened(build, position)}
                           : splitNumber(build, draft.launch(), site.counts, first + position);
   for (const auto& [loop, part] : llvm::zip(site.loops, parts))
     counters[loop->variable] = build(part).to(loop->variable->type);
@@ -122,11 +125,38 @@ const Expr* OperandTiles::elementOf(const Operand& operand, int share, Value fir
   return bufferElement(build, *operand.buffer, offset, static_cast<unsigned>(operand.load->integer));
 }
 
+Value OperandTiles::extremeOf(const Affine& mask, bool isGreatest) {
+  Substitution corner = {{site.loops.back()->variable, build.zero(site.loops.back()->variable->type)}};
+  for (const auto& [axis, staged] : {std::pair(&shape.x, &x), std::pair(&shape.y, &y)}) {
+    const Variable* index = draft.index(axis->dimensions().back());
+    const bool isFar = (mask.coefficient(index).constantTerm() > 0) == isGreatest;
+    corner[index] = staged->origin.wide() + (isFar ? axis->extent() - 1 : 0);
+  }
+  return build(substitute(build.program, mask.toExpr(build), corner));
+}
+
+Value OperandTiles::isUnmasked(Value first, Value length) {
+  if (!site.mask) return build(build.boolean(true));
+  const Value least = extremeOf(*site.mask, false);
+  const Value step = first.wide() + skipped_;
+  return site.mask->coefficient(site.loops.back()->variable) == 1 ? least + step >= 0
+                                                                  : least >= step + length - 1;
+}
+
 void OperandTiles::replaceLoops(Block& computation, Emit emit) {
   forEachBlock(computation, [&](Block& block) {
     const auto position = llvm::find(block, site.loops.front());
     if (position == block.end()) return;
-    const Block chunked = build.collect(emit);
+    const Block chunked = build.collect([&] {
+      if (site.mask) {
+        const Value most = extremeOf(*site.mask, true);
+        const Value whole = build(site.count);
+        const bool rises = site.mask->coefficient(site.loops.back()->variable) == 1;
+        if (rises) skipped_ = build.let((most * -1).max(0).min(whole - 1));
+        count_ = build.let((rises ? whole - skipped_ : (most + 1).max(1).min(whole)).narrow());
+      }
+      emit();
+    });
     block.insert(block.erase(position), chunked.begin(), chunked.end());
   });
 }

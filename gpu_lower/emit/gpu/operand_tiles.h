@@ -39,15 +39,24 @@ class OperandTiles {
   bool runsBackwards(const Operand& window) const;
   /// Sets the counters of the site's loops for one of its steps, `first + position`.
   void placeStep(Value first, Value position, ir::Substitution& counters);
-  /// How many steps there are, and how many of them are in the first chunk, which is the short one so that
-  /// the loads of the others need no limit. Both are int(32).
-  Value count() { return build(site.count).narrow(); }
+  /// How many steps the tile needs, and how many of them are in the first chunk, which is the short one so
+  /// that the loads of the others need no limit. Both are int(32).
+  Value count() { return build(count_); }
   Value shortest() { return ((count() - 1) & (shape.depth - 1)) + 1; }
+  /// Whether the site's mask lets every iteration of the tile take the `length` steps from `first`.
+  Value isUnmasked(Value first, Value length);
+
   /// Puts what `emit` makes in the place of the site's loops.
   void replaceLoops(ir::Block& computation, ir::Emit emit);
 
  private:
   std::pair<Value, Value> coordinates(const Operand& operand, int share);
+  /// The greatest or least that the mask is in the tile, at the loop's first step.
+  Value extremeOf(const Affine& mask, bool isGreatest);
+
+  /// Steps are numbered from the first that the tile needs, which this int(64) is.
+  const ir::Expr* skipped_;
+  const ir::Expr* count_;
 };
 
 }  // namespace toyc::lower

@@ -116,19 +116,6 @@ Value blockArray(Emitter& build, Version& version, const Type* element, int64_t 
   return build.let(build.addressOf(all[blockNumber(build).wide() * count]));
 }
 
-Value partialResults(Emitter& build, const std::vector<Reduction>& reductions) {
-  Exprs variables;
-  for (const Reduction& reduction : reductions) variables.push_back(build.use(reduction.variable));
-  return build(build.tuple(std::move(variables)));
-}
-
-void combineInto(Emitter& build, const std::vector<Reduction>& reductions, Value other) {
-  for (size_t index = 0; index < reductions.size(); ++index) {
-    const Expr* own = build.use(reductions[index].variable);
-    build.assign(own, build.call(reductions[index].combine, {own, other.field(index)}));
-  }
-}
-
 void emitTask(Emitter& build, const Offload& offload, const Stmt& parallel, Version& version,
               Value activeThreads, Emit iterations) {
   const ParallelLoop& loop = *parallel.loop;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu_lower/emit/gpu/version.h"
+#include "gpu_lower/transform/kernels/combine.h"
 
 namespace toyc::lower {
 
@@ -12,12 +13,6 @@ void emitTask(Emitter& build, const Offload& offload, const ir::Stmt& parallel, 
 
 /// An array that the threads of a block share: in shared memory unless it is too large for that.
 Value blockArray(Emitter& build, Version& version, const ir::Type* element, int64_t count);
-
-/// Assigns each of a loop's reduction variables its combination with the same field of the tuple `other`.
-void combineInto(Emitter& build, const std::vector<ir::Reduction>& reductions, Value other);
-
-/// The tuple of the reductions' variables.
-Value partialResults(Emitter& build, const std::vector<ir::Reduction>& reductions);
 
 /// The bytes at the start of the counters that the reductions use.
 inline constexpr int64_t kReductionCounterBytes = 16;

@@ -64,14 +64,30 @@ class Tiler {
     const Guard guard = (schedule_.skipsTiles ? takeGuard(draft_) : std::nullopt).value_or(Guard());
     forEachTile(nullptr, [&](const Placement& x, const Placement& y) {
       build_.branch(meets(guard, x, y), [&] { emitStagedTile(guard, x, y); });
+      if (!guard.rest.empty()) emitRest(guard.rest, x, y);
     });
   }
 
  private:
+  /// Runs a block for each iteration of the tile, with neighbouring threads along `x`.
+  void emitRest(const Block& rest, const Placement& x, const Placement& y) {
+    const int width = x.axis.extent();
+    build_.stride(build_.thread(), build_.int32(int64_t{width} * y.axis.extent()),
+                  build_.int32(shape_.threads()), [&](Value number) {
+                    const Value column = build_.let(x.start + (number % width));
+                    const Value row = build_.let(y.start + (number / width));
+                    Exprs indices = indices_;
+                    if (x.axis.dimension) indices[*x.axis.dimension] = column;
+                    if (y.axis.dimension) indices[*y.axis.dimension] = row;
+                    build_.branch((column < x.count) & (row < y.count),
+                                  [&] { emitIteration(build_, draft_.parallel, indices, rest); });
+                  });
+  }
+
   /// Whether any iteration of the tile may be within the guard.
   Value meets(const Guard& guard, const Placement& x, const Placement& y) {
     Value result = build_(build_.boolean(true));
-    for (const Affine& slack : guard) {
+    for (const Affine& slack : guard.slacks) {
       Substitution corner;
       for (const auto& [index, value] : llvm::zip(draft_.parallel.loop->indices, indices_))
         corner[index] = value;
@@ -90,7 +106,7 @@ class Tiler {
     SplitBody body = splitBody(draft_, draft_.body());
     Value isWithin = build_(build_.boolean(true));
     if (shape_.loaders != 1) isWithin = build_.thread() < shape_.x.threads;
-    for (const Affine& slack : guard) isWithin = isWithin & (build_(slack.toExpr(build_)) >= 0);
+    for (const Affine& slack : guard.slacks) isWithin = isWithin & (build_(slack.toExpr(build_)) >= 0);
     body.effects = build_.collect([&] { build_.branch(isWithin, [&] { build_.append(body.effects); }); });
     const size_t run = storesNeighbours(body.effects, x.axis) ? static_cast<size_t>(x.axis.run) : 1;
     const auto originOf = [&](const Placement& along) {
@@ -101,13 +117,12 @@ class Tiler {
     const StagedAxis stagedX = {originOf(x), x.inTile, x.copies.variable};
     const StagedAxis stagedY = {originOf(y), y.inTile, y.copies.variable};
     OperandFinder finder(draft_, body.computation);
-    if (std::optional<StagingSite> site =
-            shape_.depth != 0 ? finder.inLoop(shape_.x, shape_.y) : finder.transposed(shape_.x, shape_.y)) {
-      OperandTiles tiles(draft_, shape_, stagedX, stagedY, std::move(*site));
+    for (StagingSite& site : finder.sitesFor(shape_)) {
+      OperandTiles tiles(draft_, shape_, stagedX, stagedY, std::move(site));
       shape_.stages != 0 ? stageForMatrixUnits(tiles, body.computation)
                          : stageOperands(tiles, body.computation);
-      version_.sharedBytes = draft_.sharedBytes;
     }
+    version_.sharedBytes = draft_.sharedBytes;
     const Value firstX = build_.let(stagedX.origin + x.inTile);
     const Value firstY = build_.let(stagedY.origin + y.inTile);
     place(body, {{{x, firstX}, {y, firstY}}});

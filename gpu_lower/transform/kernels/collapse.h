@@ -4,9 +4,10 @@
 
 namespace toyc::lower {
 
-/// Makes a parallel loop that ends the body, and whose counts are the same in every iteration, further
-/// dimensions of the loop itself. What precedes it is then run by each of its iterations, so that must only
-/// compute, from read-only memory and with no loop. Returns how many loops it absorbed.
+/// Makes a nested parallel loop whose counts are affine, or differ only with a parity, further dimensions of
+/// the loop itself. What precedes it is then run by each of its iterations, so that must only compute, from
+/// read-only memory and with no loop; but there may be stores around it, to elements that it does not use.
+/// Returns how many loops it absorbed.
 size_t collapseNestedLoops(Draft& draft);
 
 /// Whether the count is its affine form wherever that is positive. Then no guard needs the count itself.

@@ -17,6 +17,7 @@ constexpr size_t kLargestStep = 300;
 constexpr int64_t kMostSavedBytes = 128;
 
 bool isCheck(const Stmt& stmt) { return stmt.kind == StmtKind::Check; }
+bool isBarrier(const Stmt& stmt) { return stmt.is(Intrinsic::Barrier); }
 
 class Deferrer {
  public:
@@ -90,7 +91,7 @@ size_t deferChecks(Draft& draft, Block& code, bool areShort) {
   forEachBlock(code, [&](Block& block) {
     for (Stmt* stmt : std::exchange(block, {})) {
       const bool qualifies = stmt->kind == StmtKind::For && anyStmt(stmt->blocks[0], isCheck) &&
-                             !anyStmt(stmt->blocks[0], isLoop) &&
+                             !anyStmt(stmt->blocks[0], isLoop) && !anyStmt(stmt->blocks[0], isBarrier) &&
                              estimateSize(stmt->blocks[0]) <= kLargestStep;
       const Block replacement = qualifies ? Deferrer(draft, *stmt, areShort).run() : Block{};
       count += replacement.empty() ? 0 : 1;

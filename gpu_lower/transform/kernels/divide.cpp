@@ -1,5 +1,7 @@
 #include "gpu_lower/transform/kernels/divide.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "gpu_lower/model/positions.h"
 #include "gpu_lower/model/traits.h"
 #include "ir/walk.h"
@@ -53,21 +55,40 @@ class Divider {
                                                         : expr;
   }
 
+  /// Whether it is a remainder by a size, plus a little; as the neighbour of a cell that data chose is.
+  bool isNearRemainder(const Expr* value) {
+    const Expr* sum = analysis_->definition(value);
+    const Expr* remainder = sum->op == Op::Add ? analysis_->definition((*sum)[0]) : nullptr;
+    if (remainder == nullptr || remainder->op != Op::Remainder || !dividesPosition(*analysis_, remainder))
+      return false;
+    const Exprs parts = {draft_.atLaunch(*analysis_, (*remainder)[1]),
+                         draft_.atLaunch(*analysis_, (*sum)[1])};
+    if (llvm::is_contained(parts, nullptr)) return false;
+    for (const Expr* part : parts)
+      draft_.require((build_(part) > -kNarrowCount) & (build_(part) < kNarrowCount));
+    return true;
+  }
+
   const Expr* multiply(const Expr* division, Value divisor) {
     ++count_;
-    Value dividend = build_((*division)[0]).wide();
-    const std::optional<Bounds> bounds =
-        dividesPosition(*analysis_, division) ? analysis_->bounds((*division)[0]) : std::nullopt;
-    if (bounds) {
+    const Value dividend = build_((*division)[0]);
+    const auto finish = [&](Value whole, Value quotient) {
+      return (division->op == Op::Divide ? quotient : whole - (quotient * divisor.to(whole->type)))
+          .to(division->type);
+    };
+    const bool isPosition = dividesPosition(*analysis_, division);
+    if (const std::optional<Bounds> bounds = isPosition ? analysis_->bounds(dividend) : std::nullopt) {
       draft_.require(build_(bounds->areValid) & (build_(bounds->least) >= 0) &
                      (build_(bounds->greatest) <= kInt32Max) & (divisor >= 1) & (divisor <= kInt32Max));
-      dividend = dividend.narrow();
       tested_ = division;
+      return finish(dividend.narrow(), launch_.divideSmall(dividend.narrow(), divisor));
     }
-    const Value quotient =
-        bounds ? launch_.divideSmall(dividend, divisor) : launch_.divide(dividend, divisor);
-    return (division->op == Op::Divide ? quotient : dividend - (quotient * divisor.to(dividend->type)))
-        .to(division->type);
+    // The modulus of a hash may have any size.
+    if (!isPosition || division->op == Op::Divide)
+      return finish(dividend.wide(), launch_.divide(dividend.wide(), divisor));
+    draft_.require((divisor >= 2) & (divisor <= kInt32Max));
+    const bool isNarrow = dividend->type->bits < 64 || isNearRemainder(dividend);
+    return launch_.remainderBySize(isNarrow ? dividend.narrow() : dividend, divisor).to(division->type);
   }
 
   Draft& draft_;

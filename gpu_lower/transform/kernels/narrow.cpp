@@ -28,8 +28,8 @@ class Narrower {
     });
     forEachBlock(draft_.body(), [&](Block& block) {
       for (Stmt* stmt : block) {
-        forEachOperand(*stmt, [&](const Expr*& operand) { operand = visit(operand); });
         if (stmt->kind == StmtKind::For && !stmt->operands[0]->isConstant()) narrowCounter(*stmt);
+        forEachOperand(*stmt, [&](const Expr*& operand) { operand = visit(operand); });
       }
     });
     return count_;
@@ -68,12 +68,28 @@ class Narrower {
     return true;
   }
 
+  bool isSlowWhenWide(const Expr* expr) const {
+    if (expr->op == Op::Convert) return isWide((*expr)[0]) && expr->type->is(TypeKind::Real);
+    return (expr->op == Op::Divide || expr->op == Op::Remainder) && isWide(expr) &&
+           (*expr)[1]->isConstant() && (*expr)[1]->integer > 0 && (*expr)[1]->integer <= kInt32Max;
+  }
+
   const Expr* visit(const Expr* expr) {
     if (expr->operands.empty()) return expr;
     if (isNarrowable(expr)) {
       ++count_;
       return build_.convert(build_.binary(expr->op, lowHalf((*expr)[0], 0), lowHalf((*expr)[1], 0)),
                             expr->type);
+    }
+    if (isSlowWhenWide(expr) && analysis_.invariant(expr) == nullptr) {
+      if (const Expr* test = fits((*expr)[0])) {
+        ++count_;
+        draft_.require(test);
+        const Value operand = lowHalf((*expr)[0], 0);
+        return build_.convert(
+            expr->op == Op::Convert ? operand : build_.binary(expr->op, operand, build_((*expr)[1]).narrow()),
+            expr->type);
+      }
     }
     if (const BufferAccess access = draft_.resolve(expr);
         access && !walks_.contains(expr) && !analysis_.analyze(access.offset) && isComputed(access.offset)) {
@@ -134,6 +150,9 @@ class Narrower {
       loop.operands[0] = build_(count).narrow();
     } else if (hasNarrowIndex(loop) && valuesOf(loop.operands[0], 0).getActiveBits() <= 32) {
       loop.operands[0] = build_.convert(loop.operands[0], build_.types.integer(32, false));
+    } else if (const Expr* test = fits(loop.operands[0])) {
+      draft_.require(test);
+      loop.operands[0] = build_(loop.operands[0]).narrow();
     } else {
       return;
     }

@@ -28,7 +28,28 @@ bool isPickedFrom(const Block& body, const Stmt& stmt, const Usages& usages) {
   return varies && otherUses == 0;
 }
 
+Value takeSharedMemory(Draft& draft, Emitter& build, const Type* element, Value count) {
+  const Value start =
+      (build(draft.sharedBytes != nullptr ? draft.sharedBytes : build.constant(0)) + (kWidestAccess - 1)) &
+      -kWidestAccess;
+  draft.sharedBytes = draft.launch().pin(start + (count * layoutOf(element).size));
+  return build.region(Op::DynamicShared, element, start);
+}
+
 }  // namespace
+
+void placeLaunchSizedSharedArrays(Draft& draft) {
+  Emitter build(draft.program(), draft.parallel.span);
+  for (Stmt* stmt : std::exchange(draft.body(), {})) {
+    build.block = &draft.body();
+    if (stmt->is(Intrinsic::SharedArray) && !stmt->operands[1]->isConstant()) {
+      build.declare(stmt->variable,
+                    takeSharedMemory(draft, build, stmt->variable->type->element, build(stmt->operands[1])));
+    } else {
+      draft.body().push_back(stmt);
+    }
+  }
+}
 
 size_t moveLocalArraysToShared(Draft& draft, int threads, int64_t bytes) {
   Emitter build(draft.program(), draft.parallel.span);
@@ -42,10 +63,8 @@ size_t moveLocalArraysToShared(Draft& draft, int threads, int64_t bytes) {
         continue;
       }
       const Type* type = stmt->variable->type;
-      const Value start = (build(draft.sharedBytes != nullptr ? draft.sharedBytes : build.constant(0)) +
-                           (kWidestAccess - 1)) &
-                          -kWidestAccess;
-      const Value all = build.region(Op::DynamicShared, type->element, start);
+      const Value all =
+          takeSharedMemory(draft, build, type->element, build.int64(type->fixedSize() * threads));
       const auto elementAt = [&](Value position) {
         return all[(position.narrow() * threads) + build.thread()];
       };
@@ -57,12 +76,22 @@ size_t moveLocalArraysToShared(Draft& draft, int threads, int64_t bytes) {
                    ? elementAt(build((*expr)[1]))
                    : expr;
       });
-      draft.sharedBytes = draft.launch().pin(start + (layoutOf(type).size * threads));
       bytes -= layoutOf(type).size;
       ++count;
     }
   });
   return count;
+}
+
+bool updatesLocalArraysOften(const Draft& draft) {
+  const auto stores = [](const Stmt& stmt) {
+    const Expr* place = stmt.kind == StmtKind::Assign ? stmt.operands[0] : nullptr;
+    return place != nullptr && place->op == Op::Element && rootVariable(place) != nullptr &&
+           !(*place)[1]->isConstant();
+  };
+  const auto repeatsStore = [&](const Stmt& loop) { return isLoop(loop) && anyStmt(loop.blocks[0], stores); };
+  return anyStmt(draft.body(),
+                 [&](const Stmt& loop) { return isLoop(loop) && anyStmt(loop.blocks[0], repeatsStore); });
 }
 
 }  // namespace toyc::lower

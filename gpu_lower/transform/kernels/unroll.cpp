@@ -12,10 +12,14 @@ using namespace ir;
 
 constexpr int64_t kMostSteps = 7;
 constexpr size_t kUnrolledSize = 400;
+/// A loop over a cell and its two neighbours is worth more, since its steps differ at the borders and the
+/// centre.
+constexpr int64_t kStepsOfWindow = 3;
 /// For a loop whose counter picks from a tuple or a local array, which stays in registers only if every
 /// position is a constant.
 constexpr int64_t kMostPickingSteps = 32;
 constexpr size_t kUnrolledPickingSize = 1500;
+constexpr size_t kUnrolledTriangleSize = 4000;
 
 using Variables = llvm::DenseSet<const Variable*>;
 
@@ -40,30 +44,80 @@ Variables findArraysInMemory(const Block& body) {
   return found;
 }
 
-bool picksByCounter(const Stmt& loop, const Variables& inMemory) {
-  llvm::DenseSet<const Variable*> known = {loop.variable};
+/// Of the picks in a loop from arrays that may stay in registers: whether each is at a position that the
+/// counters decide.
+std::vector<bool> findPicks(Stmt& loop, const Variables& inMemory) {
+  llvm::DenseSet<const Variable*> known;
   const auto isKnown = [&](const Expr* root) {
     return !anyExpr(root, [&](const Expr* expr) {
       return isLoad(expr) || (expr->op == Op::Variable && !known.contains(expr->variable));
     });
   };
-  forEachStmt(loop.blocks[0], [&](const Stmt& stmt) {
-    if (isTimelessConstant(stmt) && isKnown(stmt.operands[0])) known.insert(stmt.variable);
+  forEachStmt({&loop}, [&](const Stmt& stmt) {
+    if ((stmt.kind == StmtKind::For || isTimelessConstant(stmt)) && isKnown(stmt.operands[0]))
+      known.insert(stmt.variable);
   });
-  return anyExpr(loop.blocks[0], [&](const Expr* expr) {
-    return picks(expr) && !inMemory.contains((*expr)[0]->variable) &&
-           llvm::all_of(llvm::drop_begin(expr->operands), isKnown);
+  std::vector<bool> found;
+  forEachExpr(loop.blocks[0], [&](const Expr* expr) {
+    if (picks(expr) && !inMemory.contains((*expr)[0]->variable))
+      found.push_back(llvm::all_of(llvm::drop_begin(expr->operands), isKnown));
   });
+  return found;
 }
 
-bool isShort(const Stmt& stmt, const Variables& inMemory) {
+/// A loop around one whose length depends on its counter alone, as in a sort of a few values.
+bool isShortTriangle(Program& program, Stmt& stmt) {
+  if (stmt.kind != StmtKind::For || !stmt.operands[0]->isConstant() || breaksOut(stmt.blocks[0]) ||
+      stmt.operands[0]->integer < 1 || stmt.operands[0]->integer > kMostPickingSteps)
+    return false;
+  Block inner;
+  forEachStmt(stmt.blocks[0], [&](Stmt& other) {
+    if (isLoop(other)) inner.push_back(&other);
+  });
+  if (inner.size() != 1 || inner[0]->kind != StmtKind::For || inner[0]->operands[0]->isConstant() ||
+      breaksOut(inner[0]->blocks[0]))
+    return false;
+  const std::optional<Bounds> bounds = AffineAnalysis(program, stmt).boundsOfCount(inner[0]->variable);
+  if (!bounds || !bounds->greatest->isConstant() || !bounds->least->isConstant() ||
+      bounds->greatest->integer > kMostPickingSteps)
+    return false;
+  const int64_t steps = stmt.operands[0]->integer *
+                        (std::max<int64_t>(bounds->least->integer, 0) + bounds->greatest->integer) / 2;
+  const std::vector<bool> picked = findPicks(stmt, Variables());
+  return !picked.empty() && !llvm::is_contained(picked, false) &&
+         static_cast<size_t>(steps) * estimateSize(stmt.blocks[0]) <= kUnrolledTriangleSize;
+}
+
+size_t unrollWhere(Draft& draft, llvm::function_ref<bool(Stmt&)> suits) {
+  Builder build(draft.program());
+  size_t count = 0;
+  forEachBlock(draft.body(), [&](Block& block) {
+    block = build.collect([&] {
+      for (Stmt* stmt : block) {
+        if (!suits(*stmt)) {
+          build.block->push_back(stmt);
+          continue;
+        }
+        ++count;
+        for (int64_t step = 0; step < stmt->operands[0]->integer; ++step) {
+          Substitution counter;
+          counter[stmt->variable] = build.constant(step, stmt->variable->type);
+          build.append(clone(draft.program(), stmt->blocks[0], counter));
+        }
+      }
+    });
+  });
+  return count;
+}
+
+bool isShort(Stmt& stmt, const Variables& inMemory) {
   if (stmt.kind != StmtKind::For || !stmt.operands[0]->isConstant()) return false;
   const int64_t steps = stmt.operands[0]->integer;
   const Block& body = stmt.blocks[0];
   if (steps < 0 || steps > kMostPickingSteps || breaksOut(body) || anyStmt(body, isLoop)) return false;
   const size_t size = static_cast<size_t>(steps) * estimateSize(body);
-  return (steps <= kMostSteps && size <= kUnrolledSize) ||
-         (size <= kUnrolledPickingSize && picksByCounter(stmt, inMemory));
+  return (steps <= kMostSteps && size <= (steps <= kStepsOfWindow ? kUnrolledPickingSize : kUnrolledSize)) ||
+         (size <= kUnrolledPickingSize && llvm::is_contained(findPicks(stmt, inMemory), true));
 }
 
 }  // namespace
@@ -85,26 +139,11 @@ void markUnrolling(const Block& code) {
 }
 
 size_t unrollShortLoops(Draft& draft) {
-  Builder build(draft.program());
+  const size_t triangles =
+      unrollWhere(draft, [&](Stmt& stmt) { return isShortTriangle(draft.program(), stmt); });
+  if (triangles != 0) draft.simplify();
   const Variables inMemory = findArraysInMemory(draft.body());
-  size_t count = 0;
-  forEachBlock(draft.body(), [&](Block& block) {
-    block = build.collect([&] {
-      for (Stmt* stmt : block) {
-        if (!isShort(*stmt, inMemory)) {
-          build.block->push_back(stmt);
-          continue;
-        }
-        ++count;
-        for (int64_t step = 0; step < stmt->operands[0]->integer; ++step) {
-          Substitution counter;
-          counter[stmt->variable] = build.constant(step, stmt->variable->type);
-          build.append(clone(draft.program(), stmt->blocks[0], counter));
-        }
-      }
-    });
-  });
-  return count;
+  return triangles + unrollWhere(draft, [&](Stmt& stmt) { return isShort(stmt, inMemory); });
 }
 
 }  // namespace toyc::lower

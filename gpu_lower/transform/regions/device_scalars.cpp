@@ -86,8 +86,9 @@ class Selector {
         return false;
       return llvm::all_of(loop.reductions, [&](const Reduction& reduction) {
         if (isChosen(reduction.identity)) return false;
-        return !isChosen(reduction.target) ||
-               (reduction.target->op == Op::Variable && region_.assumeLaunches(step));
+        // A loop whose length varies may be empty once, and the host then stores the identity.
+        return !isChosen(reduction.target) || (reduction.target->op == Op::Variable &&
+                                               (step.counts.empty() || region_.assumeLaunches(step)));
       });
     });
   }

@@ -13,6 +13,7 @@
 #include "gpu_lower/transform/regions/dead_arrays.h"
 #include "gpu_lower/transform/regions/device_scalars.h"
 #include "gpu_lower/transform/regions/forward_elements.h"
+#include "gpu_lower/transform/regions/fuse_columns.h"
 #include "gpu_lower/transform/regions/fuse_loops.h"
 #include "gpu_lower/transform/regions/fuse_rows.h"
 #include "gpu_lower/transform/regions/recompute.h"
@@ -24,6 +25,7 @@
 #include "gpu_lower/transform/time_tiles/alternating_rows.h"
 #include "gpu_lower/transform/time_tiles/strided_sweeps.h"
 #include "gpu_lower/transform/time_tiles/time_tiles.h"
+#include "gpu_lower/transform/wraps.h"
 
 namespace toyc::lower {
 namespace {
@@ -37,6 +39,7 @@ struct Choices {
         deadInitialization(passes.choice("dead-initialization")),
         fuseLoops(passes.choice("fuse-loops")),
         fuseRows(passes.choice("fuse-rows")),
+        fuseColumns(passes.choice("fuse-columns")),
         recompute(passes.choice("recompute")),
         temporaries(passes.choice("remove-temporaries")),
         unflatten(passes.choice("unflatten")),
@@ -50,6 +53,7 @@ struct Choices {
   Pass& deadInitialization;
   Pass& fuseLoops;
   Pass& fuseRows;
+  Pass& fuseColumns;
   Pass& recompute;
   Pass& temporaries;
   Pass& unflatten;
@@ -151,7 +155,7 @@ class Optimizer {
     size_t changes = simplifyLoops(region);
     changes += apply(choices_.deadInitialization, initializeOnlyBorders, region);
     changes += apply(choices_.deviceScalars, keepScalarsOnDevice, region);
-    if (changes + apply(choices_.fuseRows, fuseRows, region) != 0) return commit(versions, region, nullptr);
+    if (changes + fuseNests(region) != 0) return commit(versions, region, nullptr);
     if (removed.empty()) return {};
     // That much needs no second version of the other loops.
     region.assumptions = assumptions;
@@ -187,7 +191,7 @@ class Optimizer {
     const auto compose = [&](Region& same) { return (iterations = composeSteps(same)) != nullptr; };
     const bool spansIterations = isTiled || apply(choices_.composeSteps, compose, region) != 0;
     const bool keepsScalars = !isTiled && apply(choices_.deviceScalars, keepScalarsOnDevice, region) != 0;
-    if (!spansIterations) changes += apply(choices_.fuseRows, fuseRows, region);
+    if (!spansIterations) changes += fuseNests(region);
     const auto launchers = llvm::count_if(loop.blocks[0], [&](Stmt* stmt) { return launches(*stmt); });
     if (!spansIterations && !keepsScalars && (changes == 0 || launchers < 2)) return {};
     return commit(versions, region, iterations);
@@ -238,6 +242,8 @@ class Optimizer {
     if (!region.assumeAtMost(1, Polynomial::atom(region.frame().operands[0])) ||
         (isFlat && !reshapeGrids(region)))
       return {};
+    if (straightenWraps(region.build, region.body(), region.analysis(), region.assumptions) != 0)
+      region.update();
     const bool isHopeful = revealAccesses(region, Daring::Hopeful);
     const bool skips = fillStrides(region);
     region.mayGuess = false;
@@ -284,6 +290,11 @@ class Optimizer {
       changes += apply(choices_.temporaries, storeOnlyWhatIsRead, region);
     }
     return changes;
+  }
+
+  size_t fuseNests(Region& region) {
+    const size_t changes = apply(choices_.fuseColumns, fuseColumns, region);
+    return changes + apply(choices_.fuseRows, fuseRows, region);
   }
 
   static size_t apply(Pass& pass, llvm::function_ref<size_t(Region&)> change, Region& region) {

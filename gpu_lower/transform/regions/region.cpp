@@ -221,6 +221,13 @@ bool Region::areSeparate(Variable* left, Variable* right) {
 
 bool Region::assumeSeparate(Variable* written, Variable* other) {
   if (areSeparate(written, other)) return true;
+  // The test would fail for an array and its own slice.
+  const auto ownerOfSlice = [&](Variable* array) {
+    const Expr* data = partOf(array, {kArrayData});
+    while (analysis_->definition(data)->op == Op::PointerAdd) data = (*analysis_->definition(data))[0];
+    return ownerOf(data);
+  };
+  if (ownerOfSlice(written) == other || ownerOfSlice(other) == written) return false;
   const std::optional<Memory> first = storageOf(written);
   const std::optional<Memory> second = storageOf(other);
   if (first && second) assumptions.assumeSeparate(*first, *second);

@@ -40,24 +40,33 @@ void replaceLoops(Region& region, const Expr* count, const Block& launches) {
   llvm::erase_if(body, [&](const Stmt* stmt) { return isLoop(stmt) && !llvm::is_contained(launches, stmt); });
 }
 
-const Expr* makeScratchArray(Region& region, const Type* element, const Exprs& sizes, std::string name) {
-  Builder build = region.build;
+const Expr* allocateDense(Builder& build, const Type* element, const Exprs& sizes, std::string name) {
   Types& types = build.types;
   const Expr* count = build.constant(1);
   Exprs steps;
   for (const Expr* size : llvm::reverse(sizes))
     steps.insert(steps.begin(), std::exchange(count, build.multiply(count, size)));
-  const Expr* bytes = build.multiply(count, build.constant(layoutOf(element).size));
-  const Expr*& room = region.assumptions.room;
-  room = room != nullptr ? build.add(room, bytes) : bytes;
   const Type* type = types.array(element, types.domain(sizes.size(), types.integer()), Storage::Owned);
-  build.block = &region.before;
   const Expr* data = build.intrinsic(Intrinsic::AllocateArray, {count, build.site(std::move(name))},
                                      type->fields[kArrayData].type);
-  const Expr* array = build.snapshot(build.make(
-      Op::Aggregate, type, {data, build.zero(type->domain), build.tuple(sizes), build.tuple(steps)}));
+  return build.snapshot(build.make(Op::Aggregate, type,
+                                   {data, build.zero(type->domain), build.tuple(sizes), build.tuple(steps)}));
+}
+
+void assumeRoom(Region& region, const Expr* bytes) {
+  const Expr*& room = region.assumptions.room;
+  room = room != nullptr ? region.build.add(room, bytes) : bytes;
+}
+
+const Expr* makeScratchArray(Region& region, const Type* element, const Exprs& sizes, std::string name) {
+  Builder build = region.build;
+  const Expr* bytes = build.constant(layoutOf(element).size);
+  for (const Expr* size : sizes) bytes = build.multiply(bytes, size);
+  assumeRoom(region, bytes);
+  build.block = &region.before;
+  const Expr* array = allocateDense(build, element, sizes, std::move(name));
   build.block = &region.after;
-  build.intrinsic(Intrinsic::FreeArray, {data});
+  build.intrinsic(Intrinsic::FreeArray, {build.arrayData(array)});
   return array;
 }
 

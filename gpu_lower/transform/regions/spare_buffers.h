@@ -11,6 +11,13 @@ bool isBookkeeping(const Nest& step);
 /// Makes the region's For run `count` times, with `launches` in place of its loops.
 void replaceLoops(Region& region, const ir::Expr* count, const ir::Block& launches);
 
+/// An array with positions for indices, not initialized, which the caller frees.
+const ir::Expr* allocateDense(ir::Builder& build, const ir::Type* element, const ir::Exprs& sizes,
+                              std::string name = {});
+
+/// That the device has room for this many more bytes.
+void assumeRoom(Region& region, const ir::Expr* bytes);
+
 /// A dense array that lasts as long as the region, with positions for indices. Assumes that the device has
 /// room for it.
 const ir::Expr* makeScratchArray(Region& region, const ir::Type* element, const ir::Exprs& sizes,

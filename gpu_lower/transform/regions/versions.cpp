@@ -83,16 +83,12 @@ Block Versions::copyRun() {
 const Expr* Versions::test(Region& region, bool needsRoom) {
   const Premises& assumptions = region.assumptions;
   const Type* boolean = build_.types.boolean();
-  const Expr* here = build_.make(Op::Here, build_.types.integer(32));
   const Expr* holds = build_.local(boolean, build_.boolean(false));
   build_.append(region.prelude);
   build_.branch(canLaunch(build_), [&] {
     build_.assign(holds, assumptions.emit(build_));
-    for (const Expr* data : assumptions.residents) {
-      const Expr* address = build_.convert(data, build_.types.pointer(build_.types.voidType(), false));
-      const Expr* home = build_.callRuntime("toy_home_locale", here->type, {address});
-      build_.assign(holds, build_.binary(Op::And, holds, build_.binary(Op::Equal, home, here)));
-    }
+    for (const Expr* data : assumptions.residents)
+      build_.assign(holds, build_.binary(Op::And, holds, isAtHome(build_, data)));
     if (needsRoom) build_.branch(holds, [&] { build_.assign(holds, fitsOnDevice(build_, region)); });
   });
   return holds;

@@ -1,0 +1,62 @@
+#include "gpu_lower/transform/slice_copies.h"
+
+#include "gpu_lower/emitter.h"
+#include "gpu_lower/model/footprint.h"
+#include "gpu_lower/model/repeated.h"
+#include "gpu_lower/model/traits.h"
+#include "gpu_lower/scalar/passes.h"
+#include "gpu_lower/transform/launches.h"
+
+namespace toyc::lower {
+namespace {
+
+using namespace ir;
+
+bool mayHaveGaps(const Type* array) {
+  return array->storage == Storage::StridedSlice || (array->storage != Storage::Owned && array->rank > 1);
+}
+
+bool suits(const Stmt& stmt) {
+  if (stmt.loop == nullptr || stmt.loop->origin != LoopOrigin::Copy || stmt.loop->isFallback) return false;
+  const Type* target = stmt.loop->copyTarget->type;
+  const Type* source = stmt.loop->copySource->type;
+  return target->isHeapArray() && source->isHeapArray() && (mayHaveGaps(target) || mayHaveGaps(source));
+}
+
+void appendVersions(Emitter& build, Stmt& copy) {
+  const Expr* target = copy.loop->copyTarget;
+  const Expr* source = copy.loop->copySource;
+  const Value launches = build.var(canLaunch(build));
+  build.branch(launches, [&] {
+    Value holds = build(areDisjoint(build, addressesOf(build, target), addressesOf(build, source)));
+    for (const Expr* array : {target, source}) holds = holds & isAtHome(build, build.arrayData(array));
+    build.assign(launches, holds);
+  });
+  Substitution renamed;
+  const Block kernel = clone(build.program, {&copy}, renamed);
+  makeKernel(*kernel.front()->loop);
+  kernel.front()->loop->isGpuOnly = true;
+  kernel.front()->loop->sourceLoops = 0;
+  build.branch(launches, [&] { build.append(kernel); }, [&] { build.append(Block{&copy}); });
+}
+
+}  // namespace
+
+size_t launchSliceCopies(Program& program) {
+  if (countsCopies(program)) return 0;
+  const llvm::DenseSet<const Stmt*> repeated = findRepeatedLoops(program);
+  size_t count = 0;
+  for (Function* function : findLaunchingFunctions(program)) {
+    forEachHostBlock(function->body, [&](Block& block) {
+      for (Stmt* stmt : std::exchange(block, {})) {
+        Emitter build(program, stmt->span, &block);
+        const bool changes = suits(*stmt) && repeated.contains(stmt);
+        count += changes ? 1 : 0;
+        changes ? appendVersions(build, *stmt) : block.push_back(stmt);
+      }
+    });
+  }
+  return count;
+}
+
+}  // namespace toyc::lower
