@@ -14,7 +14,8 @@ def window(s: Section) -> None:
     term = s.expression(of, [Value("A[a, b]", of), Value("A[i, j]", of)], 1)
     visit = s.choice([
         f"for a in max(i - r, 0)..min(i + r, m - 1) do for b in max(j - r, 0)..min(j + r, n - 1) do t += {term};",
-        f"for a in max(i / 4 - 1, 0)..min(i / 4 + 1, m - 1) do for b in j / 8 * 8..<min(j / 8 * 8 + 8, n) do t += {term};",
+        f"for a in max(i / 4 - 1, 0)..min(i / 4 + 1, m - 1) do "
+        f"for b in j / 8 * 8..<min(j / 8 * 8 + 8, n) do t += {term};",
         f"for (a, b) in B.domain[i - r..i + r, j - 1..j + 1] do t += {term};",
         f"for b in (i + j) % 3..<min(n, 20) by {s.randint(2, 4)} {{ const a = i; t += {term}; }}",
         f"for d in -r..r {{ const a = {wrapped('i + d', 'm')}, b = {wrapped(shifted('j', -1), 'n')}; t += {term}; }}",
@@ -30,7 +31,10 @@ def window(s: Section) -> None:
     with s.at_sizes(m=lambda: s.extent(40, large=300), n=lambda: s.extent(90, large=700), r=lambda: s.randint(0, 3)):
         for name in "ABC":
             s.array(name, of, "0..#m", "0..#n")
-        s.emit(f"for 1..{s.hidden(s.randint(1, 5))} do forall (i, j) in {{0..#m, 0..#n}} {{ var t: {of}; {visit} {ending} }}")
+        with s.block(f"for 1..{s.hidden(s.randint(1, 5))}"):
+            s.emit(f"forall (i, j) in {{0..#m, 0..#n}} {{ var t: {of}; {visit} {ending} }}")
+            if s.chance(0.6):
+                s.emit("writeln();", f"A[1..<m, 0..<n / 2] = {s.choice('BBA')}[0..<m - 1, n - n / 2..<n];")
         s.show("B", "C")
 
 
@@ -58,7 +62,8 @@ def both_ways(s: Section) -> None:
     of = s.choice([*REALS, "int(32)"])
     across, down = (s.choice(["+", "max"]) for _ in range(2))
     rows = f"forall i in 0..#m do T[i] = (({across} reduce (A[i, ..] * X)): int % 3): {of};"
-    columns = f"forall j in 0..#n do {s.choice('YYX')}[j] = (({down} reduce (A[.., j] * {s.choice('TTU')})): int % 5): {of};"
+    result, weights = s.choice("YYX"), s.choice("TTU")
+    columns = f"forall j in 0..#n do {result}[j] = (({down} reduce (A[.., j] * {weights})): int % 5): {of};"
     m, n = s.extent(60), s.extent(200)
     if s.is_large:
         n = s.randint(2048, 9000)
@@ -82,17 +87,20 @@ def short_steps(s: Section) -> None:
         "Y[k] = X[k] - carried / 4;", "X[0..<k] = Y[0..<k];", "X[1..k] = X[0..k - 1];", "X <=> Y;",
         "forall i in k + 1..n do X[i] = (X[i] + Y[k] * G[k % 8, i % 8]) / 32;",
         "const (_, at) = maxloc reduce zip(Y, 0..n); count += at; if at != k then Y[at] <=> Y[k];",
-        "forall (i, j) in G.domain with (+ reduce count) { G[i, j] = (G[i, j] + carried) / 2; count += (G[i, j] > 9): int; }",
+        "forall (i, j) in G.domain with (+ reduce count) "
+        "{ G[i, j] = (G[i, j] + carried) / 2; count += (G[i, j] > 9): int; }",
         "if count % 3 == 0 { count += + reduce (X > Y); continue; }", "if X[k] > Y[k] + 40 then break;",
         "for pass in 0..count % 3 do carried = min(carried, 9) + max reduce Y[pass..];",
-        "var left = 2; while left > 0 { forall i in 0..n do X[i] = X[i] / 2 + 1; left -= 1 + (|| reduce (X > 20)): int; }",
+        "var left = 2; while left > 0 { forall i in 0..n do X[i] = X[i] / 2 + 1; "
+        "left -= 1 + (|| reduce (X > 20)): int; }",
         "forall i in 0..7 do for j in 0..7 do G[i, j] = max(G[i, j] / 2, Y[(i + j) % (n + 1)]);"]
     with s.at_sizes(n=lambda: s.extent(70, 2, 200)):
         s.array("X", of, "0..n")
         s.array("Y", of, "0..n")
         s.array("G", of, "0..7", "0..7")
         s.emit(f"var carried: {of}, count = 0, step = 0;")
-        steps = s.choice(["for k in 1..n {", "for k in 1..n by -1 {", "while step < n && carried < 1000 { step += 1; const k = step;"])
+        steps = s.choice(["for k in 1..n {", "for k in 1..n by -1 {",
+                          "while step < n && carried < 1000 { step += 1; const k = step;"])
         s.emit(steps, *[f"  {{ {text} }}" for text in s.sample(statements, s.randint(2, 5))], "}")
         s.emit('writeln(carried, " ", count, " ", step);')
         s.show("X", "Y", "G")

@@ -14,7 +14,7 @@ class Generated(unittest.TestCase):
     def test_every_kind_of_section_agrees_with_the_cpu(self):
         batch = [(1, 2, kind.__name__) for kind in KINDS] + [(1, 1, kind.__name__) for kind in FAILURES]
         batch += [(seed, 4, None) for seed in range(4)] + [(3, 1, "butterflies"), (3, 1, "classes")]
-        batch += [(2, 2, "rows_again"), (3, 4, "pipeline")]
+        batch += [(2, 2, "rows_again"), (3, 4, "pipeline"), (2, 2, "both_ways")]
         comparer = Comparer(TOYC, DEVICE)
         outcomes = in_parallel(lambda choice: comparer.compare("".join(generate(*choice))), batch)
         for choice, outcome in zip(batch, outcomes, strict=True):

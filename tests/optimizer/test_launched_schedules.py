@@ -47,7 +47,8 @@ class Products(Launched):
 
     def test_an_upper_triangle_that_is_mirrored_beside_its_diagonal(self):
         self.launches("matrix32", self.MATRICES % ("real", "real"), """forall i in 1..n { C[i, i] = 1;
-            forall j in i + 1..n { var t = 0.0; for k in 1..w do t += A[i, k] * A[j, k]; C[i, j] = t; C[j, i] = t; } }""")
+            forall j in i + 1..n { var t = 0.0; for k in 1..w do t += A[i, k] * A[j, k];
+                                   C[i, j] = t; C[j, i] = t; } }""")
 
     def test_steps_outside_a_triangle_do_not_divide(self):
         loop = """forall (i, j) in C.domain { var t = 0.0;
@@ -171,7 +172,7 @@ class LocalArrays(PassTest):
 
 class RadixSort(PassTest):
     def launches(self, element, key):
-        """Sorts on both sides, and counts the launches: three to count the digits and prepare, and one for each pass."""
+        """Sorts on both sides, and counts the launches: three to prepare, and one for each pass."""
         outcome = run(f"""config const n = 9001;
             var Keys = [i in 1..n] ({key}): {element}, Expected = Keys;
             sort(Expected);

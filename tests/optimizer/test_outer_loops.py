@@ -160,7 +160,8 @@ class ResidentSteps(PassTest):
         self.fires("resident-steps", matrices(body, 1, 2), 2)
 
     def test_the_first_failure_is_reported(self):
-        body = "for k in 0..m { const top = (max reduce A[k, ..]): int; forall j in 0..n do A[k, j] += B[k, j + top / 8]; }"
+        body = """for k in 0..m { const top = (max reduce A[k, ..]): int;
+                                  forall j in 0..n do A[k, j] += B[k, j + top / 8]; }"""
         optimized, _ = self.compare(matrices(body, 40, 9), "resident-steps")
         self.assertEqual((optimized.behaviour[0], optimized.changes["resident-steps"]), (1, 1))
 
