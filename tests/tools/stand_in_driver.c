@@ -37,6 +37,8 @@ static CUresult attribute(int* value, CUdevice_attribute which) {
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = setting("GPU_CACHE_MIB") << 20; break;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = setting("GPU_SHARED_KIB") << 10; break;
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: *value = !setting("GPU_LACKS_VMM"); break;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: *value = setting("GPU_MEMORY_MHZ") * 1000; break;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: *value = setting("GPU_BUS_BITS"); break;
     default: *value = 0;
   }
   return CUDA_SUCCESS;

@@ -40,6 +40,19 @@ on here.gpus[0] { const Copy = There; Back = Copy; }
 writeln(Back);
 """
 
+# The first loop moves 64 MB, and the second 32 kB of the 32 MB that it spans.
+TRAFFIC = """\
+config const n = 2000;
+on here.gpus[0] {
+  var A, B: [1..n, 1..n] real;
+  writeln();
+  forall (a, b) in zip(A, B) do a = b + 1;
+  writeln();
+  forall i in 1..n do A[i, 1] = B[i, 2];
+  writeln();
+}
+"""
+
 
 @needs_toolkit
 class Driver(unittest.TestCase):
@@ -71,6 +84,14 @@ class Driver(unittest.TestCase):
                     done = self.run_on(card, DRIVER=driver)
                     self.assertEqual((done.returncode, done.stdout), (0, "1 2 3\n"), done.stderr)
                     self.assertEqual(set(done.stderr.splitlines()), {f"loaded sm_{target}"})
+
+    def test_the_profile_gives_a_share_of_the_cards_bandwidth(self):
+        # Every kernel takes 1 ms, and the memory delivers 320 GB/s.
+        source = self.folder / "traffic.toy"
+        source.write_text(TRAFFIC)
+        table = self.run_on("Tesla T4", TOYC, "run", "--profile", source, MEMORY_MHZ=5000, BUS_BITS=256).stderr
+        self.assertRegex(table, r"traffic.toy:5 +1 +1.000 +64.0 +20% ")
+        self.assertRegex(table, r"traffic.toy:7 +1 +1.000 +0.0 +0% ")
 
     def test_the_heap_shrinks_to_the_addresses_that_the_driver_has(self):
         for count, addresses in [(1, 1 << 40), (4, 1 << 40), (1, 1 << 30)]:
