@@ -62,7 +62,7 @@ Arguments Linker::linkLibrary(const LinkInputs& inputs, const std::vector<std::s
       "--version-script=" +
           tools_.temporary(".map", "{ global: " + llvm::join(symbols, "; ") + "; local: *; };\n").string()};
   for (const std::string& symbol : symbols) llvm::append_values(kind, "-u", symbol);
-  llvm::append_range(kind, tools_.flagsToListInputs(/*isLinker=*/true));
+  llvm::append_range(kind, tools_.flagsToTraceLinker());
   link(inputs, kind, output);
   return {};
 }

@@ -64,6 +64,22 @@ std::vector<std::string> namesInRules(llvm::StringRef rules) {
   return names;
 }
 
+/// Linkers before binutils 2.35 cannot write a makefile's rules.
+constexpr const char* kTraceFlag = "-Wl,--trace";
+
+/// Linkers write `FILE`, `FILE(MEMBER)`, `(FILE)MEMBER` or `-lNAME (FILE)`. Empty for any other line.
+Path fileInTrace(llvm::StringRef line) {
+  line.consume_front("trace: ");
+  const llvm::StringRef beforeMember = line.ends_with(")") ? line.rsplit('(').first : line;
+  const bool hasBrackets = line.starts_with("(") || line.starts_with("-l");
+  for (const llvm::StringRef name :
+       {line, hasBrackets ? line.split('(').second.rsplit(')').first : beforeMember}) {
+    if (std::error_code absent; std::filesystem::is_regular_file(name.str(), absent))
+      return std::filesystem::absolute(name.str());
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string quotedLiteral(std::string_view text) {
@@ -80,15 +96,14 @@ bool isCIdentifier(std::string_view name) {
          llvm::all_of(name, [](char each) { return llvm::isAlnum(each) || each == '_'; });
 }
 
-void CTools::run(const Arguments& command, const std::string& failure,
-                 const std::string& optionalFlag) const {
+void CTools::run(const Arguments& command, const std::string& failure, const std::string& optionalFlag) {
   Process process{command};
   if (!optionalFlag.empty()) process.arguments.push_back(optionalFlag);
   if (invocation_.printCommands) print(quoteCommand(process.arguments) + "\n");
   const Outcome outcome = execute(process);
   if (outcome.status != 0 && !optionalFlag.empty() && llvm::StringRef(outcome.output).contains(optionalFlag))
     return run(command, failure);
-  print(outcome.output, stderr);
+  print(llvm::is_contained(command, kTraceFlag) ? withoutTrace(outcome.output) : outcome.output, stderr);
   if (outcome.status != 0) throw Failure(failure);
 }
 
@@ -107,7 +122,7 @@ Arguments CTools::commandForC(const Path& source, const Path& object) {
   for (const Path& folder : headerFolders_) llvm::append_range(command, Arguments{"-iquote", folder});
   if (const Path headers = CudaToolkit::find().headers; !headers.empty())
     llvm::append_range(command, Arguments{"-idirafter", headers});
-  llvm::append_range(command, flagsToListInputs(/*isLinker=*/false));
+  llvm::append_range(command, flagsToListInputs());
   // An absolute path cannot be taken for a flag or a response file.
   llvm::append_range(command, Arguments{"-x", "c", std::filesystem::absolute(source), "-o", object});
   return command;
@@ -126,7 +141,7 @@ Arguments CTools::commandForCuda(const Path& source, const Path& output) {
     if (argument.find_first_of("$`") != std::string::npos)
       throw Failure("nvcc cannot take '" + argument + "', which holds a '$' or a '`'");
   }
-  llvm::append_range(command, flagsToListInputs(/*isLinker=*/false));
+  llvm::append_range(command, flagsToListInputs());
   return command;
 }
 
@@ -186,15 +201,31 @@ CTools::Language CTools::languageOf(const std::string& declarations) {
   return execute({command}).status == 0 ? Language::Cxx : Language::Neither;
 }
 
-Arguments CTools::flagsToListInputs(bool isLinker) {
-  if (invocation_.library.kind != LibraryKind::Python && !invocation_.library.wantsCMake) return {};
-  const Path& list = inputLists_.emplace_back(temporary(".d"));
-  return isLinker ? Arguments{"-Xlinker", "--dependency-file=" + list.string()}
-                  : Arguments{"-MD", "-MF", list};
+bool CTools::needsInputs() const {
+  return invocation_.library.kind == LibraryKind::Python || invocation_.library.wantsCMake;
+}
+
+Arguments CTools::flagsToListInputs() {
+  if (!needsInputs()) return {};
+  return {"-MD", "-MF", inputLists_.emplace_back(temporary(".d"))};
+}
+
+Arguments CTools::flagsToTraceLinker() const { return needsInputs() ? Arguments{kTraceFlag} : Arguments(); }
+
+std::string CTools::withoutTrace(std::string_view output) {
+  std::string rest;
+  for (const llvm::StringRef line : llvm::split(output, '\n')) {
+    if (const Path file = fileInTrace(line); !file.empty()) {
+      linkedFiles_.insert(file);
+    } else if (!line.empty() && !line.contains(": mode elf")) {
+      rest += line.str() + '\n';
+    }
+  }
+  return rest;
 }
 
 std::set<Path> CTools::inputs() const {
-  std::set<Path> found;
+  std::set<Path> found = linkedFiles_;
   std::error_code absent;
   for (const Path& list : inputLists_) {
     if (!std::filesystem::exists(list)) continue;

@@ -19,7 +19,7 @@ class CTools {
 
   /// Passes on what the command prints. Throws a `Failure` with this message if it fails.
   /// It gets `optionalFlag` too, unless it is too old to know that.
-  void run(const Arguments& command, const std::string& failure, const std::string& optionalFlag = {}) const;
+  void run(const Arguments& command, const std::string& failure, const std::string& optionalFlag = {});
   const Path& temporary(std::string_view suffix) { return files_.emplace_back(suffix).path(); }
   const Path& temporary(std::string_view suffix, std::string_view contents);
 
@@ -44,18 +44,23 @@ class CTools {
   /// The first that compiles these declarations.
   Language languageOf(const std::string& declarations);
 
-  /// The flags that make a C compiler or a linker list the files that it reads, if anything needs that list.
-  Arguments flagsToListInputs(bool isLinker);
-  /// What those lists hold, but for the files that this made.
+  /// The flags that make a linker name the files that it reads, if anything needs them.
+  Arguments flagsToTraceLinker() const;
+  /// The files that compilers and linkers have named, but for those that this made.
   std::set<Path> inputs() const;
 
  private:
   Arguments commandForCuda(const Path& source, const Path& output);
+  bool needsInputs() const;
+  Arguments flagsToListInputs();
+  /// Takes the files out of what a traced linker printed, and returns the rest.
+  std::string withoutTrace(std::string_view output);
 
   const Invocation& invocation_;
   std::deque<TemporaryPath> files_;
   std::set<Path> headerFolders_;
   std::vector<Path> inputLists_;
+  std::set<Path> linkedFiles_;
 };
 
 /// As a string literal, in C or in the language.

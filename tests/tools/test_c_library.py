@@ -105,6 +105,14 @@ class Library(FolderTest):
         self.succeed("cmake", "--build", "the build")
         self.assertNotIn("refused", self.succeed("the build/main"))
 
+    def test_an_archive_that_the_linker_finds_is_a_dependency(self):
+        self.succeed("cc", "-c", "-fPIC", self.write("one.c", "int one(void) { return 1; }"))
+        self.succeed("ar", "rc", self.write("my (own)/empty", "").with_name("libone.a"), "one.o")
+        source = self.write("a.toy", "extern proc one(): int(32); export proc f() do return one();")
+        done = run(TOYC, "--dynamic", "--library-cmakelists", "-Lmy (own)", "-lone", source, cwd=self.folder)
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
+        self.assertIn("(own)/libone.a", (self.folder / "lib/liba.d").read_text())
+
     def test_what_c_cannot_call_is_an_error(self):
         for text in ("export proc f(x) do return x;", "export proc f(t: (string, int)) { }",
                      "export proc f(type t) { }"):
