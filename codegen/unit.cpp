@@ -4,6 +4,7 @@
 
 #include "codegen/debug_info.h"
 #include "codegen/frame.h"
+#include "gpu_lower/model/own_globals.h"
 #include "gpu_lower/nodes/passes.h"
 #include "ir/printer.h"
 #include "runtime/abi.h"
@@ -164,6 +165,7 @@ llvm::GlobalVariable* Unit::global(const ir::Variable* variable) {
   global = new llvm::GlobalVariable(module_, type, false, llvm::GlobalValue::InternalLinkage,
                                     llvm::Constant::getNullValue(type), ir::nameOf(variable));
   global->setAlignment(shape(variable->type).alignment);
+  if (variable->name == lower::kOwnGlobalName) return global;
   if (lower::spansNodes(shared.program)) global->setSection(toy::abi::kSharedGlobalsSection);
   if (debug != nullptr) debug->describeGlobal(*variable, *global);
   return global;

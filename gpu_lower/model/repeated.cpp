@@ -14,7 +14,13 @@ llvm::DenseSet<const Stmt*> findRepeatedLoops(const Program& program) {
   const auto markRepeated = [&](const Block& block) {
     forEachStmt(block, [&](const Stmt& stmt) {
       if (stmt.kind == StmtKind::Parallel || stmt.kind == StmtKind::Call) loops.insert(&stmt);
-      if (stmt.function != nullptr) functions.insert(stmt.function);
+      if (stmt.function == nullptr) return;
+      functions.insert(stmt.function);
+      // The runtime calls the parts.
+      if (stmt.function->cpuSymbol != "toy_run_cut_loop") return;
+      for (const Expr* operand : stmt.operands) {
+        if (operand->function != nullptr) functions.insert(operand->function);
+      }
     });
   };
   for (const Function* function : program.functions) {

@@ -13,8 +13,6 @@
 #include <vector>
 
 #include "runtime/device/gpu.h"
-#include "runtime/nodes/node.h"
-#include "runtime/process/program.h"
 #include "runtime/tasks/tasks.h"
 
 namespace toy {
@@ -88,13 +86,6 @@ class Contest {
   bool isOver_ = false;
 };
 
-/// The program's globals are the first node's.
-abi::KernelTrials*& ownSlotFor(abi::KernelTrials** global) {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  return immortal<std::map<abi::KernelTrials**, abi::KernelTrials*>>()[global];
-}
-
 }  // namespace
 
 struct abi::KernelTrials {
@@ -104,7 +95,7 @@ struct abi::KernelTrials {
 
 int32_t abi::toy_choose_kernel(KernelTrials** trials, uint64_t suitable, int64_t sizeClass) {
   if (std::has_single_bit(suitable)) return std::countr_zero(suitable);
-  const std::atomic_ref slot(thisNode == 0 ? *trials : ownSlotFor(trials));
+  const std::atomic_ref slot(*trials);
   if (slot.load() == nullptr) {
     auto fresh = std::make_unique<KernelTrials>();
     if (KernelTrials* none = nullptr; slot.compare_exchange_strong(none, fresh.get()))

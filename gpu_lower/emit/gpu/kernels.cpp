@@ -5,6 +5,7 @@
 #include "gpu_lower/emit/gpu/scan.h"
 #include "gpu_lower/emit/gpu/sorted.h"
 #include "gpu_lower/emit/gpu/tiles.h"
+#include "gpu_lower/model/own_globals.h"
 #include "gpu_lower/transform/kernels/addresses.h"
 #include "gpu_lower/transform/kernels/defer_checks.h"
 #include "gpu_lower/transform/kernels/local_arrays.h"
@@ -73,11 +74,7 @@ void KernelWriter::map(Candidate& candidate, Version& version) {
 }
 
 Variable* KernelWriter::direction() {
-  if (direction_ == nullptr) {
-    direction_ = program_.makeVariable({}, program_.types.boolean());
-    direction_->isGlobal = true;
-    program_.globals.push_back(direction_);
-  }
+  if (direction_ == nullptr) direction_ = makeOwnGlobal(program_, program_.types.boolean());
   return direction_;
 }
 

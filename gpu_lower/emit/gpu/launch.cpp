@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "gpu_lower/emit/gpu/outline.h"
+#include "gpu_lower/model/own_globals.h"
 
 namespace toyc::lower {
 namespace {
@@ -137,9 +138,7 @@ Value choose(Emitter& host, const std::vector<Version>& versions, const Expr* si
     first = host.let(host(version.condition).select(host.int32(static_cast<int64_t>(index)), first));
   }
   if (!hasContest) return first;
-  Variable* trials = host.program.makeVariable({}, host.types.integer());
-  trials->isGlobal = true;
-  host.program.globals.push_back(trials);
+  Variable* trials = makeOwnGlobal(host.program, host.types.integer());
   return host(host.callRuntime("toy_choose_kernel", first->type,
                                {host.addressOf(host.use(trials)), suitable & rivals, sizeClass}));
 }
