@@ -20,6 +20,10 @@ Interval offsetsOf(Builder& build, const Expr* descriptor) {
   return {offsets.begin, build.conditional(build.binary(Op::Less, zero, count), offsets.end, offsets.begin)};
 }
 
+const Expr* startOf(Builder& build, const Expr* array) {
+  return build.make(Op::Reinterpret, build.types.integer(), {build.arrayData(array)});
+}
+
 Interval addressesOf(Builder& build, const Expr* pointer, Interval offsets) {
   const Expr* start = build.make(Op::Reinterpret, build.types.integer(), {pointer});
   const Expr* bytes = build.constant(layoutOf(pointer->type->element).size);

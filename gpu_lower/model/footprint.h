@@ -14,6 +14,9 @@ struct Interval {
 /// The offsets, in elements from its `data`, between which the elements of a heap array lie.
 Interval offsetsOf(ir::Builder& build, const ir::Expr* descriptor);
 
+/// The address of an array's first element.
+const ir::Expr* startOf(ir::Builder& build, const ir::Expr* array);
+
 /// The addresses of the elements at these offsets from a pointer.
 Interval addressesOf(ir::Builder& build, const ir::Expr* pointer, Interval offsets);
 Interval addressesOf(ir::Builder& build, const ir::Expr* descriptor);

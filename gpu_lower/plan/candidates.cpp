@@ -118,6 +118,14 @@ class Planner {
     if (choices_.tuning.isEnabled && !isAsWritten && (isWorthTuning_ || parallel_.operands.size() > 1) &&
         estimateSize(parallel_.blocks[kBody]) <= kLargestTuned)
       tune();
+    // Where a region's test fails, one thread must not be left with a whole nested loop.
+    const auto isNested = [](const Stmt& stmt) { return stmt.kind == StmtKind::Parallel; };
+    if (choices_.tuning.isEnabled && loop.isFallback && !loop.scan &&
+        anyStmt(parallel_.blocks[kBody], isNested) &&
+        estimateSize(parallel_.blocks[kBody]) <= kLargestTuned) {
+      isFallback_ = isBare_ = true;
+      addFamily({offload_, parallel_}, Daring::Careful);
+    }
     if (choices_.tuning.isEnabled && loop.scan && !loop.isFallback &&
         anyExpr(parallel_.blocks[kAfterScan], isLoad))
       addSeparateScan();

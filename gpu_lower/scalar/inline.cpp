@@ -93,6 +93,15 @@ bool inlineHostCalls(Program& program, Block& block, llvm::function_ref<bool(con
   return Inliner(program, shouldInline, false).run(block);
 }
 
+Block writeOut(Program& program, const Stmt& loop) {
+  Block copies;
+  for (int64_t step = 0; step < loop.operands[0]->integer; ++step) {
+    Substitution counter = {{loop.variable, Builder(program).constant(step, loop.variable->type)}};
+    llvm::append_range(copies, clone(program, loop.blocks[0], counter));
+  }
+  return copies;
+}
+
 size_t countStatements(const Block& block) {
   size_t count = 0;
   forEachStmt(block, [&](Stmt&) { ++count; });

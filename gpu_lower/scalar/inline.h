@@ -17,6 +17,9 @@ bool inlineCalls(ir::Program& program, ir::Block& block,
 bool inlineHostCalls(ir::Program& program, ir::Block& block,
                      llvm::function_ref<bool(const ir::Stmt& call)> shouldInline);
 
+/// The steps of a For whose count is a constant, one after the other. No Break may go to its label.
+ir::Block writeOut(ir::Program& program, const ir::Stmt& loop);
+
 /// How many statements a block holds, at any depth.
 size_t countStatements(const ir::Block& block);
 

@@ -55,10 +55,13 @@ const Expr* deviceTraits(Builder& build) {
   return build.callRuntime("toy_device_traits", build.types.pointer(build.types.integer(), true), {});
 }
 
-const Expr* isAtHome(Builder& build, const Expr* pointer) {
-  const Expr* here = build.make(Op::Here, build.types.integer(32));
+const Expr* homeOf(Builder& build, const Expr* pointer) {
   const Expr* address = build.convert(pointer, build.types.pointer(build.types.voidType(), false));
-  return build.binary(Op::Equal, build.callRuntime("toy_home_locale", here->type, {address}), here);
+  return build.callRuntime("toy_home_locale", build.types.integer(32), {address});
+}
+
+const Expr* isAtHome(Builder& build, const Expr* pointer) {
+  return build.binary(Op::Equal, homeOf(build, pointer), build.make(Op::Here, build.types.integer(32)));
 }
 
 void countSkippedLaunches(Builder& build, const Stmt& parallel, const Expr* times) {

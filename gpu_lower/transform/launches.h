@@ -28,7 +28,8 @@ const ir::Expr* canLaunch(ir::Builder& build);
 /// A pointer to the int(64)s of the current GPU's `abi::DeviceTraits`.
 const ir::Expr* deviceTraits(ir::Builder& build);
 
-/// Whether the current locale is the home of what a portable pointer names.
+/// The home of what a portable pointer names, and whether that is the current locale.
+const ir::Expr* homeOf(ir::Builder& build, const ir::Expr* pointer);
 const ir::Expr* isAtHome(ir::Builder& build, const ir::Expr* pointer);
 
 /// Counts a loop that did not run, `times` over, if it would have been a launch.

@@ -72,10 +72,6 @@ class ScanSeparator {
            areInterleaved(placeOf(build_, stored), placeOf(build_, read));
   }
 
-  Value startOf(const Expr* array) {
-    return build_(build_.arrayData(array)).reinterpret(build_.types.integer());
-  }
-
   static bool areAlike(const Expr* first, const Expr* second) {
     return first->type->is(TypeKind::Array) && second->type->is(TypeKind::Array) &&
            first->type->element == second->type->element;
@@ -88,7 +84,8 @@ class ScanSeparator {
     const Value step = build_(build_.arrayStep(target, 0)).wide();
     const Value bytes = (step.max(build_.int64(0) - step) * layoutOf(target->type->element).size).max(1);
     return step.equals(build_(build_.arrayStep(source, 0)).wide()) &
-           !((startOf(target) - startOf(source)) % bytes).equals(build_.int64(0));
+           !((build_(startOf(build_, target)) - build_(startOf(build_, source))) % bytes)
+                .equals(build_.int64(0));
   }
 
   /// The test that each iteration reads only the element that a later one stores, or for -1 an earlier one.
@@ -101,7 +98,8 @@ class ScanSeparator {
       return build_.boolean(false);
     const Value step = build_(build_.arrayStep(target, 0)).wide();
     return step.equals(build_(build_.arrayStep(source, 0)).wide()) &
-           ((startOf(source) - startOf(target)) * direction > 0).equals(step > 0);
+           ((build_(startOf(build_, source)) - build_(startOf(build_, target))) * direction > 0)
+               .equals(step > 0);
   }
 
   /// The test that each iteration reads only the element that it stores.
@@ -114,7 +112,7 @@ class ScanSeparator {
     // Two whole arrays are the same or apart.
     if (target->type->storage == Storage::Owned && source->type->storage == Storage::Owned)
       return build_.boolean(true);
-    Value isSame = startOf(target).equals(startOf(source));
+    Value isSame = build_(startOf(build_, target)).equals(build_(startOf(build_, source)));
     for (unsigned dimension = 0; dimension < target->type->rank; ++dimension)
       isSame =
           isSame & build_(build_.arrayStep(target, dimension)).equals(build_.arrayStep(source, dimension));

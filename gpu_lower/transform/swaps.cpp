@@ -7,6 +7,7 @@
 #include "gpu_lower/emitter.h"
 #include "gpu_lower/model/assumptions.h"
 #include "gpu_lower/model/effects.h"
+#include "gpu_lower/model/footprint.h"
 #include "gpu_lower/model/provenance.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/model/usage.h"
@@ -263,16 +264,6 @@ class Renamer {
     });
   }
 
-  Value startOf(const Expr* array) {
-    return build_(build_.arrayData(array)).reinterpret(build_.types.integer());
-  }
-
-  Value homeOf(const Expr* array) {
-    const Expr* address =
-        build_.convert(build_.arrayData(array), build_.types.pointer(build_.types.voidType(), false));
-    return build_(build_.callRuntime("toy_home_locale", build_.types.integer(32), {address}));
-  }
-
   Value areEqual(const Expr* first, const Expr* second) {
     if (!first->type->isAggregate()) return build_(first).equals(second);
     Value all = build_(build_.boolean(true));
@@ -335,7 +326,8 @@ class Renamer {
     }
     Value renames = build_(assumptions_.emit(build_));
     for (const Expr* name : llvm::drop_begin(names_))
-      renames = build_.let(renames & homeOf(name).equals(homeOf(names_.front())));
+      renames = build_.let(renames & build_(homeOf(build_, build_.arrayData(name)))
+                                         .equals(homeOf(build_, build_.arrayData(names_.front()))));
     writeOutPeriods(renames, own);
     describeBetweenSwaps(own);
 
@@ -381,17 +373,19 @@ class Renamer {
     const Expr* name = names_[index];
     for (const Expr* holder : llvm::drop_begin(names_, index + 1)) {
       if (holder->type != name->type) continue;
-      build_.branch((!startOf(name).equals(startOf(own))) & startOf(holder).equals(startOf(own)), [&] {
-        Exprs counts;
-        for (unsigned dimension = 0; dimension < name->type->rank; ++dimension)
-          counts.push_back(build_.let(build_.arraySize(name, dimension)));
-        appendKernel(build_, counts, [&](const Exprs& at) {
-          const Expr* saved = build_.let(build_.element(name, at));
-          build_.assign(build_.element(name, at), build_.element(holder, at));
-          build_.assign(build_.element(holder, at), saved);
-        })->loop->offloads = offloads;
-        exchangeBuffers(name, holder);
-      });
+      build_.branch((!build_(startOf(build_, name)).equals(build_(startOf(build_, own)))) &
+                        build_(startOf(build_, holder)).equals(build_(startOf(build_, own))),
+                    [&] {
+                      Exprs counts;
+                      for (unsigned dimension = 0; dimension < name->type->rank; ++dimension)
+                        counts.push_back(build_.let(build_.arraySize(name, dimension)));
+                      appendKernel(build_, counts, [&](const Exprs& at) {
+                        const Expr* saved = build_.let(build_.element(name, at));
+                        build_.assign(build_.element(name, at), build_.element(holder, at));
+                        build_.assign(build_.element(holder, at), saved);
+                      })->loop->offloads = offloads;
+                      exchangeBuffers(name, holder);
+                    });
     }
   }
 

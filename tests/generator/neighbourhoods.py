@@ -1,4 +1,4 @@
-"""Loops over a cell's neighbours, matrices that are read both ways, and serial loops of many short steps."""
+"""Loops over a cell and its neighbours, matrices that are read both ways, and serial loops of many short steps."""
 
 from section import REALS, Section, Value, shifted
 
@@ -36,6 +36,31 @@ def window(s: Section) -> None:
             if s.chance(0.6):
                 s.emit("writeln();", f"A[1..<m, 0..<n / 2] = {s.choice('BBA')}[0..<m - 1, n - n / 2..<n];")
         s.show("B", "C")
+
+
+def updates(s: Section) -> None:
+    """Reads and stores of the same few elements in any order, in a serial loop or in none."""
+    of = s.choice([*REALS, "int"])
+    layout, is_serial = s.choice(["i, %s", "%s, i"]), s.chance(0.7)
+    own = [f"{name}[{layout % 'j'}]" for name in "PQ"]
+    earlier = [f"P[{layout % 'j - 1'}]", "S[i]"] if is_serial else [f"P[{layout % '0'}]"]
+    places = [Value(text, of) for text in [*own, *own, *earlier, f"R[{layout % 'j'}]", "t"]]
+
+    def statement() -> str:
+        target = s.choice([*own, "t", *["S[i]"] * is_serial])
+        value = f"{s.expression(of, s.sample(places, 3), 1)} / 4"
+        plain = f"{target} {s.choice(['=', '+=', '-='])} {value};"
+        return s.choice([plain, plain, f"if {s.choice(own)} > 5 then {plain}", f"{own[0]} <=> {own[1]};"])
+
+    step = " ".join(statement() for _ in range(s.randint(2, 5)))
+    with s.at_sizes(n=lambda: s.extent(140, large=600)):
+        for name in "PQR":
+            s.array(name, of, "0..n", "0..n")
+        s.array("S", of, "0..n")
+        nest = (f"i in 0..n {{ var t: {of}; for j in 1..n by {s.choice([1, 1, -1, 2])} {{ {step} }} S[i] += t; }}"
+                if is_serial else f"(i, j) in {{1..n, 1..n}} {{ var t: {of}; {step} }}")
+        s.emit(f"for 1..{s.hidden(s.randint(1, 5))} do forall {nest}")
+        s.show("P", "Q", "S")
 
 
 def uneven_rows(s: Section) -> None:
@@ -106,5 +131,5 @@ def short_steps(s: Section) -> None:
         s.show("X", "Y", "G")
 
 
-CAN_FAIL = [window, uneven_rows, short_steps]
+CAN_FAIL = [window, updates, uneven_rows, short_steps]
 KINDS = [*CAN_FAIL, both_ways]

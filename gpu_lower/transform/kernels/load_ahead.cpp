@@ -65,9 +65,14 @@ class Batcher {
     const auto isIndex = [&](const Affine::Term& term) {
       return llvm::is_contained(draft_.parallel.loop->indices, term.counter);
     };
+    // The early value takes the place of every read of the element.
+    const auto isStale = [&](const Access& other) {
+      return other.reads && other.loops == access.loops && equal(other.element, access.element) &&
+             followsStore(nest, other);
+    };
     return isPlainLoop(loop) && llvm::any_of(offset->terms, isIndex) &&
            !offset->coefficient(loop.variable).isZero() && place && isPrivateToItsAccesses(*place.buffer) &&
-           !followsStore(nest, access) && llvm::is_contained(loop.blocks[0], access.stmt) &&
+           llvm::none_of(nest.accesses, isStale) && llvm::is_contained(loop.blocks[0], access.stmt) &&
            draft_.alwaysInside(analysis_, place) != nullptr;
   }
 

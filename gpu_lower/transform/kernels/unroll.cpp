@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/scalar/inline.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -89,23 +90,13 @@ bool isShortTriangle(Program& program, Stmt& stmt) {
 }
 
 size_t unrollWhere(Draft& draft, llvm::function_ref<bool(Stmt&)> suits) {
-  Builder build(draft.program());
   size_t count = 0;
   forEachBlock(draft.body(), [&](Block& block) {
-    block = build.collect([&] {
-      for (Stmt* stmt : block) {
-        if (!suits(*stmt)) {
-          build.block->push_back(stmt);
-          continue;
-        }
-        ++count;
-        for (int64_t step = 0; step < stmt->operands[0]->integer; ++step) {
-          Substitution counter;
-          counter[stmt->variable] = build.constant(step, stmt->variable->type);
-          build.append(clone(draft.program(), stmt->blocks[0], counter));
-        }
-      }
-    });
+    for (Stmt* stmt : std::exchange(block, {})) {
+      const bool unrolls = suits(*stmt);
+      count += unrolls ? 1 : 0;
+      llvm::append_range(block, unrolls ? writeOut(draft.program(), *stmt) : Block{stmt});
+    }
   });
   return count;
 }

@@ -78,13 +78,7 @@ void unroll(Program& program, Block& outer, size_t& budget) {
       if (count < 0 || count > kMaxUnrolledCount || count * countStatements(stmt->blocks[0]) > budget)
         continue;
       budget -= count * countStatements(stmt->blocks[0]);
-      Block copies;
-      for (int64_t iteration = 0; iteration < count; ++iteration) {
-        Substitution substitution = {
-            {stmt->variable, Builder(program).constant(iteration, stmt->variable->type)}};
-        llvm::append_range(copies, clone(program, stmt->blocks[0], substitution));
-      }
-      *stmt = {.kind = StmtKind::Scope, .span = stmt->span, .blocks = {std::move(copies)}};
+      *stmt = {.kind = StmtKind::Scope, .span = stmt->span, .blocks = {writeOut(program, *stmt)}};
     }
   });
 }
