@@ -44,7 +44,7 @@ class Flow {
   explicit Flow(const tree::Program& program) : program_(program) {}
 
   void scanProgram(const tree::Block& start) {
- during_ = program_.output.entry;
+    during_ = program_.output.entry;
     scan(start, program_.output.entry);
     reach(program_.output.entry);
     while (!waiting_.empty()) {
@@ -52,12 +52,12 @@ class Flow {
       waiting_.pop_back();
       during_ = function;
       if (const tree::Block* body = program_.bodyOf(function)) scan(*body, function);
- }
- spread(disturbed_, {&enclosers_});
- }
+    }
+    spread(disturbed_, {&enclosers_});
+  }
 
- std::vector<DomainLink*> liveLinks() const {
- Nodes changing = sourcesOf(Kind::Change, nullptr);
+  std::vector<DomainLink*> liveLinks() const {
+    Nodes changing = sourcesOf(Kind::Change, nullptr);
     spread(changing, {&aliases_.backward});
     spread(changing, {&aliases_.forward, &followers_.forward});
     Nodes followed = sourcesOf(Kind::Follow, &changing);
@@ -76,7 +76,8 @@ class Flow {
       bool matters = changing.contains(subject);
       if (link->step == Kind::Change || link->step == Kind::Create) matters &= watched.contains(subject);
       // A loan matters if a domain is assigned while it lasts, or if an array that may outlast it follows it.
- if (link->step == Kind::Lend) { matters &= disturbed_.contains(link) || (link->level == 0 && followed.contains(nodeOf(link->target)));
+      if (link->step == Kind::Lend) {
+        matters &= disturbed_.contains(link) || (link->level == 0 && followed.contains(nodeOf(link->target)));
         if (matters) lent.insert(link->target);
       }
       if (link->step == Kind::Recall) matters = lent.contains(link->source);
@@ -229,8 +230,8 @@ class Flow {
 
 std::vector<DomainLink*> findLiveLinks(const tree::Program& program, const tree::Block& start) {
   Flow flow(program);
- flow.scanProgram(start);
- return flow.liveLinks();
+  flow.scanProgram(start);
+  return flow.liveLinks();
 }
 
 }  // namespace toyc::sema::flow

@@ -34,12 +34,14 @@ Values asVariables(Values values) {
   return values;
 }
 
-bool isAssignment(Name op) { return op.ends_with('=') && op != "==" && op != "!=" && op != "<=" && op != ">="; }
+bool isAssignment(Name op) {
+  return op.ends_with('=') && op != "==" && op != "!=" && op != "<=" && op != ">=";
+}
 
 }  // namespace
 
 Value callByName(Context& context, Name name, const Values& arguments) {
- const Values operands = asVariables(arguments);
+  const Values operands = asVariables(arguments);
   const bool isOperator = !name.empty() && name[0] != '_' && std::ispunct(static_cast<uint8_t>(name[0])) != 0;
   if (isOperator && operands.size() == 1) return unary(context, name, operands[0]);
   if (isOperator && operands.size() == 2 && isAssignment(name)) {
@@ -55,8 +57,9 @@ Value callByName(Context& context, Name name, const Values& arguments) {
 Value callMethodByName(Context& context, const Value& receiver, Name name, const Values& arguments) {
   if (const std::optional<Value> target = forwardee(context, receiver, name))
     return callMethodByName(context, *target, name, arguments);
-  return callUnlessRefused(context, {methodsOn(context, receiver, name)},
-                           {.name = name, .receiver = asVariables({receiver})[0], .arguments = unnamed(asVariables(arguments))});
+  return callUnlessRefused(
+      context, {methodsOn(context, receiver, name)},
+      {.name = name, .receiver = asVariables({receiver})[0], .arguments = unnamed(asVariables(arguments))});
 }
 
 Value gatherProcs(Context& context, const Type* type, const Type* formal) {

@@ -2,6 +2,7 @@
 
 #include "ir/walk.h"
 #include "sema/lookahead/split_initialization.h"
+#include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
@@ -12,7 +13,6 @@
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
 #include "sema/resolve/interface/writes.h"
-#include "sema/resolve/interface/arrays.h"
 
 namespace toyc::sema {
 namespace {
@@ -81,7 +81,8 @@ void store(Context& context, Symbol& symbol, const ir::Expr* initial) {
 
 void initialize(Context& context, Symbol& symbol, const Value& value) {
   const ir::Expr* domain = domainPlaceOf(context, value);
- const Type* earlier = symbol.pendingVariable->type; const bool isInferred = !symbol.declared.is(ValueKind::Type);
+  const Type* earlier = symbol.pendingVariable->type;
+  const bool isInferred = !symbol.declared.is(ValueKind::Type);
   const Value data = value.is(TypeKind::Class) && !(earlier != nullptr && earlier->is(TypeKind::Array))
                          ? convertTo(context, value, symbol.declared)
                          : value;
@@ -96,7 +97,7 @@ void initialize(Context& context, Symbol& symbol, const Value& value) {
          "declare its type");
   }
   // The variable behind an `out` formal outlasts the proc, which could not make it leave its domain.
- const bool follows = symbol.release->data.variable != nullptr;
+  const bool follows = symbol.release->data.variable != nullptr;
   store(context, symbol, initial);
   if (follows) followDomains(context, symbol.value.expr, symbol.declared, domain, false);
   symbol.value.lender = data.lender;
