@@ -1,60 +1,83 @@
 #include "driver/allocation_cache.h"
 
+#include <sys/mman.h>
+
 #include <array>
+#include <bit>
+#include <cstdint>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 namespace toyc::driver {
 namespace {
 
 constexpr size_t kGranuleBytes = 16;
-/// What `malloc` keeps in front of a block. Sizes are rounded up as it would round them.
-constexpr size_t kHeaderBytes = 8;
-constexpr size_t kSizeClasses = 66;
-constexpr size_t kMaxCachedBytes = size_t{32} << 20U;
+constexpr size_t kSizeClasses = 65;
+constexpr size_t kSlabBytes = size_t{16} << 10U;
+constexpr size_t kHugePageBytes = size_t{2} << 20U;
+constexpr size_t kRegionBytes = size_t{48} << 20U;
 
 struct FreeBlock {
   FreeBlock* next;
 };
 
-/// Every block comes from `malloc`, so any thread may free any of them.
-struct Cache {
-  std::array<FreeBlock*, kSizeClasses> blocks = {};
-  size_t bytes = 0;
+/// The blocks of one size: those that were deleted, and the rest of the latest slab.
+struct Supply {
+  FreeBlock* deleted = nullptr;
+  std::byte* next = nullptr;
+  size_t room = 0;
 };
 
-constinit thread_local Cache cache;
-constinit size_t mostBytes = 0;
+/// A page fault for every 4 KiB would take a quarter of a check's time, so this asks for huge pages.
+alignas(kHugePageBytes) constinit std::array<std::byte, kRegionBytes> region = {};
+constinit std::array<uint8_t, kRegionBytes / kSlabBytes> sizeClassOfSlab = {};
+
+/// Only one thread has slabs to take, but any may delete a block, and then has it to use.
+constinit thread_local size_t slabsLeft = 0;
+constinit thread_local std::array<Supply, kSizeClasses> supplies = {};
+
+/// Null if the region is used up.
+void* take(size_t sizeClass) {
+  Supply& supply = supplies[sizeClass];
+  if (FreeBlock* block = supply.deleted) {
+    supply.deleted = block->next;
+    return block;
+  }
+  const size_t size = sizeClass * kGranuleBytes;
+  if (supply.room < size) {
+    if (slabsLeft == 0) return nullptr;
+    sizeClassOfSlab[--slabsLeft] = sizeClass;
+    supply.next = &region[slabsLeft * kSlabBytes];
+    supply.room = kSlabBytes;
+  }
+  supply.room -= size;
+  return std::exchange(supply.next, supply.next + size);
+}
 
 }  // namespace
 
-void cacheSmallAllocations() { mostBytes = kMaxCachedBytes; }
+void cacheSmallAllocations() {
+  madvise(region.data(), region.size(), MADV_HUGEPAGE);
+  slabsLeft = sizeClassOfSlab.size();
+}
 
 }  // namespace toyc::driver
 
 using namespace toyc::driver;
 
 void* operator new(size_t size) {
-  if (size <= ((kSizeClasses - 1) * kGranuleBytes) + kHeaderBytes) {
-    const size_t sizeClass = (size + kHeaderBytes - 1) / kGranuleBytes;
-    size = (sizeClass * kGranuleBytes) + kHeaderBytes;
-    if (FreeBlock* block = cache.blocks[sizeClass]) {
-      cache.blocks[sizeClass] = block->next;
-      cache.bytes -= size;
-      return block;
-    }
-  }
+  const bool isSmall = size != 0 && size <= (kSizeClasses - 1) * kGranuleBytes;
+  if (void* block = isSmall ? take((size + kGranuleBytes - 1) / kGranuleBytes) : nullptr) return block;
   if (void* block = std::malloc(size)) return block;
   throw std::bad_alloc();
 }
 
-void operator delete(void* block) noexcept { std::free(block); }
-
-void operator delete(void* block, size_t size) noexcept {
-  const size_t sizeClass = (size + kHeaderBytes - 1) / kGranuleBytes;
-  size = (sizeClass * kGranuleBytes) + kHeaderBytes;
-  if (block == nullptr || sizeClass >= kSizeClasses || cache.bytes + size > mostBytes)
-    return std::free(block);
-  cache.blocks[sizeClass] = new (block) FreeBlock{cache.blocks[sizeClass]};
-  cache.bytes += size;
+void operator delete(void* block) noexcept {
+  const size_t offset = std::bit_cast<uintptr_t>(block) - std::bit_cast<uintptr_t>(region.data());
+  if (offset >= kRegionBytes) return std::free(block);
+  Supply& supply = supplies[sizeClassOfSlab[offset / kSlabBytes]];
+  supply.deleted = new (block) FreeBlock{supply.deleted};
 }
+
+void operator delete(void* block, size_t /*size*/) noexcept { operator delete(block); }

@@ -2,9 +2,9 @@
 
 namespace toyc::driver {
 
-/// From now on each thread keeps the small blocks that it deletes, to use them again. Resolution and LLVM
-/// make and drop hundreds of thousands, far more at a time than the C library caches. The blocks are never
-/// given back, which suits a process with few threads. Call this before starting any.
+/// From now on this thread takes its small blocks from one region, until that is used up, and keeps those
+/// that it deletes to use them again. Resolution makes and drops hundreds of thousands, far more at a time
+/// than the C library caches. Call it once, in a thread that lasts as long as the process.
 void cacheSmallAllocations();
 
 }  // namespace toyc::driver

@@ -64,6 +64,7 @@ std::vector<LoopVerdict> check(ir::Program& program, const Sources& sources, con
   Options reporting = options;
   reporting.reportGpu = true;
   PassRunner passes(program, sources, reporting);
+  passes.verifies = false;
   return runAnalysisPasses(passes, diagnostics);
 }
 

@@ -35,7 +35,7 @@ void PassRunner::run(Pass& pass, llvm::function_ref<size_t()> body) {
     // Most passes leave most programs alone, and these two steps take longer than they do.
     if (changes > 0 || !pass.isOptional) {
       ir::keepReachableFunctions(program);
-      if (const std::string faults = ir::verify(program); !faults.empty())
+      if (const std::string faults = verifies ? ir::verify(program) : ""; !faults.empty())
         fault_ = "the pass '" + pass.name + "' left faulty IR:\n" + faults;
     }
     if (observer) observer();

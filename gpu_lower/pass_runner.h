@@ -34,6 +34,8 @@ class PassRunner {
   const Options& options;
   /// While this is false, `optimize` only notes the name.
   bool optimizes = true;
+  /// Whether the IR is verified after each pass, which only guards the making of code.
+  bool verifies = true;
   /// Called after each pass.
   std::function<void()> observer;
 
