@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -29,8 +30,8 @@ struct Supply {
   size_t room = 0;
 };
 
-/// A page fault for every 4 KiB would take a quarter of a check's time, so this asks for huge pages.
-alignas(kHugePageBytes) constinit std::array<std::byte, kRegionBytes> region = {};
+/// Set before there is a second thread that allocates.
+constinit std::byte* region = nullptr;
 constinit std::array<uint8_t, kRegionBytes / kSlabBytes> sizeClassOfSlab = {};
 
 /// Only one thread has slabs to take, but any may delete a block, and then has it to use.
@@ -58,7 +59,12 @@ void* take(size_t sizeClass) {
 }  // namespace
 
 void cacheSmallAllocations() {
-  madvise(region.data(), region.size(), MADV_HUGEPAGE);
+  size_t bytes = kRegionBytes + kHugePageBytes;
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return;
+  region = static_cast<std::byte*>(std::align(kHugePageBytes, kRegionBytes, start, bytes));
+  // A page fault for every 4 KiB would take a quarter of a check's time.
+  madvise(region, kRegionBytes, MADV_HUGEPAGE);
   slabsLeft = sizeClassOfSlab.size();
 }
 
@@ -74,8 +80,8 @@ void* operator new(size_t size) {
 }
 
 void operator delete(void* block) noexcept {
-  const size_t offset = std::bit_cast<uintptr_t>(block) - std::bit_cast<uintptr_t>(region.data());
-  if (offset >= kRegionBytes) return std::free(block);
+  const size_t offset = std::bit_cast<uintptr_t>(block) - std::bit_cast<uintptr_t>(region);
+  if (region == nullptr || offset >= kRegionBytes) return std::free(block);
   Supply& supply = supplies[sizeClassOfSlab[offset / kSlabBytes]];
   supply.deleted = new (block) FreeBlock{supply.deleted};
 }

@@ -44,7 +44,8 @@ const ast::File* Compilation::load(const Path& path, bool isLibrary) {
   const auto unsaved = overlay_.find(path);
   const SourceFile& source =
       sources_.add(path, unsaved != overlay_.end() ? unsaved->second : readFile(path), isLibrary);
-  file = &trees_.emplace_back(parseFile(source, diagnostics_));
+  file = &trees_.emplace_back(isLibrary && input_.parseBody ? parseOutline(source, diagnostics_)
+                                                            : parseFile(source, diagnostics_));
   if (!isLibrary) headers_.addFile(*ownFiles_.emplace_back(file));
   return file;
 }
@@ -163,7 +164,15 @@ void Compilation::parseSettings() {
   }
 }
 
+void Compilation::completeProc(const ast::ProcDecl& proc) {
+  const size_t errors = diagnostics_.errorCount();
+  parseBody(proc, sources_.file(proc.span.file), deferredBodies_, diagnostics_);
+  if (diagnostics_.errorCount() > errors) throw FaultyModule{};
+}
+
 bool Compilation::analyze(bool keepsReferences) {
+  // An editor shows the library's code too.
+  if (!keepsReferences) input_.parseBody = [this](const ast::ProcDecl& proc) { completeProc(proc); };
   parseSettings();
   loadCore();
   if (diagnostics_.hasErrors()) return false;

@@ -50,6 +50,7 @@ class Compilation {
   const ast::File* load(const Path& path, bool isLibrary);
   const ast::File* findIn(const Path& folder, std::string_view name, bool isLibrary);
   const ast::File* findModule(std::string_view name);
+  void completeProc(const ast::ProcDecl& proc);
   void parseSettings();
   void loadCore();
 
@@ -59,6 +60,8 @@ class Compilation {
   Sources sources_;
   Diagnostics diagnostics_;
   std::deque<ast::File> trees_;
+  /// Owns the bodies of the library's procs, which are parsed when a call needs them.
+  ast::File deferredBodies_;
   /// By canonical path, so that no file is parsed twice.
   std::map<Path, const ast::File*> loaded_;
   std::vector<const ast::File*> ownFiles_;

@@ -378,7 +378,9 @@ struct ProcDecl : StmtOf<StmtKind::Proc> {
   Intent returnIntent = Intent::Default;
   const Expr* returnType = nullptr;
   const Expr* where = nullptr;
-  const Block* body = nullptr;
+  mutable const Block* body = nullptr;
+  /// Where the body is, if `parseOutline` has left it for later. Until `parseBody`, the block is empty.
+  Span deferredBody;
   bool throws = false;
   bool isInline = false;
   bool isOverride = false;

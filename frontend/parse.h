@@ -12,6 +12,13 @@ inline constexpr unsigned kMaxTreeDepth = 2000;
 /// Parses a source file. After an error, the tree lacks the statements that could not be parsed.
 ast::File parseFile(const SourceFile& source, Diagnostics& diagnostics);
 
+/// The same without most procs' bodies. A program uses few of the library's.
+ast::File parseOutline(const SourceFile& source, Diagnostics& diagnostics);
+
+/// Completes a proc of such a file, if that has not been done. `owner` keeps the nodes.
+void parseBody(const ast::ProcDecl& proc, const SourceFile& source, ast::File& owner,
+               Diagnostics& diagnostics);
+
 /// Where each token is, whatever the syntax. Comments are not tokens.
 std::vector<Span> scanTokens(const SourceFile& source);
 

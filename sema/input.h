@@ -21,6 +21,8 @@ struct Input {
   std::function<const ast::File*(std::string_view module)> findModule;
   /// The same for a path within the library, without its suffix.
   std::function<const ast::File*(std::string_view path)> findLibraryModule;
+  /// Completes a proc whose body has been deferred.
+  std::function<void(const ast::ProcDecl&)> parseBody;
   /// The names of the library's modules that a program may use.
   std::function<std::vector<std::string_view>()> listLibraryModules = [] {
     return std::vector<std::string_view>();

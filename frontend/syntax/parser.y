@@ -13,7 +13,7 @@
 %define parse.lac full
 
 %param {TokenStream& tokens}
-%parse-param {Tree& tree} {ExpressionBuilder& expr} {StatementBuilder& stmt} {const ast::Expr*& result}
+%parse-param {Tree& tree} {ExpressionBuilder& expr} {StatementBuilder& stmt} {const ast::Node*& result}
 
 %code requires {
 #include "frontend/syntax/expression_builder.h"
@@ -51,7 +51,7 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 }
 
 %token END 0 "end of file"
-%token GOAL_FILE GOAL_EXPRESSION
+%token GOAL_FILE GOAL_OUTLINE GOAL_BODY GOAL_EXPRESSION
 %token NAME "name" QUERY INTEGER REAL IMAGINARY STRING BOOLEAN
 %token MANAGEMENT MODIFIER LINKAGE EXTERN_BLOCK LAST_RESORT UPDATE EQUALITY COMPARISON SHIFT DIVISION
 %token INVALID_CHARACTER INVALID_COMMENT INVALID_ENCODING INVALID_EXTERN_BLOCK INVALID_NUMBER INVALID_STRING
@@ -145,6 +145,8 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 
 goal
   : GOAL_FILE statements dangling_attribute                 { stmt.finishFile($2); }
+  | GOAL_OUTLINE statements                                 { stmt.finishFile($2); }
+  | GOAL_BODY as_block                                      { result = $2; }
   | GOAL_EXPRESSION expr                                    { result = $2; }
 
 // Statements
@@ -388,7 +390,10 @@ opt_initializer
   | "=" expr                                                { $$ = $2; }
 
 proc_head
-  : proc_name formal_intent opt_type opt_throws constraints { $$ = stmt.result($1, $2, $3, $4, $5); }
+  : proc_name formal_intent opt_type opt_throws constraints {
+      $$ = stmt.result($1, $2, $3, $4, $5);
+      $$->deferredBody = tokens.skipBody();
+    }
 
 proc_name
   : proc_kind formal_intent callable formals                { $$ = stmt.proc(@$, $1, $2, nullptr, @3, $4); }

@@ -178,11 +178,11 @@ string    [bc]?(\"{indouble}\"|'{insingle}'|{long})
 
 %%
 
-std::vector<toyc::syntax::Token> toyc::syntax::scan(const SourceFile& source) {
-  Span span{source.id, 0, 0};
+std::vector<toyc::syntax::Token> toyc::syntax::scan(const SourceFile& source, Span part) {
+  Span span{source.id, part.begin, part.begin};
   yyscan_t scanner = nullptr;
   yylex_init_extra(&span, &scanner);
-  yy_scan_bytes(source.text.data(), static_cast<int>(source.text.size()), scanner);
+  yy_scan_bytes(source.text.data() + part.begin, static_cast<int>(part.end - part.begin), scanner);
 
   std::vector<Token> tokens;
   for (TokenKind kind = scanToken(scanner); kind != END; kind = scanToken(scanner)) tokens.push_back({kind, span});

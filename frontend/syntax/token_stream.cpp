@@ -21,7 +21,8 @@ bool beginsStatement(TokenKind kind) {
 
 }  // namespace
 
-TokenStream::TokenStream(const SourceFile& source, TokenKind goal) : source_(source), tokens_(scan(source)) {
+TokenStream::TokenStream(const SourceFile& source, Span part, TokenKind goal)
+    : source_(source), tokens_(scan(source, part)) {
   tokens_.insert(tokens_.begin(), {goal, {source.id, 0, 0}});
   for (size_t index = 1; index < tokens_.size(); ++index) {
     Token& token = tokens_[index];
@@ -126,6 +127,24 @@ void TokenStream::skipStatement(Span start) {
   next_ = endOfStatement(first);
   // The statement's brackets may not balance, and must not mislead `openBracket` later.
   for (size_t index = first; index < next_; ++index) tokens_[index].kind = SEMICOLON;
+}
+
+Span TokenStream::skipBody() {
+  if (tokens_[0].kind != GOAL_OUTLINE) return {};
+  const bool isBlock = current().kind == LEFT_BRACE;
+  const TokenKind following = tokens_[next_].kind;
+  if (!isBlock && (current().kind != DO || (following != RETURN && following != NAME))) return {};
+  const size_t first = isBlock ? current_ : next_;
+  int depth = 0;
+  for (size_t index = first; tokens_[index].kind != END; ++index) {
+    const TokenKind kind = tokens_[index].kind;
+    if (kind == LEFT_BRACE || kind == LEFT_BRACKET) ++depth;
+    if (kind == RIGHT_BRACE || kind == RIGHT_BRACKET) --depth;
+    if (depth != 0 || kind != (isBlock ? RIGHT_BRACE : SEMICOLON)) continue;
+    next_ = index;
+    return {source_.id, tokens_[first].span.begin, tokens_[index].span.end};
+  }
+  return {};
 }
 
 }  // namespace toyc::syntax

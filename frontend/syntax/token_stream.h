@@ -12,7 +12,7 @@ namespace toyc::syntax {
 class TokenStream {
  public:
   /// `goal` is the first token, which tells the grammar what to parse.
-  TokenStream(const SourceFile& source, TokenKind goal);
+  TokenStream(const SourceFile& source, Span part, TokenKind goal);
 
   const Token& next();
   /// The token that `next` last returned, and the one before it.
@@ -32,6 +32,9 @@ class TokenStream {
   /// Moves past the faulty statement that begins at `start` and holds the current token. Abandons the parse
   /// if that is the end of the file.
   void skipStatement(Span start);
+  /// In an outline, if the current token begins a proc's body that is a block or a simple statement: moves on
+  /// to its last token, which leaves it empty, and returns where it is.
+  Span skipBody();
 
  private:
   bool startsLine(size_t index) const;

@@ -15,8 +15,8 @@ struct Token {
   Span span;
 };
 
-/// Every token of a file, ending with END. Text that forms no token becomes one of the INVALID kinds, which
-/// the grammar never accepts.
-std::vector<Token> scan(const SourceFile& source);
+/// Every token in a part of a file, ending with END. Text that forms no token becomes one of the INVALID
+/// kinds, which the grammar never accepts.
+std::vector<Token> scan(const SourceFile& source, Span part);
 
 }  // namespace toyc::syntax

@@ -235,9 +235,9 @@ llvm::ArrayRef<uint32_t> Binding::mentionsIn(Span span) const {
   return llvm::ArrayRef(mentions).slice(first - mentions.begin(), last - first);
 }
 
-Bindings::Bindings(const ast::File& file) {
+Bindings::Bindings(const std::vector<const ast::Stmt*>& statements) {
   Binder binder(*this);
-  for (const ast::Module* module : file.modules) binder.bind(*module);
+  for (const ast::Stmt* statement : statements) binder.bind(*statement);
   for (auto& [span, binding] : bindings_) std::ranges::sort(binding.mentions);
   std::ranges::sort(mentions_, {}, &Mention::span);
 }

@@ -40,7 +40,10 @@ struct Mention {
 /// instantiation of a generic proc.
 class Bindings {
  public:
-  explicit Bindings(const ast::File& file);
+  explicit Bindings(const ast::File& file)
+      : Bindings(std::vector<const ast::Stmt*>(file.modules.begin(), file.modules.end())) {}
+  /// Of these statements alone.
+  explicit Bindings(const std::vector<const ast::Stmt*>& statements);
 
   /// `name` is where the declaration spells it. Null if no declaration does.
   const Binding* declaredAt(Span name) const;

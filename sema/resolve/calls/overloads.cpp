@@ -97,6 +97,11 @@ class Matcher {
       candidate_.slots.push_back({.intent = declaration_.thisIntent, .argument = 0});
     std::string reason = assignArguments(declaration_, names, candidate_.slots.size(), candidate_.slots);
     if (reason.empty()) probe(context_, [&] { reason = matchTypes(); });
+    if (reason.empty() && declaration_.deferredBody.valid() &&
+        !std::exchange(candidate_.proc->isCompleted, true)) {
+      context_.input.parseBody(declaration_);
+      context_.names.addBody(declaration_);
+    }
     return reason;
   }
 

@@ -33,6 +33,8 @@ struct Proc {
   bool isDefault = false;
   /// An iterator whose type is being sought, and whose calls of itself meanwhile yield nothing.
   bool skipsRecursion = false;
+  /// Its body was deferred, and has been parsed.
+  bool isCompleted = false;
   std::optional<Summary> knownSummary;
 
   const Summary& summary() {

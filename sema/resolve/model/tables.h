@@ -62,8 +62,17 @@ class NameTable {
   std::set<Name> usedSettings;
 
   void addFile(const ast::File& file) { files_[file.id] = &file; }
-  /// Of the file that holds this span, which is bound at first need.
+  /// For a proc whose body has been parsed later than its file.
+  void addBody(const ast::ProcDecl& proc) {
+    deferred_.try_emplace({proc.span.file, proc.span.end}, Deferred{&proc});
+  }
+  /// Of such a proc, or else of the file, that holds this span. It is bound at first need.
   const Bindings& bindings(Span span) {
+    if (const auto found = deferred_.lower_bound({span.file, span.end});
+        found != deferred_.end() && isWithin(span, found->second.proc->span)) {
+      auto& [proc, own] = found->second;
+      return own ? *own : own.emplace(std::vector<const ast::Stmt*>{proc});
+    }
     return bindings_.try_emplace(span.file, *files_.at(span.file)).first->second;
   }
   /// Null for a symbol that no declaration in a file spells, such as `this`.
@@ -72,6 +81,13 @@ class NameTable {
   }
 
  private:
+  struct Deferred {
+    const ast::ProcDecl* proc = nullptr;
+    std::optional<Bindings> bindings;
+  };
+
+  /// By file, and by where they end.
+  std::map<std::pair<uint32_t, uint32_t>, Deferred> deferred_;
   std::map<uint32_t, const ast::File*> files_;
   std::map<uint32_t, Bindings> bindings_;
 };
