@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
@@ -17,7 +18,7 @@ constexpr size_t kGranuleBytes = 16;
 constexpr size_t kSizeClasses = 65;
 constexpr size_t kSlabBytes = size_t{16} << 10U;
 constexpr size_t kHugePageBytes = size_t{2} << 20U;
-constexpr size_t kRegionBytes = size_t{48} << 20U;
+constexpr size_t kRegionBytes = size_t{96} << 20U;
 
 struct FreeBlock {
   FreeBlock* next;
@@ -34,8 +35,8 @@ struct Supply {
 constinit std::byte* region = nullptr;
 constinit std::array<uint8_t, kRegionBytes / kSlabBytes> sizeClassOfSlab = {};
 
-/// Only one thread has slabs to take, but any may delete a block, and then has it to use.
-constinit thread_local size_t slabsLeft = 0;
+constinit std::atomic<ptrdiff_t> slabsLeft = 0;
+/// Any thread may delete a block, and then has it to use.
 constinit thread_local std::array<Supply, kSizeClasses> supplies = {};
 
 /// Null if the region is used up.
@@ -47,9 +48,10 @@ void* take(size_t sizeClass) {
   }
   const size_t size = sizeClass * kGranuleBytes;
   if (supply.room < size) {
-    if (slabsLeft == 0) return nullptr;
-    sizeClassOfSlab[--slabsLeft] = sizeClass;
-    supply.next = &region[slabsLeft * kSlabBytes];
+    const ptrdiff_t slab = slabsLeft > 0 ? --slabsLeft : -1;
+    if (slab < 0) return nullptr;
+    sizeClassOfSlab[slab] = sizeClass;
+    supply.next = &region[slab * kSlabBytes];
     supply.room = kSlabBytes;
   }
   supply.room -= size;
@@ -65,7 +67,7 @@ void cacheSmallAllocations() {
   region = static_cast<std::byte*>(std::align(kHugePageBytes, kRegionBytes, start, bytes));
   // A page fault for every 4 KiB would take a quarter of a check's time.
   madvise(region, kRegionBytes, MADV_HUGEPAGE);
-  slabsLeft = sizeClassOfSlab.size();
+  slabsLeft = std::ssize(sizeClassOfSlab);
 }
 
 }  // namespace toyc::driver

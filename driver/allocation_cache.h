@@ -2,9 +2,10 @@
 
 namespace toyc::driver {
 
-/// From now on this thread takes its small blocks from one region, until that is used up, and keeps those
-/// that it deletes to use them again. Resolution makes and drops hundreds of thousands, far more at a time
-/// than the C library caches. Call it once, in a thread that lasts as long as the process.
+/// From now on small blocks come from one region, until that is used up, and each thread keeps those that it
+/// deletes to use them again. Resolution and LLVM make and drop hundreds of thousands, far more at a time
+/// than the C library caches. They are never given back, which suits a process with few threads. Call this
+/// before starting any.
 void cacheSmallAllocations();
 
 }  // namespace toyc::driver

@@ -106,5 +106,24 @@ TEST(Parse, KeepsExplicitModulesApart) {
   EXPECT_EQ(ast::print(Parsed("module A {} prototype module B {}").file), "(module A)\n(module B)\n");
 }
 
+TEST(Outline, IsTheWholeFileOnceItsBodiesAreParsed) {
+  Parsed whole(
+      "proc block() { proc inner() { } const D = {1..2}; }\n"
+      "proc simple() do return [1, 2; 3, 4];\n"
+      "proc call() do apply(proc() { a; b; });\n"
+      "proc branches() do if a then b; else c;\n"
+      "extern proc none();\n");
+  ast::File outline = parseOutline(whole.sources.file(whole.file.id), whole.diagnostics);
+  std::vector<bool> deferred;
+  for (const ast::Stmt* statement : outline.modules[0]->statements) {
+    const auto& proc = statement->cast<ast::ProcDecl>();
+    deferred.push_back(proc.body != nullptr && proc.body->statements.empty());
+    parseBody(proc, whole.sources.file(whole.file.id), outline, whole.diagnostics);
+  }
+  EXPECT_EQ(deferred, std::vector({true, true, true, false, false}));
+  EXPECT_EQ(ast::print(outline), ast::print(whole.file));
+  EXPECT_TRUE(whole.errors().empty());
+}
+
 }  // namespace
 }  // namespace toyc
