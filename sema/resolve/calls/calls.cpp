@@ -398,7 +398,8 @@ Value prepareArgument(Context& context, const Value& actual, Intent intent, cons
     const bool isFresh =
         value.owner == nullptr &&
         (value.isTemporary || (value.expr->op == Op::Variable && value.type->is(TypeKind::Record)));
-    if (!isFresh) requireMutable(context, value, "passed by 'ref'");
+    if (!isFresh || (actual.is(ValueKind::Pack) && !context.sources.isLibrary(actual.span)))
+      requireMutable(context, value, "passed by 'ref'");
     noteWrite(context, value);
     if (value.owner != nullptr) value.owner->mayBeNil = true;
     requireNoDependents(context, value);

@@ -133,7 +133,29 @@ Value overDeclaredDomain(Context& context, const Slot& slot, const Value& parame
   return Value::data(own, parameter.isMutable);
 }
 
+/// Each array among the names of a tuple formal is a variable of the proc's own.
+Value withOwnArrays(Context& context, const ast::Pattern& names, const Value& value) {
+  if (value.is(TypeKind::Array) && names.elements.empty() && names.name != "_") {
+    const Value own = Value::data(
+        context.build().local(storedType(context, value), initialValue(context, value, {})), true);
+    releaseLater(context, own.expr);
+    return own;
+  }
+  if (names.elements.empty() || value.is(TypeKind::Array) ||
+      (value.is(ValueKind::Data) && !isReferring(value.type) && !ir::holds(value.type, TypeKind::Array)))
+    return value;
+  Values items = elementsOf(
+      context, value.is(ValueKind::Data) && isReferring(value.type) ? referents(context, value) : value);
+  for (size_t i = 0; i < std::min(items.size(), names.elements.size()); ++i)
+    items[i] = withOwnArrays(context, names.elements[i], items[i]);
+  return Value::pack(std::move(items));
+}
+
 Value enterFormal(Context& context, const Slot& slot, const Value& parameter, bool keepsAddress) {
+  if (parameter.is(TypeKind::Tuple) && !slot.formal->pattern.elements.empty()) {
+    if (Value own = withOwnArrays(context, slot.formal->pattern, parameter); own.is(ValueKind::Pack))
+      return own;
+  }
   if (copies(slot.intent) && declaredDomain(slot) != nullptr)
     return overDeclaredDomain(context, slot, parameter);
   if (slot.keepsAddress && parameter.is(TypeKind::Tuple)) {

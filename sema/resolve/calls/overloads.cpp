@@ -77,6 +77,29 @@ int64_t givenArguments(const Pattern& pattern) {
   return count + (pattern.kind == Kind::Tuple && !pattern.arguments.empty() ? 1 : 0);
 }
 
+/// The first formal of a type such as `int(?w)` whose width another formal's type names, or null. The proc
+/// stands for one with each width.
+const ast::Formal* formalThatSetsWidth(const Proc& proc) {
+  if (proc.scope->module->isLibrary) return nullptr;
+  const auto& formals = proc.declaration->formals;
+  const auto widthOf = [](const ast::Formal& formal) -> const ast::Expr* {
+    const auto* call = formal.type != nullptr ? formal.type->as<ast::Call>() : nullptr;
+    const auto isCalled = [&](Name name) { return ast::isNamed(*call->callee, name); };
+    return call != nullptr && call->arguments.size() == 1 &&
+                   (isCalled("int") || isCalled("uint") || isCalled("real"))
+               ? call->arguments[0].value
+               : nullptr;
+  };
+  for (const ast::Formal& formal : formals) {
+    const auto* query = widthOf(formal) != nullptr ? widthOf(formal)->as<ast::Query>() : nullptr;
+    const auto shares = [&](const ast::Formal& other) {
+      return widthOf(other) != nullptr && ast::isNamed(*widthOf(other), query->name);
+    };
+    if (query != nullptr && !formal.isVariadic && std::ranges::any_of(formals, shares)) return &formal;
+  }
+  return nullptr;
+}
+
 /// Matches one call against one proc.
 class Matcher {
  public:
@@ -86,6 +109,12 @@ class Matcher {
         call_(call),
         explains_(explains),
         candidate_{.proc = &proc} {}
+
+  /// Takes this many bits for the width that the formal asks for.
+  void setWidth(const ast::Formal* formal, unsigned bits) {
+    sized_ = formal;
+    bits_ = bits;
+  }
 
   /// Returns why the proc does not apply, or "".
   std::string run() {
@@ -155,7 +184,12 @@ class Matcher {
           index > 0 && slots[index - 1].formal == &formal && formal.type->kind == ast::ExprKind::Query;
       if (repeats) return Value::of(slots[index - 1].value.type);
       const SaveAndRestore inside(context_.frame->scope, withLaterFormals(index));
-      return analyzeType(context_, *formal.type);
+      const Value type = analyzeType(context_, *formal.type);
+      if (&formal != sized_ || !type.is(ValueKind::Pattern)) return type;
+      const Pattern::Kind kind = type.pattern->kind;
+      return Value::of(kind == Pattern::Kind::Real
+                           ? context_.types.real(bits_)
+                           : context_.types.integer(bits_, kind == Pattern::Kind::Int));
     }
     if (formal.defaultValue == nullptr || formal.intent == Intent::Type) return {};
     // A formal with a default and no type has the default's type, but a record stands for any other, as a
@@ -253,7 +287,11 @@ class Matcher {
         (wanted.pattern->kind == Pattern::Kind::Record || wanted.pattern->kind == Pattern::Kind::Class))
       ++slot.generality;
     if (wanted.is(ValueKind::Pattern)) slot.givenArguments = givenArguments(*wanted.pattern);
-    if (slot.intent == Intent::Type) return matchType(slot, actual, wanted);
+    if (slot.intent == Intent::Type) {
+      if (!matchType(slot, actual, wanted)) return false;
+      keepManagementOpen(slot, actual);
+      return true;
+    }
     if (actual.is(ValueKind::NoInit) && actual.owner != nullptr) {
       slot.value = {.kind = ValueKind::NoInit};
       return slot.intent == Intent::Out && !slot.formal->isVariadic &&
@@ -315,6 +353,18 @@ class Matcher {
       if (!candidate_.proc->scope->module->isLibrary) slot.value = Value::of(matched);
     }
     return true;
+  }
+
+  /// A class that is given with no management is matched as borrowed, but has none in the program's procs.
+  void keepManagementOpen(Slot& slot, const Value& actual) {
+    if (!isNamedClass(actual) || actual.pattern->management || !slot.value.is(ValueKind::Type) ||
+        candidate_.proc->scope->module->isLibrary || declaration_.name == "init")
+      return;
+    const Composite& matched = *compositeOf(context_, slot.value.type);
+    slot.value = patternValue(context_, {.kind = Pattern::Kind::Aggregate,
+                                         .aggregate = matched.aggregate,
+                                         .arguments = matched.arguments,
+                                         .isNilable = slot.value.type->isNilable});
   }
 
   Value withStandInBounds(Value type) {
@@ -394,7 +444,26 @@ class Matcher {
   /// Otherwise nobody reads the reasons.
   bool explains_;
   Candidate candidate_;
+  const ast::Formal* sized_ = nullptr;
+  unsigned bits_ = 0;
 };
+
+/// Adds each way in which the proc takes the call. Returns why there is none, or "".
+std::string addMatches(Context& context, Proc& proc, const Call& call, bool explains,
+                       std::vector<Candidate>& matches) {
+  const ast::Formal* sized = formalThatSetsWidth(proc);
+  unsigned bits = 64;
+  if (sized != nullptr) bits = ast::isNamed(*sized->type->cast<ast::Call>().callee, "real") ? 32 : 8;
+  const size_t before = matches.size();
+  std::string reason;
+  for (; bits <= 64; bits *= 2) {
+    Matcher matcher(context, proc, call, explains);
+    matcher.setWidth(sized, bits);
+    reason = matcher.run();
+    if (reason.empty()) matches.push_back(matcher.take());
+  }
+  return matches.size() == before ? reason : "";
+}
 
 /// Negative if the first candidate is the better match, positive if the second is, and 0 if neither.
 int compare(Context& context, const Candidate& first, const Candidate& second, const Call& call) {
@@ -417,6 +486,11 @@ int compare(Context& context, const Candidate& first, const Candidate& second, c
   }
   if (firstWins != secondWins) return firstWins ? -1 : 1;
   if (conversions != 0 || cost != 0) return conversions != 0 ? conversions : cost;
+  // Of two methods that blocks add to a type, the inner block's hides the other.
+  const auto depth = [](const Proc& proc) {
+    return proc.owner == nullptr && proc.isMethod() && proc.scope->frame != nullptr ? proc.scope->serial : 0;
+  };
+  if (depth(*first.proc) != depth(*second.proc)) return depth(*first.proc) > depth(*second.proc) ? -1 : 1;
   const bool hasWhere =
       first.proc->declaration->where != nullptr || second.proc->declaration->where != nullptr;
   if (first.proc->declaration->procKind != second.proc->declaration->procKind && !hasWhere) return 0;
@@ -492,19 +566,14 @@ std::optional<Candidate> chooseAmong(Context& context, const std::vector<Procs>&
   std::vector<Candidate> promoting;
   for (const Procs& level : levels) {
     std::vector<Candidate> direct;
-    const bool promotesAlready = !promoting.empty();
     for (Proc* proc : reasons != nullptr ? level : plausibleProcs(context, level, call)) {
       if (isLastResort(proc) != lastResorts) continue;
-      Matcher matcher(context, *proc, call, reasons != nullptr);
-      if (const std::string reason = matcher.run(); !reason.empty()) {
-        if (reasons != nullptr)
-          reasons->push_back({proc->declaration->nameSpan, concat("this one does not match: ", reason)});
-      } else if (Candidate candidate = matcher.take(); !candidate.promotes) {
-        direct.push_back(std::move(candidate));
-      } else if (!promotesAlready) {
-        promoting.push_back(std::move(candidate));
-      }
+      const std::string reason = addMatches(context, *proc, call, reasons != nullptr, direct);
+      if (!reason.empty() && reasons != nullptr)
+        reasons->push_back({proc->declaration->nameSpan, concat("this one does not match: ", reason)});
     }
+    if (promoting.empty()) std::ranges::copy_if(direct, std::back_inserter(promoting), &Candidate::promotes);
+    std::erase_if(direct, std::mem_fn(&Candidate::promotes));
     // A value finds a method of its type only where it has none of its own.
     const auto isOfType = [](const Candidate& each) {
       return each.proc->declaration->thisIntent == Intent::Type;

@@ -4,8 +4,10 @@
 #include <cctype>
 
 #include "frontend/walk.h"
+#include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/closures.h"
+#include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/overloads.h"
@@ -55,6 +57,8 @@ Value callByName(Context& context, Name name, const Values& arguments) {
 }
 
 Value callMethodByName(Context& context, const Value& receiver, Name name, const Values& arguments) {
+  if (name == "init" && receiver.is(ValueKind::Data) && compositeOf(context, receiver.type) != nullptr)
+    return construct(context, Value::of(receiver.type), unnamed(arguments));
   if (const std::optional<Value> target = forwardee(context, receiver, name))
     return callMethodByName(context, *target, name, arguments);
   return callUnlessRefused(

@@ -77,8 +77,10 @@ void returnPlace(Context& context, Intent intent, const Value& value) {
   }
   const bool isView = place.type->isHeapArray() && isPlain(context, place.type);
   const ir::Variable* root = ir::rootVariable(place.expr);
-  const bool isOnStack = !place.expr->isPlace() || (root != nullptr && !root->isReference &&
-                                                    (place.owner == nullptr || isOwnLocal(context, place)));
+  const bool isOnStack =
+      !place.expr->isPlace() || (root != nullptr && !root->isReference &&
+                                 (place.owner == nullptr || isOwnLocal(context, place) ||
+                                  llvm::is_contained(instance.function->parameters, root)));
   if ((!isView && isOnStack) || (isOwnLocal(context, place) && !isPlain(context, place.owner->value.type))) {
     fail(context, code::kInvalidReturn, value.span,
          "this is gone when the proc ends, so it cannot be returned by 'ref'", "return it by value");
@@ -204,6 +206,15 @@ void returnValue(Context& context, const Value& value) {
       type->isHeapArray() ? returnDomainOf(context, keepsDomain ? domainPlaceOf(context, value)
                                                                 : domainPlaceOf(context, declared.items[0]))
                           : tree::Block();
+  // A local array of another shape still gives up its records.
+  const bool holdsRecords = value.is(TypeKind::Array) && type->is(TypeKind::Array) &&
+                            value.type->element == type->element && type->element->is(TypeKind::Record) &&
+                            !isPlain(context, type->element);
+  if (const ir::Variable* emptied = kept == nullptr && holdsRecords ? movableLocal(context, value) : nullptr;
+      emptied != nullptr) {
+    const Value taken = temporary(context, context.build().local(value.type, value.expr));
+    return leave(context, initialValue(context, taken, declared), emptied, passDomain);
+  }
   leave(context, kept != nullptr ? value.expr : initialValue(context, data, declared), kept, passDomain);
 }
 

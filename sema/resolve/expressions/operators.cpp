@@ -342,6 +342,10 @@ Value unary(Context& context, Name op, const Value& operand) {
            "cast it to 'int' first, or subtract it from 0");
     const bool isSigned = value.is(TypeKind::Bool) || fitsSigned;
     const ir::Expr* number = isSigned ? asInteger(context, value) : value.expr;
+    // Only signed numbers can be negated, so a narrow unsigned one widens first.
+    if (op == "-" && value.is(TypeKind::Int) && !value.type->isSigned && !negatesWord &&
+        !context.sources.isLibrary(context.span()))
+      number = build.convert(number, context.types.integer(2 * value.type->bits));
     return result(op == "+" ? number : build.unary(op == "-" ? Op::Negate : Op::Not, number));
   }
   if (const std::optional<Value> overloaded = tryOperator(context, op, {value})) return *overloaded;

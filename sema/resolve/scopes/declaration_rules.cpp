@@ -71,6 +71,7 @@ class Rules {
       demand(name != "init=" || proc.formals.size() == 1, "'init=' takes exactly one argument");
       demand(name.starts_with("init") || proc.formals.empty(), quoted + " takes no arguments");
     }
+    if (isMethod && name == "postinit" && proc.body != nullptr) checkInheritedPostinit(*proc.body, true);
     if (proc.procKind == ast::ProcKind::Operator) {
       const bool assigns =
           name.ends_with('=') && name != "==" && name != "!=" && name != "<=" && name != ">=";
@@ -138,6 +139,34 @@ class Rules {
     ast::forEachChild(
         statement, [](const ast::Expr&) {},
         [&](const ast::Stmt& child) { checkSerialYields(child, isInTask); });
+  }
+
+  /// The superclass's `postinit` runs exactly once. Returns whether this statement calls it.
+  bool checkInheritedPostinit(const ast::Stmt& statement, bool runsOnce) {
+    using enum ast::StmtKind;
+    if (const ast::Call* call = ast::callOf(statement)) {
+      const auto* member = call->callee->as<ast::Member>();
+      const bool calls =
+          member != nullptr && member->name == "postinit" && ast::isNamed(*member->object, "super");
+      require(!calls || runsOnce, statement.span,
+              "'super.postinit()' must run once, so it cannot be in a loop or a task, or after another");
+      return calls;
+    }
+    if (statement.kind == Proc || statement.kind == Aggregate) return false;
+    if (const auto* branch = statement.as<ast::If>()) {
+      const bool calls = checkInheritedPostinit(*branch->then, runsOnce);
+      require(calls == (branch->otherwise != nullptr && checkInheritedPostinit(*branch->otherwise, runsOnce)),
+              branch->condition->span, "only one of these branches calls 'super.postinit()'");
+      return calls;
+    }
+    runsOnce &= !llvm::is_contained({Loop, While, Task}, statement.kind);
+    bool calls = false;
+    ast::forEachChild(
+        statement, [](const ast::Expr&) {},
+        [&](const ast::Stmt& child) {
+          calls |= checkInheritedPostinit(child, runsOnce && (!calls || statement.kind == Select));
+        });
+    return calls;
   }
 
   void checkStaysInPlace(const ast::Block& body) {

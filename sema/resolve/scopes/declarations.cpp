@@ -163,6 +163,8 @@ void defineEnum(Context& context, Scope* scope, const ast::Enum& declaration) {
   define(context, scope, declaration.name, declaration.nameSpan, Value::of(type));
   std::optional<int64_t> next;
   std::set<Name> names;
+  bool needsSigned = false;
+  bool needsUnsigned = false;
   // A value may name the constants before it.
   const SaveAndRestore inside(context.frame->scope, makeScope(context, scope));
   enumeration.values.resize(declaration.enumerators.size());
@@ -177,6 +179,10 @@ void defineEnum(Context& context, Scope* scope, const ast::Enum& declaration) {
       next = paramInteger(context, value.is(TypeKind::Enum)
                                        ? cast(context, value, Value::of(context.types.integer()))
                                        : value);
+      if (*next < 0) (value.is(TypeKind::Int) && !value.type->isSigned ? needsUnsigned : needsSigned) = true;
+      if (needsSigned && needsUnsigned)
+        fail(context, code::kInvalidDeclaration, enumerator.span,
+             concat("no one integer type holds all the values of '", declaration.name, "'"));
     }
     enumeration.values[i] = next;
     context.resolved.enumerators[type].push_back(enumerator.name);

@@ -33,7 +33,7 @@ Value castEnum(Context& context, const Value& value, const Type* type) {
     if (!values[i]) continue;
     const auto ordinal = static_cast<int64_t>(i);
     const ir::Expr* matches = build.binary(Op::Equal, input, build.constant(fromEnum ? ordinal : *values[i]));
-    const ir::Expr* output = build.constant(fromEnum ? *values[i] : ordinal, type);
+    const ir::Expr* output = build.convert(build.constant(fromEnum ? *values[i] : ordinal), type);
     result = result == nullptr ? output : build.conditional(matches, output, result);
     isValid = build.binary(Op::Or, matches, isValid);
   }

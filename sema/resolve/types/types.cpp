@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sema/resolve/interface/aggregates.h"
+#include "sema/resolve/interface/analysis.h"
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
@@ -130,6 +131,24 @@ const Type* builtinFrom(Context& context, const Pattern& pattern) {
   return context.types.domain(rank, indexType(context, arguments, 1), isStrided);
 }
 
+/// A type that is still generic has the params that it has been given, in their fields' types where those
+/// are known.
+void convertParams(Context& context, Pattern& pattern) {
+  if (std::ranges::all_of(pattern.arguments, [](const Value& each) { return each.type != nullptr; })) return;
+  const SaveAndRestore inside(context.frame->scope, pattern.aggregate->scope);
+  for (size_t i = 0; i < pattern.arguments.size(); ++i) {
+    const FieldDeclaration& field = *pattern.aggregate->generics[i];
+    Value& argument = pattern.arguments[i];
+    if (argument.type == nullptr) continue;
+    if (argument.isParam && argument.type->isNumber() && field.type != nullptr)
+      compiles(context, [&] {
+        argument = requireParam(context, convertTo(context, argument, analyzeType(context, *field.type)));
+      });
+    context.frame->scope = makeScope(context, context.frame->scope);
+    define(context, context.frame->scope, field.name, field.span, argument);
+  }
+}
+
 std::vector<Name> argumentNames(Context& context, const Pattern& pattern) {
   if (pattern.kind == Kind::Range) return {"idxType", "bounds", "strides"};
   if (pattern.kind == Kind::Domain) return {"rank", "idxType", "strides"};
@@ -201,6 +220,7 @@ Value applyType(Context& context, const Value& type, const Arguments& arguments)
     known = known.is(ValueKind::Pattern) && known.pattern->kind == Kind::Any ? Value() : known;
   const Values given = pattern.arguments =
       arrange(context, arguments, names, pattern.isOpen, pattern.arguments);
+  if (pattern.aggregate != nullptr) convertParams(context, pattern);
   const Value result = patternValue(context, pattern);
   // A range or domain formal accepts any stride, so those stay patterns until a variable needs one type.
   const bool staysGeneric = (pattern.kind == Kind::Range || pattern.kind == Kind::Domain) &&
