@@ -1,5 +1,5 @@
 %option reentrant prefix="toycScanner" extra-type="toyc::Span*" 8bit never-interactive nodefault warn
-%option noyywrap noinput nounput noyy_top_state stack
+%option full ecs noyywrap noinput nounput noyy_top_state stack
 
 %top{
 #include "frontend/syntax/tokens.h"

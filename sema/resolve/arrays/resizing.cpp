@@ -324,17 +324,21 @@ void noteNewDomains(Context& context, const ir::Expr* place) {
   for (size_t i = 0; i < type->fields.size(); ++i) noteNewDomains(context, context.build().field(place, i));
 }
 
+void refuseIfAssigned(Context& context, const ir::Expr* domain, Span span, Name what, Name help) {
+  addLink(context, {Step::Follow, domain}, [=, &context](DomainLink&) {
+    fail(context, code::kUnsupportedUse, span, concat(what, " is not supported"), std::string(help));
+  });
+}
+
 void requireUnchanging(Context& context, const Value& type, const ir::Expr* record) {
   for (const Value* level = &type; level->hasBounds(); level = &level->items[1]) {
     const ir::Expr* domain = level->items[0].expr;
     if (!level->items[0].isMutable || !hasIdentity(domain) ||
         ir::rootVariable(domain) == ir::rootVariable(record))
       continue;
-    addLink(context, {Step::Follow, domain}, [&context, span = type.span](DomainLink&) {
-      fail(context, code::kUnsupportedUse, span,
-           "a record's array over a domain that is outside the record, and is assigned, is not supported",
-           "make the domain a field of the record, or use a class");
-    });
+    refuseIfAssigned(context, domain, type.span,
+                     "a record's array over a domain that is outside the record, and is assigned,",
+                     "make the domain a field of the record, or use a class");
   }
 }
 

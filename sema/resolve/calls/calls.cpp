@@ -205,6 +205,10 @@ Value callNamed(Context& context, const Value& procs, Arguments arguments, bool 
   std::vector<Procs> levels;
   if (procs.items.empty() || !isQualified)
     levels = visibleProcs(context, procs.items.empty() ? procs.scope : context.frame->scope, procs.name);
+  if (procs.items.empty() && !isQualified) {
+    const std::vector<Procs> stated = procsOfImplementation(context, procs.name);
+    levels.insert(levels.begin(), stated.begin(), stated.end());
+  }
   if (!procs.items.empty()) {
     // Inside a method, a name may mean another method or an ordinary proc.
     Call method = call;

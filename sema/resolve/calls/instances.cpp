@@ -116,6 +116,12 @@ const ast::Expr* declaredDomain(const Slot& slot) {
   return domain != nullptr && !ast::holds(*domain, ast::ExprKind::Query) ? domain : nullptr;
 }
 
+/// An `in` array that takes its default, and its domain from that.
+bool isDefaultArray(const Slot& slot) {
+  return !slot.argument && copies(slot.intent) && slot.value.is(TypeKind::Array) &&
+         declaredDomain(slot) == nullptr;
+}
+
 /// An `in` formal that names a domain is a variable over it, which takes the argument's elements.
 Value overDeclaredDomain(Context& context, const Slot& slot, const Value& parameter) {
   const SaveAndRestore at(context.build().span, slot.formal->span);
@@ -169,6 +175,20 @@ Value enterFormal(Context& context, const Slot& slot, const Value& parameter, bo
   return ownVariableFor(context, parameter, slot.intent,
                         hasInitial ? analyzeRead(context, *slot.formal->defaultValue) : Value(),
                         keepsAddress);
+}
+
+/// The caller computes a default, so an array made there cannot follow the proc's own copy of a domain.
+void checkDefaultArray(Context& context, const Slot& slot) {
+  if (!isDefaultArray(slot)) return;
+  const Span span = slot.formal->defaultValue->span;
+  for (const Mention& mention : context.names.bindings(span).mentionsIn(span)) {
+    const auto formal = context.frame->scope->symbols.find(mention.name);
+    if (formal == context.frame->scope->symbols.end() || !copies(formal->second->intent)) continue;
+    if (const ir::Expr* domain = domainPlaceOf(context, formal->second->value))
+      refuseIfAssigned(context, domain, span,
+                       "a default array that is made from an 'in' formal, whose domain is assigned,",
+                       "declare the array's domain in its type");
+  }
 }
 
 /// An array formal that names a domain takes only arrays over the same indices.
@@ -238,6 +258,7 @@ void analyzeBody(Context& context, Instance& instance) {
     named->second->intent = slot.intent;
     if (copies(slot.intent)) named->second->block = frame.build.block;
   }
+  for (const Slot& slot : instance.slots) checkDefaultArray(context, slot);
   for (const auto& [formal, parameter] : open) declareOpenFormal(context, *formal, parameter);
   if (declaration.returnType != nullptr) frame.declaredResult = analyzeType(context, *declaration.returnType);
   if (instance.proc->isMethod() && (declaration.name == "init" || declaration.name == "init=")) {
@@ -316,6 +337,7 @@ std::string instanceKey(Context& context, const Candidate& candidate) {
   if (proc.isMethod() && candidate.slots[0].intent == Intent::Ref) key += "ref";
   for (const Slot& slot : candidate.slots) {
     key += slot.keepsAddress ? '&' : ',';
+    if (isDefaultArray(slot)) key += '=';
     if (slot.exactClass != nullptr) key += slot.exactClass->name;
   }
   while (proc.instances.contains(key) && !findsTheSame(context, *proc.instances.at(key))) key += '\'';

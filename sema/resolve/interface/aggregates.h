@@ -40,6 +40,9 @@ void declareInterfaceTypes(Context& context, Aggregate& interface);
 Value implementer(Context& context, const Value& type, const Value& interface);
 /// Whether the type's declaration, a superclass's or an `implements` statement says so.
 bool implements(Context& context, const Type* type, const Aggregate& interface);
+/// If the current proc is constrained by an interface that requires a proc of this name, and its call sees a
+/// statement that implements that interface: the procs that the call sees.
+std::vector<Procs> procsOfImplementation(Context& context, Name name);
 /// Reports each proc that the interface requires and the type lacks.
 void checkImplementation(Context& context, const Value& type, const Value& interface);
 

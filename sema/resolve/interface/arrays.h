@@ -95,6 +95,8 @@ void endLoans(Context& context, size_t since);
 void leaveDomains(Context& context, const ir::Expr* array);
 /// Call this for each new variable or object's field that may be assigned.
 void noteNewDomains(Context& context, const ir::Expr* place);
+/// Reports that `what` is not supported, if this place holds a domain that can change.
+void refuseIfAssigned(Context& context, const ir::Expr* domain, Span span, Name what, Name help);
 /// A record moves, so it cannot follow a domain outside itself. Reports it if that domain can change.
 void requireUnchanging(Context& context, const Value& type, const ir::Expr* record);
 /// Prepares to return an array that follows this domain, or null. Gives what must come just before the

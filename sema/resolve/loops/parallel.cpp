@@ -298,10 +298,19 @@ Scope* captureScope(Context& context, Span header, const std::vector<ast::TaskIn
     scope->reducers[target.owner] = object;
   }
   for (const ast::TaskIntent& intent : intents) captureCollection(context, *scope, intent);
+  std::vector<Mention> captured;
   for (const Mention& mention : capturesOf(context.names.bindings(body), header, body)) {
+    if (std::ranges::find(intents, mention.name, &ast::TaskIntent::name) == intents.end())
+      captured.push_back(mention);
+  }
+  // For a scalar, `const` says what no intent does.
+  for (const ast::TaskIntent& intent : intents) {
+    if (intent.intent == Intent::Const && intent.type == nullptr && intent.initializer == nullptr)
+      captured.push_back({intent.span, intent.name});
+  }
+  for (const Mention& mention : captured) {
     const Symbol* symbol = findSymbol(context, scope, mention.name);
-    if (symbol == nullptr || symbol->state != Symbol::State::Ready || !mayChangeMeanwhile(context, *symbol) ||
-        std::ranges::find(intents, mention.name, &ast::TaskIntent::name) != intents.end())
+    if (symbol == nullptr || symbol->state != Symbol::State::Ready || !mayChangeMeanwhile(context, *symbol))
       continue;
     Value value;
     compiles(context, [&] { value = findName(context, mention.name, mention.span); });

@@ -32,6 +32,19 @@ std::vector<ast::Pattern> typeNamesOf(Context& context, const ast::Aggregate& in
   return names;
 }
 
+/// Whether the proc's formals or `where` clause name the interface, and that requires a proc called `name`.
+bool constrains(Context& context, const ast::Aggregate& interface, const ast::ProcDecl& proc, Name name) {
+  const auto isRequired = [&](const ast::Stmt* member) {
+    const auto* required = member->as<ast::ProcDecl>();
+    return required != nullptr && required->name == name;
+  };
+  const Span header = {proc.span.file, proc.span.begin, proc.body->span.begin};
+  return std::ranges::any_of(interface.members, isRequired) &&
+         llvm::is_contained(
+             llvm::map_range(context.names.bindings(header).mentionsIn(header), std::mem_fn(&Mention::name)),
+             interface.name);
+}
+
 /// Whether some proc takes the formals that the interface gives, with `self` as Self, and has a result that
 /// fits.
 bool provides(Context& context, const Aggregate& interface, const ast::ProcDecl& required,
@@ -121,6 +134,25 @@ bool implements(Context& context, const Type* type, const Aggregate& interface) 
     if (stated.isType() && !isInterface(stated) && isSubtype(context, Value::of(type), stated)) return true;
   }
   return false;
+}
+
+std::vector<Procs> procsOfImplementation(Context& context, Name name) {
+  const Instance* instance = context.frame->instance;
+  if (instance == nullptr || context.sources.isLibrary(context.span())) return {};
+  for (size_t i = 0; i < context.names.implementations.size(); ++i) {
+    const auto [statement, scope] = context.names.implementations[i];
+    const Scope* seen = instance->callScope;
+    while (seen != nullptr && seen != scope) seen = seen->parent;
+    if (seen == nullptr) continue;
+    const SaveAndRestore inside(context.frame->scope);
+    Scope* const here = std::exchange(context.frame->scope, scope);
+    Value stated;
+    compiles(context, [&] { stated = analyzeType(context, *statement->interface); });
+    if (isInterface(stated) &&
+        constrains(context, *stated.pattern->aggregate->declaration, *instance->proc->declaration, name))
+      return procsAtInstantiation(context, here, name);
+  }
+  return {};
 }
 
 void checkImplementation(Context& context, const Value& type, const Value& interface) {
