@@ -71,8 +71,9 @@ def growth(toyc: str, patterns: list[str], runs: int, folder: Path) -> None:
 def application(toyc: str, lines: int, runs: int, folder: Path) -> None:
     source = str(write_application(lines, folder))
     print_header("command", "wall s", "CPU s", "peak MiB")
-    for words in ((), ("-g",), ("check",)):
-        cost = least_cost((toyc, *words, source, "-o", str(folder / "program")), runs)
+    output = ("-o", str(folder / "program"))
+    for words, more in (((), output), (("-g",), output), (("check",), ())):
+        cost = least_cost((toyc, *words, source, *more), runs)
         print_row(" ".join(("toyc", *words)), f"{cost.wall:.2f}", f"{cost.cpu:.2f}", f"{cost.mebibytes:.0f}")
 
 
