@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/processors.h"
 #include "driver/cuda_toolkit.h"
 #include "driver/errors.h"
 #include "driver/installation.h"
@@ -80,6 +81,19 @@ Path fileInTrace(llvm::StringRef line) {
   return {};
 }
 
+/// Lets C use the target's instructions, and round as it does without them. GCC before 11 has no names for
+/// the levels.
+Arguments forTargetCpu(Arguments command, const Invocation& invocation) {
+  const int level = invocation.cpuLevel.value_or(codegen::defaultCpuLevel());
+  if (level >= 2) llvm::append_values(command, "-msse4.2", "-mpopcnt");
+  if (level >= 3)
+    llvm::append_values(command, "-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mf16c", "-mlzcnt",
+                        "-ffp-contract=off");
+  if (level >= 4)
+    llvm::append_values(command, "-mavx512f", "-mavx512bw", "-mavx512cd", "-mavx512dq", "-mavx512vl");
+  return command;
+}
+
 }  // namespace
 
 std::string quotedLiteral(std::string_view text) {
@@ -148,7 +162,8 @@ Arguments CTools::commandForCuda(const Path& source, const Path& output) {
 Path CTools::compile(const Path& source) {
   const Path object = temporary(".o");
   const bool isCuda = source.extension() == ".cu";
-  Arguments command = isCuda ? commandForCuda(source, object) : commandForC(source, object);
+  Arguments command =
+      isCuda ? commandForCuda(source, object) : forTargetCpu(commandForC(source, object), invocation_);
   if (isCuda) {
     llvm::append_range(command, Arguments{"-c", "-Xcompiler", "-fPIC,-ffunction-sections",
                                           "-arch=" + (invocation_.gpuArch.empty() ? kCudaArchitecture
@@ -171,7 +186,8 @@ CTools::Pieces CTools::compilePieces(const std::string& declarations, const std:
                                      const Arguments& flags) {
   const Path source = temporary(".c");
   Pieces result{temporary(".o"), std::vector(pieces.size(), true)};
-  Process process{.arguments = commandForC(source, result.object), .environment = {{"LC_ALL", "C"}}};
+  Process process{.arguments = forTargetCpu(commandForC(source, result.object), invocation_),
+                  .environment = {{"LC_ALL", "C"}}};
   llvm::append_range(process.arguments, Arguments{"-O2", "-w", "-fno-lto", "-fdiagnostics-color=never"});
   llvm::append_range(process.arguments, flagsToBlameEachLine());
   llvm::append_range(process.arguments, flags);
