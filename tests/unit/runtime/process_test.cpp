@@ -79,11 +79,12 @@ void profile(const char* setting) {
 }
 
 TEST_F(Process, ProfileChargesLines) {
-  EXPECT_EXIT(profile("1"), ExitedWithCode(0),
-              "test.toy:3 +- +- +1 +- +4.1 kB .* host reads array 'A'\n"
-              "test.toy:7 +2 .* kernel test_fill\n"
-              "test.toy:7 +- +- +1 +8.2 kB .* kernel uses array 'A'\n"
-              "test.toy:7 .* 1 +[0-9.]+  wait for kernel test_fill\n");
+  // The rows are in order of their times.
+  for (const char* row : {"test.toy:3( +-){4} +1 +- +4.1 kB +- +[0-9.]+  host reads array 'A'\n",
+                          "test.toy:7 +2 [^\n]* kernel test_fill\n",
+                          "test.toy:7( +-){4} +1 +8.2 kB +- +- +[0-9.]+  kernel uses array 'A'\n",
+                          "test.toy:7( +-){7} +1 +[0-9.]+  wait for kernel test_fill\n"})
+    EXPECT_EXIT(profile("1"), ExitedWithCode(0), row);
   EXPECT_EXIT(profile("no/such/folder.json"), ExitedWithCode(1), "cannot write the profile to");
 }
 
