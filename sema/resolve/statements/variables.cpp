@@ -221,6 +221,14 @@ Value wrappedForLocale(Context& context, const Value& value, const Value& type) 
   return compiles(context, [&] { wrap(); }) ? wrap() : value;
 }
 
+/// The name stands for what a `_Boxed` holds, which lasts as long as the name does.
+void nameContent(Context& context, const ast::Pattern& pattern, Intent intent, const ir::Expr* box) {
+  const ir::Expr* owner = context.build().local(box->type, box);
+  releaseLater(context, owner);
+  const Value content = memberOf(context, Value::data(owner), "value", {});
+  bindNames(context, context.frame->scope, pattern, Value::data(content.expr, intent == Intent::Var));
+}
+
 void declareStored(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
                    const ast::Expr* initializer, const Value& type, const Symbol* previous) {
   const size_t pending = context.frame->cleanups.size();
@@ -253,15 +261,23 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
   } else if (statement.locale != nullptr) {
     ir::Variable* holder = context.program.makeVariable(std::string(pattern.name), nullptr, pattern.span);
     context.build().declare(holder);
+    bool isBoxed = false;
     emitOn(context, *statement.locale, [&] {
       const Value value = wrappedForLocale(context, initialize(type), type);
       const ir::Expr* initial = value.is(ValueKind::None) ? defaultValue(context, type, pattern.name)
                                                           : initialValue(context, value, type, pattern.name);
+      // A variable's locale is that of its address, and only arrays and objects are in a locale's heap
+      // already.
+      const Type* own = initial->type;
+      isBoxed = !own->is(TypeKind::Array) && !own->is(TypeKind::Class) && !ir::holds(own, TypeKind::Domain);
+      if (isBoxed)
+        initial = initialValue(context, callCore(context, "_boxed", {temporary(context, initial)}), {});
       holder->type = initial->type;
       context.build().assign(context.build().use(holder), initial);
     });
-    declareVariable(context, pattern, statement.intent,
-                    context.build().snapshot(context.build().use(holder)));
+    const ir::Expr* made = context.build().snapshot(context.build().use(holder));
+    if (isBoxed) return nameContent(context, pattern, statement.intent, made);
+    declareVariable(context, pattern, statement.intent, made);
   } else if (initializer == nullptr && !pattern.elements.empty()) {
     declareCopies(context, pattern, statement.intent,
                   temporary(context, defaultValue(context, requireType(context, type))), {});
