@@ -1,6 +1,8 @@
 typedef double four __attribute__((vector_size(32)));
 typedef int odd_size[5];
-typedef struct { odd_size counts; } five;
+typedef struct {
+  odd_size counts;
+} five;
 
 static inline four splat_real(double x) { return (four){x, x + 1, x + 2, x + 3}; }
 static inline four add_real(four a, four b) { return a + b; }
