@@ -68,13 +68,13 @@ std::vector<std::string> namesInRules(llvm::StringRef rules) {
 /// Linkers before binutils 2.35 cannot write a makefile's rules.
 constexpr const char* kTraceFlag = "-Wl,--trace";
 
-/// Linkers write `FILE`, `FILE(MEMBER)`, `(FILE)MEMBER` or `-lNAME (FILE)`. Empty for any other line.
+/// Linkers write `FILE`, `FILE(MEMBER)`, `(FILE)MEMBER` or `NAME (FILE)`. Empty for any other line.
 Path fileInTrace(llvm::StringRef line) {
   line.consume_front("trace: ");
-  const llvm::StringRef beforeMember = line.ends_with(")") ? line.rsplit('(').first : line;
-  const bool hasBrackets = line.starts_with("(") || line.starts_with("-l");
-  for (const llvm::StringRef name :
-       {line, hasBrackets ? line.split('(').second.rsplit(')').first : beforeMember}) {
+  std::vector<llvm::StringRef> names = {line};
+  if (line.starts_with("(")) names.push_back(line.drop_front().rsplit(')').first);
+  if (line.consume_back(")")) llvm::append_values(names, line.rsplit('(').first, line.split(" (").second);
+  for (const llvm::StringRef name : names) {
     if (std::error_code absent; std::filesystem::is_regular_file(name.str(), absent))
       return std::filesystem::absolute(name.str());
   }
@@ -115,7 +115,10 @@ void CTools::run(const Arguments& command, const std::string& failure, const std
   if (!optionalFlag.empty()) process.arguments.push_back(optionalFlag);
   if (invocation_.printCommands) print(quoteCommand(process.arguments) + "\n");
   const Outcome outcome = execute(process);
-  if (outcome.status != 0 && !optionalFlag.empty() && llvm::StringRef(outcome.output).contains(optionalFlag))
+  // The second is how an old gold fails on the notes in Red Hat's start files.
+  const llvm::StringRef output = outcome.output;
+  if (outcome.status != 0 && !optionalFlag.empty() &&
+      (output.contains(optionalFlag) || output.contains("(.gnu.build.attributes")))
     return run(command, failure);
   print(llvm::is_contained(command, kTraceFlag) ? withoutTrace(outcome.output) : outcome.output, stderr);
   if (outcome.status != 0) throw Failure(failure);
