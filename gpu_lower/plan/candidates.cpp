@@ -9,25 +9,17 @@
 #include "gpu_lower/plan/cost.h"
 #include "gpu_lower/plan/groups.h"
 #include "gpu_lower/plan/sort_keys.h"
+#include "gpu_lower/plan/thread_schedules.h"
 #include "gpu_lower/plan/tiles.h"
-#include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/transform/hoist_checks.h"
 #include "gpu_lower/transform/kernels/addresses.h"
 #include "gpu_lower/transform/kernels/collapse.h"
-#include "gpu_lower/transform/kernels/divide.h"
 #include "gpu_lower/transform/kernels/even_counts.h"
 #include "gpu_lower/transform/kernels/inner_parallelism.h"
 #include "gpu_lower/transform/kernels/interior.h"
-#include "gpu_lower/transform/kernels/load_ahead.h"
-#include "gpu_lower/transform/kernels/loads_first.h"
 #include "gpu_lower/transform/kernels/local_arrays.h"
-#include "gpu_lower/transform/kernels/narrow.h"
 #include "gpu_lower/transform/kernels/object_fields.h"
-#include "gpu_lower/transform/kernels/object_tables.h"
-#include "gpu_lower/transform/kernels/own_rows.h"
-#include "gpu_lower/transform/kernels/planes.h"
 #include "gpu_lower/transform/kernels/privatize_atomics.h"
-#include "gpu_lower/transform/kernels/ragged_rows.h"
 #include "gpu_lower/transform/kernels/recurrences.h"
 #include "gpu_lower/transform/kernels/registers.h"
 #include "gpu_lower/transform/kernels/relax_atomics.h"
@@ -37,9 +29,7 @@
 #include "gpu_lower/transform/kernels/small_arrays.h"
 #include "gpu_lower/transform/kernels/specialize.h"
 #include "gpu_lower/transform/kernels/speculate.h"
-#include "gpu_lower/transform/kernels/tables.h"
 #include "gpu_lower/transform/kernels/unroll.h"
-#include "gpu_lower/transform/kernels/warps.h"
 #include "gpu_lower/transform/unflatten.h"
 #include "gpu_lower/transform/wraps.h"
 
@@ -52,42 +42,9 @@ using namespace ir;
 constexpr size_t kLargestTuned = 20000;
 /// A smaller one waits for memory, whatever its checks and its width of arithmetic.
 constexpr size_t kSmallestComputing = 24;
-/// Blocks beyond those that run at once even out long iterations, and cost short ones a reduction each.
-constexpr int kWavesOfLongIterations = 16;
-/// Where a `while` decides how long iterations take, a multiprocessor needs this many blocks to get an
-/// average load.
-constexpr int kBlocksOfUnevenIterations = 8;
 /// A GPU reserves the first for each thread anyway, and the second takes a twentieth of an H100's memory.
 constexpr int64_t kSmallFrameBytes = 1 << 10;
 constexpr int64_t kLargeFrameBytes = 15 << 10;
-
-/// With this much for each thread's local arrays, and what its warps use, four blocks fit a multiprocessor.
-constexpr int64_t kSharedLocalBytes = 256;
-constexpr int64_t kCooperatingSharedBytes = 20 << 10;
-/// With this much, four blocks of one warp do.
-constexpr int64_t kLoneWarpLocalBytes = 1536;
-/// How much a thread may load before it needs it.
-constexpr int64_t kEarlyBytes = 128;
-/// Sorting takes 8 bytes of the device's memory for each iteration.
-constexpr int64_t kMostSorted = int64_t{1} << 26;
-
-void note(Pass& pass, Draft& draft, std::string remark, size_t changes = 1) {
-  pass.fired += changes;
-  if (!llvm::is_contained(draft.remarks, remark)) draft.remarks.push_back(std::move(remark));
-}
-
-/// Runs a transformation unless it is disabled. Returns whether it changed the draft.
-bool attempt(Pass& pass, Draft& draft, llvm::function_ref<size_t(Draft&)> transform, const char* remark) {
-  const size_t changes = pass.isEnabled ? transform(draft) : 0;
-  if (changes != 0) note(pass, draft, remark, changes);
-  return changes != 0;
-}
-
-bool reducesReals(const Stmt& stmt) {
-  return stmt.loop != nullptr && llvm::any_of(stmt.loop->reductions, [](const Reduction& reduction) {
-           return holds(reduction.variable->type, TypeKind::Real);
-         });
-}
 
 size_t unflatten(Draft& draft) {
   if (draft.offload.keepsMapping() ||
@@ -106,14 +63,14 @@ class Planner {
       : choices_(choices),
         offload_(offload),
         parallel_(parallel),
-        device_(offload.launch),
+        offers_(choices, offload, parallel),
         // A sum of reals must round alike wherever the program writes it, in a serial loop or not.
         isWorthTuning_(isRepeated || reducesReals(parallel) || anyStmt(parallel.blocks[kBody], isLoop) ||
                        anyStmt(parallel.blocks[kBody], isAtomic)) {}
 
   Plan run() {
     const ParallelLoop& loop = *parallel_.loop;
-    if (choices_.spreading.isEnabled && !loop.scan && addLoneGroup()) return std::move(plan_);
+    if (choices_.spreading.isEnabled && !loop.scan && addLoneGroup()) return std::move(offers_.plan);
     const bool isAsWritten = loop.isFallback || loop.minBlocks != 0 || loop.scan;
     if (choices_.tuning.isEnabled && !isAsWritten && (isWorthTuning_ || parallel_.operands.size() > 1) &&
         estimateSize(parallel_.blocks[kBody]) <= kLargestTuned)
@@ -123,23 +80,24 @@ class Planner {
     if (choices_.tuning.isEnabled && loop.isFallback && !loop.scan &&
         anyStmt(parallel_.blocks[kBody], isNested) &&
         estimateSize(parallel_.blocks[kBody]) <= kLargestTuned) {
-      isFallback_ = isBare_ = true;
+      offers_.areFallbacks = isBare_ = true;
       addFamily({offload_, parallel_}, Daring::Careful);
     }
     if (choices_.tuning.isEnabled && loop.scan && !loop.isFallback &&
         anyExpr(parallel_.blocks[kAfterScan], isLoad))
       addSeparateScan();
-    choices_.tuning.fired += plan_.candidates.size();
+    choices_.tuning.fired += offers_.plan.candidates.size();
 
     Draft plain(offload_, parallel_);
     placeLaunchSizedSharedArrays(plain);
     if (choices_.tuning.isEnabled && hasLocalArrays(parallel_)) addLargeFrames();
-    if (!plan_.candidates.empty()) plan_.sizeClass = sizeClassOf(plain);
+    if (!offers_.plan.candidates.empty()) offers_.plan.sizeClass = sizeClassOf(plain);
     serializeNestedLoops(plain.program(), plain.parallel);
-    isFallback_ = llvm::any_of(
-        plan_.candidates, [](const Candidate& other) { return other.schedule.mapping == Mapping::Threads; });
-    add(std::move(plain), {});
-    return std::move(plan_);
+    offers_.areFallbacks = llvm::any_of(offers_.plan.candidates, [](const Candidate& other) {
+      return other.schedule.mapping == Mapping::Threads;
+    });
+    offers_.add(std::move(plain), {});
+    return std::move(offers_.plan);
   }
 
  private:
@@ -148,10 +106,10 @@ class Planner {
     Draft unflattened(offload_, parallel_);
     if (attempt(choices_.unflattening, unflattened, unflatten, "a flattened index regains its dimensions")) {
       addFamily(std::move(unflattened), Daring::Hopeful);
-      isFallback_ = true;
+      offers_.areFallbacks = true;
       addFamily({offload_, parallel_}, Daring::Careful);
     } else if (addFamily({offload_, parallel_}, Daring::Hopeful) && isWorthTuning_) {
-      isFallback_ = isBare_ = true;
+      offers_.areFallbacks = isBare_ = true;
       addFamily({offload_, parallel_}, Daring::Careful);
     }
   }
@@ -163,7 +121,7 @@ class Planner {
     const std::optional<Groups> groups = hasLocalArrays(parallel_) ? std::nullopt : chooseLoneGroup(draft);
     if (!groups) return false;
     note(choices_.spreading, draft, "the nested parallel loops are spread over a block of threads");
-    add(std::move(draft), {.mapping = Mapping::Groups, .groups = *groups});
+    offers_.add(std::move(draft), {.mapping = Mapping::Groups, .groups = *groups});
     return true;
   }
 
@@ -172,15 +130,15 @@ class Planner {
     Draft draft(offload_, parallel_);
     if (separateArrays(draft) == 0) return;
     serializeNestedLoops(draft.program(), draft.parallel);
-    add(std::move(draft), {}, true);
+    offers_.add(std::move(draft), {}, true);
   }
 
   void addLargeFrames() {
     Draft draft(offload_, parallel_);
     boundLocalArrays(draft, kLargeFrameBytes);
     serializeNestedLoops(draft.program(), draft.parallel);
-    isFallback_ = true;
-    if (!parallel_.loop->scan) addThreads(draft);
+    offers_.areFallbacks = true;
+    if (!parallel_.loop->scan) addThreads(offers_, draft);
   }
 
   /// Returns whether it took some check on hope.
@@ -212,12 +170,12 @@ class Planner {
             "atomics whose order no iteration can observe are relaxed");
 
     std::vector<Draft> variants;
-    if (isWorthTuning_ && !isFallback_ && choices_.specialization.isEnabled)
+    if (isWorthTuning_ && !offers_.areFallbacks && choices_.specialization.isEnabled)
       variants = specializeOnClasses(draft);
     if (variants.empty()) {
       Draft widened = draft.fork();
-      if (!isFallback_ && attempt(choices_.collapsing, widened, parallelizeInnerLoop,
-                                  "the steps of an inner loop are independent, and run in parallel"))
+      if (!offers_.areFallbacks && attempt(choices_.collapsing, widened, parallelizeInnerLoop,
+                                           "the steps of an inner loop are independent, and run in parallel"))
         addSchedules(widened);
       addSchedules(draft);
     }
@@ -237,7 +195,7 @@ class Planner {
     Draft nested = draft.fork();
     flatten(draft);
     if (draft.offload.keepsMapping()) {
-      if (isWorthTuning_) addThreads(draft);
+      if (isWorthTuning_) addThreads(offers_, draft);
       return;
     }
 
@@ -246,7 +204,7 @@ class Planner {
     const bool stages = canTile && choices_.staging.isEnabled && !isOneOfMany;
     const bool tilesNest = stages && (addTiledNest(nested) || addTiledTriangle(draft));
     const std::vector<TileChoice> staged =
-        stages && !tilesNest ? chooseStagedTiles(draft, device_) : std::vector<TileChoice>();
+        stages && !tilesNest ? chooseStagedTiles(draft, offers_.device) : std::vector<TileChoice>();
     const bool hasRows =
         tilesNest || (!staged.empty() && staged.front().schedule.tile.y.dimension.has_value());
     const bool reusesLoads = hasRows || (!staged.empty() && staged.front().schedule.tile.x.copies > 1);
@@ -261,23 +219,23 @@ class Planner {
     Draft privatized = draft.fork();
     const bool privatizes = attempt(choices_.privatization, privatized, privatizeAtomics,
                                     "atomics go to private copies, which are applied at the end");
-    const bool feeds = !isOneOfMany && !isFallback_ && !hasRows && anyStmt(draft.body(), isLoop);
-    const bool keepsRows = feeds && addWithRows(privatized);
-    if (feeds && !keepsRows && !addShared(privatized, Feeding::Tables))
-      addShared(privatized, Feeding::Ragged);
+    const bool feeds = !isOneOfMany && !offers_.areFallbacks && !hasRows && anyStmt(draft.body(), isLoop);
+    const bool keepsRows = feeds && addWithRows(offers_, privatized);
+    if (feeds && !keepsRows && !addShared(offers_, privatized, Feeding::Tables))
+      addShared(offers_, privatized, Feeding::Ragged);
     if (!reusesLoads) addStaged(unchanged, staged);
-    if (feeds && !keepsRows && !reusesLoads) addAhead(privatized);
-    if (feeds) addWithObjects(privatized);
-    if (feeds && !keepsRows) addWithLocals(privatized);
+    if (feeds && !keepsRows && !reusesLoads) addAhead(offers_, privatized);
+    if (feeds) addWithObjects(offers_, privatized);
+    if (feeds && !keepsRows) addWithLocals(offers_, privatized);
     const std::optional<SortKeys> keys = feeds ? findSortKeys(draft) : std::nullopt;
-    if (keys && keys->searchesOften) addSorted(draft);
-    if (canTile && !isOneOfMany && !isFallback_ && !hasRows) addPlanes(draft);
+    if (keys && keys->searchesOften) addSorted(offers_, draft);
+    if (canTile && !isOneOfMany && !offers_.areFallbacks && !hasRows) addPlanes(offers_, draft);
     const bool jams = canTile && !speculates && !hasRows && addJammed(privatized);
-    if (privatizes && !jams) addThreads(privatized);
+    if (privatizes && !jams) addThreads(offers_, privatized);
     const bool isTrivial = !collapses && !isHeavy(draft.body()) && !anyStmt(draft.body(), isAtomic) &&
                            (isOneOfMany || estimateSize(draft.body()) < kSmallestComputing);
-    if (!isTrivial || !(jams || hasRows)) addThreads(draft);
-    if (keys && !keys->searchesOften) addSorted(draft);
+    if (!isTrivial || !(jams || hasRows)) addThreads(offers_, draft);
+    if (keys && !keys->searchesOften) addSorted(offers_, draft);
   }
 
   /// Inner loops that hold each other are the steps of one tile, unless they have been unrolled.
@@ -299,7 +257,7 @@ class Planner {
   }
 
   bool addTilesWithRows(const Draft& draft) {
-    const std::vector<TileChoice> staged = chooseStagedTiles(draft, device_);
+    const std::vector<TileChoice> staged = chooseStagedTiles(draft, offers_.device);
     if (staged.empty() || !staged.front().schedule.tile.y.dimension) return false;
     addStaged(draft, staged);
     return true;
@@ -325,48 +283,30 @@ class Planner {
     draft.simplify();
   }
 
-  void narrow(Draft& draft) {
-    attempt(choices_.narrowing, draft, narrowPositions, "positions are computed in 32 bits");
-  }
-
-  void raiseLoads(Draft& draft, int64_t bytes) {
-    attempt(
-        choices_.loadingFirst, draft, [&](Draft& same) { return loadFirst(same, bytes); },
-        "loads are made ahead of checks, stores and divisions");
-  }
-
-  /// Leaves the loop's setup as it is.
-  void divide(Draft& draft) {
-    if (!attempt(choices_.division, draft, divideByMultiplying,
-                 "division by a launch's constant became multiplication"))
-      return;
-    expandOffsets(draft);
-    simplify(draft.program(), draft.body());
-  }
-
   void addStaged(const Draft& draft, const std::vector<TileChoice>& choices) {
     for (const TileChoice& choice : choices) {
       Draft tiled = draft.fork();
-      divide(tiled);
+      offers_.divide(tiled);
       tiled.require(choice.pays);
       note(choices_.staging, tiled, choice.remark);
-      add(std::move(tiled), choice.schedule);
+      offers_.add(std::move(tiled), choice.schedule);
     }
   }
 
   void addGroups(Draft draft, const Draft& flattened) {
     const std::optional<Groups> groups =
-        choices_.spreading.isEnabled ? chooseGroups(draft, device_) : std::nullopt;
+        choices_.spreading.isEnabled ? chooseGroups(draft, offers_.device) : std::nullopt;
     if (!groups) return;
-    if (groups->areRagged && !isFallback_) {
+    if (groups->areRagged && !offers_.areFallbacks) {
       Draft together = flattened.fork();
       together.require(together.launch().host(groups->bits) < std::countr_zero(unsigned{kWarpSize}));
-      if (addShared(together, Feeding::Ragged)) plan_.candidates.back().rounding = ++roundings_;
+      if (addShared(offers_, together, Feeding::Ragged))
+        offers_.plan.candidates.back().rounding = offers_.newRounding();
     }
-    divide(draft);
+    offers_.divide(draft);
     note(choices_.spreading, draft, "a nested parallel loop is spread over a group of threads");
     const bool roundsItsOwnWay = anyStmt(draft.body(), reducesReals);
-    add(std::move(draft), {.mapping = Mapping::Groups, .groups = *groups}, roundsItsOwnWay);
+    offers_.add(std::move(draft), {.mapping = Mapping::Groups, .groups = *groups}, roundsItsOwnWay);
   }
 
   bool addJammed(const Draft& draft, bool mayAssumeInterior = true) {
@@ -380,22 +320,22 @@ class Planner {
         mayAssumeInterior && attempt(choices_.interior, tiled, assumeInterior,
                                      "threads away from the borders skip the tests for them");
     if (skipsBorders) expandOffsets(tiled);
-    divide(tiled);
-    raiseLoads(tiled, kEarlyBytes / 4);
-    narrow(tiled);
+    offers_.divide(tiled);
+    offers_.raiseLoads(tiled, kEarlyBytes / 4);
+    offers_.narrow(tiled);
     SplitBody body = splitBody(tiled, tiled.body());
     tiled.body() = std::move(whole);
-    std::optional<TileChoice> choice = chooseJammedTile(tiled, body, device_);
+    std::optional<TileChoice> choice = chooseJammedTile(tiled, body, offers_.device);
     if (!choice) return false;
-    divide(tiled);
+    offers_.divide(tiled);
     tiled.require(choice->pays);
     // A thread on a border runs its iterations in turn, which only further waves of blocks can hide.
     if (skipsBorders) {
       const BlockTile& tile = choice->schedule.tile;
       const Value isLong = countIterations(tiled.launch(), tiled.parallel) >=
-                           device_.residentThreads() * tile.x.copies * tile.y.copies;
+                           offers_.device.residentThreads() * tile.x.copies * tile.y.copies;
       if (addJammed(draft, false)) {
-        plan_.candidates.back().draft.require(!isLong);
+        offers_.plan.candidates.back().draft.require(!isLong);
         tiled.require(isLong);
       }
     }
@@ -405,187 +345,18 @@ class Planner {
       note(choices_.alternation, tiled,
            "every second large launch runs backwards, to start on what is cached");
       choice->schedule.alternates =
-          countIterations(tiled.launch(), tiled.parallel) >= device_.cacheBytes() / 24;
+          countIterations(tiled.launch(), tiled.parallel) >= offers_.device.cacheBytes() / 24;
     }
-    add(std::move(tiled), choice->schedule).fastBody = std::move(body);
+    offers_.add(std::move(tiled), choice->schedule).fastBody = std::move(body);
     return true;
-  }
-
-  /// A gain must not depend on the size being a constant, so there is a kernel for each of a few bounds on
-  /// it.
-  bool addWithRows(const Draft& draft) {
-    int shorter = 0;
-    for (const int longest : {4, 8, 16, 32}) {
-      Draft bounded = draft.fork();
-      const auto keep = [&](Draft& same) { return keepRowsInRegisters(same, shorter, longest); };
-      if (!attempt(choices_.registers, bounded, keep,
-                   "a row of up to 32 elements that an inner loop rereads stays in registers"))
-        break;
-      shorter = longest;
-      if (bounded.assumptions.areContradictory()) continue;
-      bounded.simplify();
-      if (!addShared(bounded, Feeding::Tables)) addThreads(bounded);
-      plan_.candidates.back().schedule.longestRow = longest;
-    }
-    return shorter != 0;
-  }
-
-  /// The lanes of a warp load for each other.
-  bool addShared(const Draft& original, Feeding feeding) {
-    if (!canSplitBody(parallel_)) return false;
-    Draft draft = original.fork();
-    divide(draft);
-    if (draft.rank() > 1) draft.require(draft.count(draft.rank() - 1) >= kCooperatingThreads);
-    const bool changes = feeding == Feeding::Tables
-                             ? attempt(choices_.tables, draft, shareTables,
-                                       "a table that every iteration reads passes through shared memory")
-                             : attempt(choices_.raggedRows, draft, flattenRaggedRows,
-                                       "a warp loads the elements of its rows together");
-    if (!changes) return false;
-    const int waves = draft.sharedBytes != nullptr ? 1 : kWavesOfLongIterations;
-    if (feeding == Feeding::Tables &&
-        moveLocalArraysToShared(draft, kCooperatingThreads, kSharedLocalBytes) != 0)
-      draft.require(draft.launch().host(draft.sharedBytes) + kCooperatingSharedBytes <=
-                    device_.sharedBytes());
-    add(draft, {.mapping = Mapping::Threads,
-                .threadBits = draft.launch().host.int64(std::countr_zero(unsigned{kCooperatingThreads})),
-                .feeding = feeding,
-                .minBlocks = feeding == Feeding::Tables ? 2U : 0U,
-                .waves = waves});
-    return true;
-  }
-
-  void addAhead(const Draft& original) {
-    Draft draft = original.fork();
-    if (!attempt(choices_.loadingAhead, draft, loadAhead,
-                 "an inner loop's loads are made several steps ahead"))
-      return;
-    const Value iterations = countIterations(draft.launch(), draft.parallel);
-    draft.require(iterations <= device_.busyThreads());
-    // Half a warp to a multiprocessor is faster than a whole one to every second.
-    const int fewest = prefersFewThreads(draft.parallel) ? kWarpSize : kWarpSize / 2;
-    const Value threads = (iterations / device_.multiprocessors()).max(fewest).min(kWarpSize);
-    add(draft, {.mapping = Mapping::Threads,
-                .threadBits = draft.launch().pin((threads + 1).ceilLog2() - 1),
-                .feeding = Feeding::Ahead,
-                .minBlocks = 1,
-                .waves = kWavesOfLongIterations});
-  }
-
-  void addWithObjects(const Draft& original) {
-    Draft draft = original.fork();
-    if (attempt(choices_.objects, draft, tabulateObjects,
-                "the fields of the objects that every iteration reads are in shared memory"))
-      addThreads(draft, Feeding::Objects);
-  }
-
-  void addWithLocals(const Draft& original) {
-    Draft draft = original.fork();
-    const auto move = [](Draft& same) {
-      return updatesLocalArraysOften(same) ? moveLocalArraysToShared(same, kWarpSize, kLoneWarpLocalBytes)
-                                           : 0;
-    };
-    if (!attempt(choices_.smallArrays, draft, move,
-                 "local arrays that inner loops update lie in shared memory"))
-      return;
-    draft.require(draft.launch().host(draft.sharedBytes) <= device_.sharedBytes() / 4);
-    divide(draft);
-    narrow(draft);
-    add(std::move(draft), {.mapping = Mapping::Threads,
-                           .threadBits = offload_.launch.host.int64(std::countr_zero(unsigned{kWarpSize})),
-                           .feeding = Feeding::Locals,
-                           .waves = kWavesOfLongIterations});
-  }
-
-  /// The order within a bin is left to chance, which a sum of reals would show.
-  void addSorted(const Draft& original) {
-    if (!choices_.sorting.isEnabled || reducesReals(parallel_) || !canSplitBody(parallel_) ||
-        hasLocalArrays(original.parallel))
-      return;
-    Draft draft = original.fork();
-    divide(draft);
-    narrow(draft);
-    if (!findSortKeys(draft)) return;
-    const Value iterations = countIterations(draft.launch(), draft.parallel);
-    draft.require((iterations >= device_.residentThreads()) & (iterations <= kMostSorted));
-    note(choices_.sorting, draft, "iterations that search for like values run side by side");
-    add(std::move(draft), {.mapping = Mapping::Sorted});
-  }
-
-  void addPlanes(const Draft& original) {
-    if (original.rank() != 3) return;
-    Draft draft = original.fork();
-    const BlockTile tile{.x = {2, kWarpSize}, .y = {1, 8, 2, 2}, .minBlocks = 2};
-    const Value length = draft.launch().pin(
-        (countIterations(draft.launch(), draft.parallel) / (device_.residentThreads() * 4)).max(16).min(64));
-    if (!attempt(
-            choices_.planes, draft, [&](Draft& same) { return streamPlanes(same, length); },
-            "what neighbouring planes both read stays in registers"))
-      return;
-    divide(draft);
-    draft.require(
-        (countIterations(draft.launch(), draft.parallel) >= device_.busyThreads() * 2 * tile.y.copies) &
-        (draft.count(2) >= kWarpSize));
-    Substitution renamed;
-    SplitBody body{.computation = clone(draft.program(), draft.body(), renamed)};
-    add(std::move(draft), {.mapping = Mapping::Jammed, .feeding = Feeding::Planes, .tile = tile}).fastBody =
-        std::move(body);
-  }
-
-  void addThreads(const Draft& original, Feeding feeding = Feeding::Direct) {
-    Draft draft = original.fork();
-    divide(draft);
-    raiseLoads(draft, kEarlyBytes);
-    narrow(draft);
-    Schedule schedule{.mapping = Mapping::Threads, .feeding = feeding};
-    if (isHeavy(draft.body()) && (draft.sharedBytes == nullptr || feeding == Feeding::Objects) &&
-        !offload_.keepsMapping()) {
-      const auto isWhile = [](const Stmt& stmt) { return stmt.kind == StmtKind::Loop; };
-      const auto mayEndEarly = [](const Stmt& stmt) {
-        return stmt.kind == StmtKind::For && anyStmt(stmt.blocks[0], isLoop) && breaksOut(stmt.blocks[0]);
-      };
-      schedule.isSquare = anyStmt(draft.body(), isWhile) || anyStmt(draft.body(), mayEndEarly) ||
-                          (draft.rank() > 1 && hasCountsFromData(original));
-      // Few long threads go in small blocks, so that every multiprocessor gets some.
-      const Value share = countIterations(draft.launch(), draft.parallel) /
-                          (device_.multiprocessors() *
-                           (anyStmt(parallel_.blocks[kBody], isWhile) ? kBlocksOfUnevenIterations : 1));
-      schedule.threadBits =
-          draft.launch().pin((share.max(kWarpSize).min(kDefaultThreads) + 1).ceilLog2() - 1);
-      if (llvm::any_of(draft.body(), [](const Stmt* stmt) { return isLoop(*stmt); }))
-        schedule.waves = kWavesOfLongIterations;
-      // Left alone, the assembler saves registers for more threads by keeping fewer of a loop's loads in
-      // flight.
-      const auto accumulates = [](const Stmt& stmt) {
-        return stmt.kind == StmtKind::For && onlyComputes(stmt.blocks[0]);
-      };
-      const auto holdsCostlyLoop = [](const Stmt& stmt) {
-        const auto isCall = [](const Stmt& inner) { return inner.kind == StmtKind::Call; };
-        return isLoop(stmt) && anyStmt(stmt.blocks[0], isLoop) && anyStmt(stmt.blocks[0], isCall);
-      };
-      if (!schedule.isSquare && anyStmt(draft.body(), accumulates))
-        schedule.minBlocks = anyStmt(draft.body(), holdsCostlyLoop) ? 3 : 2;
-    }
-    add(std::move(draft), schedule);
-  }
-
-  Candidate& add(Draft draft, const Schedule& schedule, bool roundsItsOwnWay = false) {
-    const bool isAlone = roundsItsOwnWay || reducesReals(parallel_) || !choices_.timing.isEnabled;
-    return plan_.candidates.emplace_back(Candidate{.draft = std::move(draft),
-                                                   .schedule = schedule,
-                                                   .rounding = isAlone ? ++roundings_ : 0,
-                                                   .isFallback = isFallback_});
   }
 
   const KernelChoices& choices_;
   const Offload& offload_;
   Stmt& parallel_;
-  Device device_;
+  Offers offers_;
   const bool isWorthTuning_;
-  Plan plan_;
-  unsigned roundings_ = 0;
-  /// Of the candidates that are being added: whether they are fallbacks, and whether to leave out tiles.
-  bool isFallback_ = false;
+  /// Of the candidates that are being added: whether to leave out tiles.
   bool isBare_ = false;
 };
 
