@@ -63,6 +63,10 @@ bool anyStmt(const Block& block, llvm::function_ref<bool(const Stmt&)> holds) {
   });
 }
 
+bool holdsParallel(const Block& block) {
+  return anyStmt(block, [](const Stmt& stmt) { return isParallel(&stmt); });
+}
+
 bool anyExpr(const Expr* expr, llvm::function_ref<bool(const Expr*)> holds) {
   return holds(expr) ||
          llvm::any_of(expr->operands, [&](const Expr* operand) { return anyExpr(operand, holds); });

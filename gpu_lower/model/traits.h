@@ -8,6 +8,8 @@
 namespace toyc::lower {
 
 bool isLoop(const ir::Stmt& stmt);
+inline bool isParallel(const ir::Stmt* stmt) { return stmt->kind == ir::StmtKind::Parallel; }
+bool holdsParallel(const ir::Block& block);
 bool anyStmt(const ir::Block& block, llvm::function_ref<bool(const ir::Stmt&)> holds);
 bool anyExpr(const ir::Expr* expr, llvm::function_ref<bool(const ir::Expr*)> holds);
 bool anyExpr(const ir::Block& block, llvm::function_ref<bool(const ir::Expr*)> holds);

@@ -1,6 +1,7 @@
 #include "gpu_lower/plan/candidates.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <bit>
 
@@ -76,10 +77,8 @@ class Planner {
         estimateSize(parallel_.blocks[kBody]) <= kLargestTuned)
       tune();
     // Where a region's test fails, one thread must not be left with a whole nested loop.
-    const auto isNested = [](const Stmt& stmt) { return stmt.kind == StmtKind::Parallel; };
     if (choices_.tuning.isEnabled && loop.isFallback && !loop.scan &&
-        anyStmt(parallel_.blocks[kBody], isNested) &&
-        estimateSize(parallel_.blocks[kBody]) <= kLargestTuned) {
+        holdsParallel(parallel_.blocks[kBody]) && estimateSize(parallel_.blocks[kBody]) <= kLargestTuned) {
       offers_.areFallbacks = isBare_ = true;
       addFamily({offload_, parallel_}, Daring::Careful);
     }
@@ -212,6 +211,8 @@ class Planner {
     if (!isWorthTuning_) return;
     if (!isOneOfMany) addGroups(std::move(nested), draft);
 
+    // What follows can take a thousand times as long as a product's tile, which is too much for a trial.
+    const llvm::SaveAndRestore demoted(offers_.areDemoted, hasRows && anyStmt(draft.body(), isLoop));
     const Draft unchanged = draft.fork();
     // Unrolling gives a thread the independent work that jamming would, without taking threads away.
     const bool speculates = attempt(choices_.speculation, draft, speculateOnRanges,
@@ -321,7 +322,7 @@ class Planner {
                                      "threads away from the borders skip the tests for them");
     if (skipsBorders) expandOffsets(tiled);
     offers_.divide(tiled);
-    offers_.raiseLoads(tiled, kEarlyBytes / 4);
+    offers_.raiseLoads(tiled, kEarlyBytes / 4, !skipsBorders);
     offers_.narrow(tiled);
     SplitBody body = splitBody(tiled, tiled.body());
     tiled.body() = std::move(whole);

@@ -20,8 +20,6 @@ constexpr int64_t kIterationsPerMember = 4;
 constexpr int64_t kRereadByMember = 16;
 constexpr int64_t kTypicalRow = 16;
 
-bool isNested(const Stmt* stmt) { return stmt->kind == StmtKind::Parallel; }
-
 bool assignsOnlyTotals(const Stmt& parallel) {
   return llvm::all_of(assignedOutside(parallel.blocks[kBody]), [&](const Variable* variable) {
     return llvm::any_of(parallel.loop->reductions,
@@ -44,7 +42,7 @@ bool isUnknown(const Stmt& stmt) {
 /// Adds up the sizes of the reductions' variables.
 bool canSpread(const Block& block, int64_t& sharedBytes) {
   return llvm::all_of(block, [&](Stmt* stmt) {
-    if (isNested(stmt)) {
+    if (isParallel(stmt)) {
       for (const Reduction& reduction : stmt->loop->reductions)
         sharedBytes += layoutOf(reduction.variable->type).size;
       return canShareOut(*stmt);
@@ -63,8 +61,8 @@ bool isLegal(const Draft& draft, int64_t mostSharedBytes) {
          assignsOnlyTotals(parallel) && !anyStmt(draft.body(), isUnknown) &&
          !draft.offload.effects.of(draft.body()).has(kPrints) &&
          !anyExpr(draft.body(), [](const Expr* expr) { return expr->op == Op::AddressOf; }) &&
-         anyStmt(draft.body(), [](const Stmt& stmt) { return isNested(&stmt); }) &&
-         canSpread(draft.body(), sharedBytes) && sharedBytes <= mostSharedBytes;
+         holdsParallel(draft.body()) && canSpread(draft.body(), sharedBytes) &&
+         sharedBytes <= mostSharedBytes;
 }
 
 /// The most iterations that a nested loop has, as far as the launch tells.
@@ -73,7 +71,7 @@ Value longestNested(const Draft& draft) {
   Emitter& host = draft.launch().host;
   Value longest = host.int64(1);
   forEachStmt(draft.body(), [&](const Stmt& stmt) {
-    if (!isNested(&stmt)) return;
+    if (!isParallel(&stmt)) return;
     Value iterations = host.int64(1);
     for (const Variable* index : stmt.loop->indices) {
       const std::optional<Bounds> bounds = analysis.boundsOfCount(index);
@@ -112,7 +110,7 @@ class GroupChooser {
         analysis_(draft.program(), draft.parallel),
         rows_(countIterations(draft.launch(), draft.parallel)) {
     for (Stmt* stmt : draft.body()) {
-      if (isNested(stmt) &&
+      if (isParallel(stmt) &&
           (nested_ == nullptr || (nested_->loop->reductions.empty() && !stmt->loop->reductions.empty())))
         nested_ = stmt;
     }
@@ -144,7 +142,7 @@ class GroupChooser {
     if (count != nullptr) {
       draft_.require(host_(count) >= kWarpSize);
       // A row that is read again must still be in the cache, so few can be under way at once.
-      if (groups.runAlongRows && llvm::count_if(draft_.body(), isNested) > 1)
+      if (groups.runAlongRows && llvm::count_if(draft_.body(), isParallel) > 1)
         size = size.max(host_(count) / kRereadByMember).min(kThreads);
       size = size.min(host_(count) / kIterationsPerMember).max(groups.runAlongRows ? kWarpSize : 1);
     }
@@ -181,9 +179,8 @@ class GroupChooser {
 }  // namespace
 
 bool isFollowedTogether(Stmt& stmt) {
-  if (stmt.blocks.empty() || isNested(&stmt) || onlyComputes({&stmt})) return false;
-  return anyStmt({&stmt}, [](const Stmt& inner) { return isNested(&inner); }) || breaksOut({&stmt}) ||
-         !assignedOutside({&stmt}).empty();
+  if (stmt.blocks.empty() || isParallel(&stmt) || onlyComputes({&stmt})) return false;
+  return holdsParallel({&stmt}) || breaksOut({&stmt}) || !assignedOutside({&stmt}).empty();
 }
 
 std::optional<Groups> chooseLoneGroup(const Draft& draft) {

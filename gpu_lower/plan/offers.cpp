@@ -33,9 +33,9 @@ void Offers::narrow(Draft& draft) const {
   attempt(choices.narrowing, draft, narrowPositions, "positions are computed in 32 bits");
 }
 
-void Offers::raiseLoads(Draft& draft, int64_t bytes) const {
+void Offers::raiseLoads(Draft& draft, int64_t bytes, bool seesAllIterations) const {
   attempt(
-      choices.loadingFirst, draft, [&](Draft& same) { return loadFirst(same, bytes); },
+      choices.loadingFirst, draft, [&](Draft& same) { return loadFirst(same, bytes, seesAllIterations); },
       "loads are made ahead of checks, stores and divisions");
 }
 
@@ -52,7 +52,7 @@ Candidate& Offers::add(Draft draft, const Schedule& schedule, bool roundsItsOwnW
   return plan.candidates.emplace_back(Candidate{.draft = std::move(draft),
                                                 .schedule = schedule,
                                                 .rounding = isAlone ? newRounding() : 0,
-                                                .isFallback = areFallbacks});
+                                                .isFallback = areFallbacks || areDemoted});
 }
 
 }  // namespace toyc::lower

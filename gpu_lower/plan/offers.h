@@ -29,10 +29,12 @@ class Offers {
   Plan plan;
   /// Whether those that are being added are fallbacks.
   bool areFallbacks = false;
+  /// Whether they are as slow as fallbacks, although there is a full set of them.
+  bool areDemoted = false;
 
   /// Leaves the loop's setup as it is.
   void divide(Draft& draft) const;
-  void raiseLoads(Draft& draft, int64_t bytes) const;
+  void raiseLoads(Draft& draft, int64_t bytes, bool seesAllIterations = true) const;
   void narrow(Draft& draft) const;
 
   Candidate& add(Draft draft, const Schedule& schedule, bool roundsItsOwnWay = false);

@@ -32,8 +32,6 @@ constexpr double kElement = 1.0 / 6;
 constexpr double kElementOfColumn = 1;
 constexpr double kStepsOfWhile = 8;
 
-bool isParallel(const Stmt& stmt) { return stmt.kind == StmtKind::Parallel; }
-
 bool usesElement(const Stmt& stmt) {
   return llvm::any_of(stmt.operands, [](const Expr* operand) { return anyExpr(operand, isHeapElement); });
 }
@@ -79,14 +77,14 @@ class Estimate {
   }
 
   Value gainOf(const Stmt& stmt, bool isBesideLaunch) {
-    if (isParallel(stmt)) return cycles(kLaunch) - costOf(stmt, stmt);
+    if (isParallel(&stmt)) return cycles(kLaunch) - costOf(stmt, stmt);
     if (!isLoop(stmt)) {
       Value gain = cycles(isBesideLaunch || !usesElement(stmt) ? 0 : -kLoneLoad);
       for (const Block& block : stmt.blocks) gain = gain + gainOf(block, isBesideLaunch);
       return gain;
     }
     const Block& body = stmt.blocks[0];
-    const bool launches = anyStmt(body, isParallel);
+    const bool launches = holdsParallel(body);
     const Value each =
         gainOf(body, launches) + cycles(!launches         ? -8.0 * static_cast<double>(estimateSize(body))
                                         : breaksOut(body) ? kWait
@@ -112,7 +110,7 @@ class Estimate {
       }
     }
     isKnown_ &= stmt.kind != StmtKind::Loop;
-    const std::vector<Variable*> counters = isParallel(stmt)             ? stmt.loop->indices
+    const std::vector<Variable*> counters = isParallel(&stmt)            ? stmt.loop->indices
                                             : stmt.kind == StmtKind::For ? std::vector{stmt.variable}
                                                                          : std::vector<Variable*>();
     // A few iterations with loops of their own keep few of the block's threads busy.
@@ -164,7 +162,7 @@ class Resident {
     if (pays == nullptr || pays->isConstant(0)) return false;
 
     forEachStmt({&original_}, [](const Stmt& stmt) {
-      if (isParallel(stmt))
+      if (isParallel(&stmt))
         stmt.loop->remarks.emplace_back("while the steps around it are short, one block runs them all");
     });
     build_.branch(
@@ -200,7 +198,7 @@ class Resident {
     AffineAnalysis analysis(build_.program, frame);
     forEachHostStmt(copy, [&](Stmt& stmt) {
       usesElements_ |= usesElement(stmt);
-      if (!isParallel(stmt)) return;
+      if (!isParallel(&stmt)) return;
       if (stmt.loop->origin == LoopOrigin::Copy && assumeApart(analysis, *stmt.loop)) makeKernel(*stmt.loop);
       launches_.push_back(&stmt);
     });
@@ -270,7 +268,7 @@ class Resident {
            forEachHostBlock(copy, [&](Block& block) {
              block = build_.collect([&] {
                for (Stmt* stmt : block)
-                 isParallel(*stmt) ? appendNested(build_, *stmt) : build_.append(Block{stmt});
+                 isParallel(stmt) ? appendNested(build_, *stmt) : build_.append(Block{stmt});
              });
            });
            build_.append(copy);
@@ -296,12 +294,12 @@ class Resident {
 size_t visit(Program& program, const llvm::DenseSet<const Function*>& launching, const Usages& usages,
              Block& block) {
   const auto launches = [&](const Stmt& stmt) {
-    return isParallel(stmt) ? stmt.loop->offloads : launching.contains(stmt.function);
+    return isParallel(&stmt) ? stmt.loop->offloads : launching.contains(stmt.function);
   };
   size_t count = 0;
   for (Stmt* stmt : std::exchange(block, {})) {
     Emitter build(program, stmt->span, &block);
-    const bool holdsLaunch = !isParallel(*stmt) && anyStmt({stmt}, launches);
+    const bool holdsLaunch = !isParallel(stmt) && anyStmt({stmt}, launches);
     if (holdsLaunch && isLoop(*stmt) && Resident(build, *stmt, usages).run()) {
       ++count;
       continue;

@@ -154,14 +154,14 @@ class Raiser {
 
 }  // namespace
 
-size_t loadFirst(Draft& draft, int64_t bytes) {
+size_t loadFirst(Draft& draft, int64_t bytes, bool seesAllIterations) {
   Draft trial = draft.fork();
   const auto raiseIn = [&](Draft& changed) {
     AffineAnalysis analysis(changed.program(), changed.parallel);
     size_t count = 0;
     forEachBlock(changed.body(), [&](Block& block) {
       if (llvm::any_of(block, isObstacle))
-        count += Raiser(changed, analysis, bytes, &block == &changed.body()).run(block);
+        count += Raiser(changed, analysis, bytes, seesAllIterations && &block == &changed.body()).run(block);
     });
     return count;
   };

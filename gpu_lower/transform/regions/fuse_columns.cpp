@@ -40,14 +40,12 @@ struct LineLoop {
   const Reductions& reductions() const { return inner->loop->reductions; }
 };
 
-bool isNested(const Stmt* stmt) { return stmt->kind == StmtKind::Parallel; }
-
 std::optional<LineLoop> asLineLoop(Stmt& stmt) {
   if (!suitsOneBlock(stmt) || stmt.operands.size() != 1 || !stmt.loop->reductions.empty() ||
       !stmt.blocks[kSetup].empty())
     return std::nullopt;
   const Block& body = stmt.blocks[kBody];
-  const auto nested = llvm::find_if(body, isNested);
+  const auto nested = llvm::find_if(body, isParallel);
   if (nested == body.end()) return std::nullopt;
   const LineLoop found{&stmt, *nested, {body.begin(), nested}, {std::next(nested), body.end()}};
   const Stmt& inner = **nested;
@@ -175,7 +173,7 @@ class ColumnFuser {
 
     Substitution renamed;
     Stmt* rest = clone(build_.program, {columns_.outer}, renamed).front();
-    Stmt& inner = **llvm::find_if(rest->blocks[kBody], isNested);
+    Stmt& inner = **llvm::find_if(rest->blocks[kBody], isParallel);
     inner.operands[0] = stripes;
     inner.blocks[kBody] = build_.collect([&] {
       const Expr* part =
@@ -302,7 +300,7 @@ class ColumnFuser {
 
 size_t fuseColumns(Region& region) {
   const auto holdsNested = [](const Stmt* stmt) {
-    return isNested(stmt) && llvm::any_of(stmt->blocks[kBody], isNested);
+    return isParallel(stmt) && llvm::any_of(stmt->blocks[kBody], isParallel);
   };
   if (llvm::count_if(region.body(), holdsNested) < 2) return 0;
   region.update();

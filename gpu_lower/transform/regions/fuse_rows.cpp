@@ -16,7 +16,6 @@ using namespace ir;
 /// A row keeps a warp busy from this length on, and this many rows a device.
 constexpr int64_t kShortestRow = 64;
 constexpr int64_t kFewestRows = 128;
-bool isNested(const Stmt* stmt) { return stmt->kind == StmtKind::Parallel; }
 
 bool isOrdinary(const Stmt& stmt) {
   return stmt.loop != nullptr && stmt.loop->reductions.empty() && !stmt.loop->scan &&
@@ -25,7 +24,7 @@ bool isOrdinary(const Stmt& stmt) {
 }
 
 bool reducesRows(const Stmt* stmt) {
-  return isOrdinary(*stmt) && llvm::any_of(stmt->blocks[kBody], isNested);
+  return isOrdinary(*stmt) && llvm::any_of(stmt->blocks[kBody], isParallel);
 }
 
 class RowFuser {
@@ -162,8 +161,8 @@ class RowFuser {
   /// pays.
   bool requireGain(const Nest& first, const Access& one, const Nest& second, const Access& other,
                    Exprs& tests) {
-    if (one.loops.empty() || other.loops.empty() || !isNested(one.loops.front()) ||
-        !isNested(other.loops.front()))
+    if (one.loops.empty() || other.loops.empty() || !isParallel(one.loops.front()) ||
+        !isParallel(other.loops.front()))
       return false;
     const Expr* known =
         AffineAnalysis(build_.program, *second.stmt).invariant(build_.iterationsOf(*other.loops.front()));
