@@ -116,7 +116,7 @@ void addWithLocals(Offers& offers, const Draft& original) {
   offers.narrow(draft);
   offers.add(std::move(draft),
              {.mapping = Mapping::Threads,
-              .threadBits = draft.offload.launch.host.int64(std::countr_zero(unsigned{kWarpSize})),
+              .threadBits = original.launch().host.int64(std::countr_zero(unsigned{kWarpSize})),
               .feeding = Feeding::Locals,
               .waves = kWavesOfLongIterations});
 }
