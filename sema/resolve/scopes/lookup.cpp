@@ -55,6 +55,8 @@ Symbol* privateSymbol(Context& context, const Module& module, const Scope& from,
   if (inner == nullptr) return nullptr;
   if (const auto own = module.scope->symbols.find(name); own != module.scope->symbols.end())
     return own->second;
+  // A module that uses itself is searching these very imports.
+  if (&from == module.scope) return nullptr;
   Symbols found;
   Visited visited;
   searchImports(context, module.scope, name, false, visited, found);
