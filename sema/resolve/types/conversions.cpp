@@ -296,6 +296,11 @@ Value convertTo(Context& context, const Value& value, const Value& wanted) {
   const Value data = asData(context, value);
   if (wanted.is(ValueKind::None)) return data;
   const Type* type = match(context, wanted, data.type);
+  // A range of any stride matches `range(strides=strideKind.any, ?)`, and then takes what that says.
+  const Values& given = wanted.pattern->arguments;
+  if (type != nullptr && wanted.pattern->kind == Pattern::Kind::Range && given.size() > 2 &&
+      given[2].isParam && spell(context, given[2]) != "one")
+    type = context.types.range(type->index, true, type->hasLow, type->hasHigh);
   if (type != nullptr) return convert(context, data, type);
   const Value fallback = withDefaults(context, wanted);
   if (fallback.is(ValueKind::Type)) return convert(context, data, fallback.type);
