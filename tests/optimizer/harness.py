@@ -69,10 +69,10 @@ def run(source, *flags):
 
 class PassTest(unittest.TestCase):
     #: The tests are so small that one block would run most of their serial loops.
-    FLAGS = ("--disable-pass=resident-steps",)
+    OPTIONS = ("--disable-pass=resident-steps",)
 
     def compare(self, source, disabled="fusion"):
-        optimized, plain = run(source, *self.FLAGS), run(source, *self.FLAGS, f"--disable-pass={disabled}")
+        optimized, plain = run(source, *self.OPTIONS), run(source, *self.OPTIONS, f"--disable-pass={disabled}")
         self.assertEqual(optimized.behaviour, plain.behaviour)
         return optimized, plain
 

@@ -143,7 +143,7 @@ class ShortLoops(PassTest):
 
 
 class ResidentSteps(PassTest):
-    FLAGS = ()
+    OPTIONS = ()
 
     def test_steps_with_reductions_and_stores(self):
         self.fires("resident-steps", matrices(ShortLoops.STEPS, 10), 1)
