@@ -11,7 +11,8 @@ toyc_add_phase(ir toyc_frontend)
 toyc_add_phase(sema toyc_ir)
 # Formats are checked by the parser that programs use.
 target_sources(toyc_sema PRIVATE runtime/text/conversion.cpp)
-toyc_add_phase(gpu_lower toyc_ir)
+# It computes with LLVM's ranges of integers.
+toyc_add_phase(gpu_lower toyc_ir llvm_backends)
 toyc_add_phase(codegen toyc_gpu_lower llvm_backends)
 toyc_add_phase(driver toyc_sema toyc_codegen)
 
