@@ -67,7 +67,8 @@ add_executable(toyc_sanitized driver/main.cpp ${server_sources})
 set_target_properties(toyc_sanitized PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
                       EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(toyc_sanitized PRIVATE -fsanitize=address -O0 -g1)
-target_link_options(toyc_sanitized PRIVATE -fsanitize=address LINKER:--gc-sections)
+# The library's objects may join those files with others. The definitions that come first are the instrumented ones.
+target_link_options(toyc_sanitized PRIVATE -fsanitize=address LINKER:--gc-sections,--allow-multiple-definition)
 target_link_libraries(toyc_sanitized PRIVATE toyc_driver)
 add_test(NAME tools.editor.sanitized COMMAND Python3::Interpreter -B -m unittest discover -s tools -p test_editor.py
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
