@@ -1,7 +1,7 @@
 # Makes the library toyc_FOLDER from every source in FOLDER. The other arguments are what it depends on.
 function(toyc_add_phase folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/driver/lsp/[^/]*$")
   add_library(toyc_${folder} STATIC ${sources})
   target_link_libraries(toyc_${folder} PUBLIC ${ARGN})
 endfunction()
@@ -32,9 +32,15 @@ set_source_files_properties(driver/installation.cpp PROPERTIES COMPILE_DEFINITIO
 set_source_files_properties(driver/cuda_toolkit.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_CUDA_ROOT=\"${cuda_root}\"")
 set_source_files_properties(driver/link.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_RUNTIME_FLAG=\"${TOYC_RUNTIME_FLAG}\"")
 
-foreach(folder IN ITEMS frontend ir sema gpu_lower codegen driver)
+# The language server's sources are joined only with each other, since a test links instrumented ones in their place.
+file(GLOB server_sources CONFIGURE_DEPENDS driver/lsp/*.cpp)
+add_library(toyc_lsp OBJECT ${server_sources})
+target_link_libraries(toyc_lsp PRIVATE toyc_sema toyc_codegen)
+
+foreach(folder IN ITEMS frontend ir sema gpu_lower codegen driver lsp)
   toyc_join_sources(toyc_${folder})
 endforeach()
+target_sources(toyc_driver PRIVATE $<TARGET_OBJECTS:toyc_lsp>)
 
 add_executable(toyc driver/main.cpp)
 set_target_properties(toyc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -62,13 +62,11 @@ set_tests_properties(tools.python tools.long_procs tools.package PROPERTIES COST
 
 # The editor's tests again, under AddressSanitizer. Only the server's own files are instrumented. LLVM, which
 # prints the replies, is not: so freed memory is overwritten, and its arenas and signal stack are left alone.
-file(GLOB server_sources CONFIGURE_DEPENDS driver/lsp/*.cpp)
 add_executable(toyc_sanitized driver/main.cpp ${server_sources})
 set_target_properties(toyc_sanitized PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
                       EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(toyc_sanitized PRIVATE -fsanitize=address -O0 -g1)
-# The library's objects may join those files with others. The definitions that come first are the instrumented ones.
-target_link_options(toyc_sanitized PRIVATE -fsanitize=address LINKER:--gc-sections,--allow-multiple-definition)
+target_link_options(toyc_sanitized PRIVATE -fsanitize=address LINKER:--gc-sections)
 target_link_libraries(toyc_sanitized PRIVATE toyc_driver)
 add_test(NAME tools.editor.sanitized COMMAND Python3::Interpreter -B -m unittest discover -s tools -p test_editor.py
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
