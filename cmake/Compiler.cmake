@@ -32,6 +32,9 @@ set_source_files_properties(driver/installation.cpp PROPERTIES COMPILE_DEFINITIO
 set_source_files_properties(driver/cuda_toolkit.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_CUDA_ROOT=\"${cuda_root}\"")
 set_source_files_properties(driver/link.cpp PROPERTIES COMPILE_DEFINITIONS "TOYC_RUNTIME_FLAG=\"${TOYC_RUNTIME_FLAG}\"")
 
+# It replaces `operator new`, which a sanitized executable must be able to leave out.
+set_source_files_properties(driver/allocation_cache.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # The language server's sources are joined only with each other, since a test links instrumented ones in their place.
 file(GLOB server_sources CONFIGURE_DEPENDS driver/lsp/*.cpp)
 add_library(toyc_lsp OBJECT ${server_sources})
