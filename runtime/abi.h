@@ -120,6 +120,13 @@ struct KernelHeader {
   int64_t threadCount;
   char* locals;
   int64_t localBytes;
+  /// For a `PartialKernel`: the rows and columns that it leaves out, before and after those that it runs. A
+  /// column is an index of the loop's last dimension, and rows number all the others. If any come before, its
+  /// reductions add to the totals that are there.
+  int64_t rowsBefore;
+  int64_t rowsAfter;
+  int64_t columnsBefore;
+  int64_t columnsAfter;
 };
 
 /// Where an emulated thread is, and what its block shares.
@@ -218,11 +225,33 @@ struct Sweep {
     int64_t step;
     int64_t count;
   };
+  static constexpr int8_t kNoLoop = 0;
+  static constexpr int8_t kInnerLoop = -1;
+  struct Heading {
+    int16_t access;
+    /// With kOverwrite, every one of these elements is assigned, though with kRead it may be read first.
+    int16_t mode;
+    /// For each of the loops, which of the parallel loop's dimensions it is, from 1, or one of the above.
+    int8_t dimensions[kMostLoops];
+  };
 
-  int64_t access;
+  Heading heading;
   int64_t least;
   int64_t greatest;
   Loop loops[kMostLoops];
+};
+
+/// A version of a launch's kernel that can run some of the iterations, on a grid of any size.
+struct PartialKernel {
+  static constexpr int kMostDimensions = 4;
+  static constexpr int kThreads = 256;
+
+  /// Null if the loop has none.
+  const Kernel* kernel;
+  /// Of each dimension's iterations, and then 0s.
+  int64_t counts[kMostDimensions];
+  int64_t scratchBytesPerBlock;
+  int64_t counterBytes;
 };
 
 enum LaunchFlag : uint32_t {
@@ -237,6 +266,7 @@ struct Launch {
   void* parameters;
   const Access* accesses;
   const Sweep* sweeps;
+  PartialKernel partial;
   /// If `resultBytes` is not 0, the launch waits for the kernel and copies its result here.
   void* result;
   int64_t scratchBytes;

@@ -24,7 +24,7 @@ struct MemoryAccess {
 
 /// One `abi::Sweep`, in the same way.
 struct Sweep {
-  size_t access = 0;
+  toy::abi::Sweep::Heading heading = {};
   const ir::Expr* least = nullptr;
   const ir::Expr* greatest = nullptr;
   /// Each a step and a count.

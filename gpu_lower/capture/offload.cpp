@@ -6,6 +6,14 @@ namespace toyc::lower {
 
 using namespace ir;
 
+ir::Variable* makeHeader(ir::Program& program) {
+  ir::Types& types = ir::Builder(program).types;
+  ir::Variable* header = program.makeVariable(
+      {}, types.tuple(std::vector(sizeof(toy::abi::KernelHeader) / sizeof(int64_t), types.integer())));
+  header->isConstant = true;
+  return header;
+}
+
 Value countIterations(LaunchValues& launch, const Stmt& parallel, size_t first, size_t end) {
   Value product = launch.host.int64(1);
   for (size_t dimension = first; dimension < std::min(end, parallel.operands.size()); ++dimension)

@@ -16,6 +16,8 @@ struct Destination {
   bool accumulates = false;
 };
 
+ir::Variable* makeHeader(ir::Program& program);
+
 /// What all the kernels of one loop share.
 struct Offload {
   LaunchValues& launch;
@@ -28,8 +30,11 @@ struct Offload {
   /// Launch values, int(64). Both are set if the loop must keep iteration k on thread k, and else neither.
   const ir::Expr* blockSize = nullptr;
   const ir::Expr* iterationsPerThread = nullptr;
+  /// Stands in a kernel for the words of its `abi::KernelHeader`.
+  ir::Variable* header = makeHeader(program());
 
   ir::Program& program() const { return launch.host.program; }
+  Value headerWord(size_t offset) const { return launch.host(header).field(offset / sizeof(int64_t)); }
   bool keepsMapping() const { return blockSize != nullptr; }
 };
 

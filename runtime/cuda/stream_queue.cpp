@@ -61,22 +61,32 @@ void StreamQueue::downloadPinned(void* target, const void* source, size_t bytes)
   stagedBytes_ = 0;
 }
 
-void StreamQueue::copy(void* target, const void* source, const Rows& rows) {
-  constexpr const char* kAction = "copy within the GPU";
+void StreamQueue::copy(void* target, const void* source, const Rows& rows, Direction direction) {
+  const bool goesIn = direction == Direction::ToDevice;
+  const bool goesOut = direction == Direction::ToHost;
+  const char* action = goesIn ? "copy to the GPU" : goesOut ? "copy from the GPU" : "copy within the GPU";
   catchUp();
-  if (rows.count == 1)
+  if (rows.count == 1) {
+    if (goesIn)
+      return check(driver().cuMemcpyHtoDAsync(devicePointer(target), source, rows.bytes, stream_), action);
+    if (goesOut)
+      return check(driver().cuMemcpyDtoHAsync(target, devicePointer(source), rows.bytes, stream_), action);
     return check(
         driver().cuMemcpyDtoDAsync(devicePointer(target), devicePointer(source), rows.bytes, stream_),
-        kAction);
+        action);
+  }
   CUDA_MEMCPY2D shape{};
-  shape.srcMemoryType = shape.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  shape.srcMemoryType = goesIn ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  shape.dstMemoryType = goesOut ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  shape.srcHost = source;
+  shape.dstHost = target;
   shape.srcDevice = devicePointer(source);
   shape.srcPitch = rows.sourcePitch;
   shape.dstDevice = devicePointer(target);
   shape.dstPitch = rows.targetPitch;
   shape.WidthInBytes = rows.bytes;
   shape.Height = rows.count;
-  check(driver().cuMemcpy2DAsync(&shape, stream_), kAction);
+  check(driver().cuMemcpy2DAsync(&shape, stream_), action);
 }
 
 void StreamQueue::clear(void* target, size_t bytes) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/abi.h"
+#include "runtime/device/events.h"
 #include "runtime/memory/span.h"
 
 /// What the runtime needs of a GPU. `cuda/` and `emulated/` implement it. Any thread may call anything, and
@@ -18,7 +19,7 @@ inline int64_t countOf(const int32_t (&sizes)[3]) { return int64_t{sizes[0]} * s
 /// The waves of a launch share its tag, so that a failure in one does not cancel the others.
 enum class Wave : uint8_t { Only, First, Later };
 
-/// The shape of a copy within a device.
+/// The shape of a copy.
 struct Rows {
   size_t bytes;
   size_t count = 1;
@@ -45,7 +46,8 @@ class CommandQueue {
   virtual void download(void* target, const void* source, size_t bytes) = 0;
   /// Waits. The device writes `target` by itself, whatever its protection.
   virtual void downloadPinned(void* target, const void* source, size_t bytes) = 0;
-  virtual void copy(void* target, const void* source, const Rows& rows) = 0;
+  /// Does not wait. A side that is on the host is pinned, if the device pins memory.
+  virtual void copy(void* target, const void* source, const Rows& rows, Direction direction) = 0;
   virtual void clear(void* target, size_t bytes) = 0;
   /// Later operations wait for all that `other`, a queue of the same device, has been given so far.
   virtual void follow(CommandQueue& other) = 0;

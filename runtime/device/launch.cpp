@@ -67,13 +67,22 @@ void forEachLeasedClass(const abi::Launch& launch, Visit visit) {
   }
 }
 
+bool usesLog(const abi::Launch& launch) {
+  const auto makesGarbage = [](const abi::Access& access) {
+    return access.kind == AccessKind::NewObjects ||
+           (access.kind == AccessKind::Strings && (access.mode & abi::kWrite) != 0);
+  };
+  return (launch.kernel->flags & abi::kPrints) != 0 ||
+         std::any_of(launch.accesses, launch.accesses + launch.accessCount, makesGarbage);
+}
+
 struct Outcome {
   bool hasLoans = false;
   /// If it was not queued: how much the GPU would have had to hold.
   size_t neededBytes = 0;
 };
 
-Outcome enqueue(Stream& stream, const abi::Launch& launch) {
+Outcome enqueue(Stream& stream, const abi::Launch& launch, StreamedArrays* streamed = nullptr) {
   Gpu& gpu = stream.gpu();
   auto& header = *static_cast<abi::KernelHeader*>(launch.parameters);
   header = {.heapOffset = gpu.heapOffset(),
@@ -97,12 +106,14 @@ Outcome enqueue(Stream& stream, const abi::Launch& launch) {
   // Last, so that the copies hold whatever the host wrote before the kernel took its pages.
   staged.lendTo(stream, room, header);
   if ((launch.kernel->flags & abi::kRecurses) != 0) header.stackBytes = gpu.device().enableRecursion();
-  const auto start = [&](Wave wave) {
-    stream.queue().launch(launch, wave, withTrial(isProfiling() ? profileLaunch(launch, stream) : nullptr));
+  const auto start = [&](const abi::Launch& own, Wave wave) {
+    stream.queue().launch(own, wave, withTrial(isProfiling() ? profileLaunch(own, stream) : nullptr));
   };
-  if (!locals.exists()) start(Wave::Only);
-  while (locals.exists() && locals.beginWave(header))
-    start(header.firstThread == 0 ? Wave::First : Wave::Later);
+  // A kernel that uses the log may wait for a thread that needs the heap's lock.
+  const bool hasRun = streamed != nullptr && !usesLog(launch) && streamed->runInParts(stream, start);
+  if (!hasRun && !locals.exists()) start(launch, Wave::Only);
+  while (!hasRun && locals.exists() && locals.beginWave(header))
+    start(launch, header.firstThread == 0 ? Wave::First : Wave::Later);
   stream.endOperation();
   return {.hasLoans = hasLoans(stream)};
 }
@@ -123,9 +134,9 @@ void run(Stream& stream, const abi::Launch& launch) {
   const size_t bytes = outcome.neededBytes;
   for (const auto choice : {StreamedArrays::Choice::Some, StreamedArrays::Choice::All}) {
     if (outcome.neededBytes == 0) break;
-    const StreamedArrays streamed(stream.gpu(), launch, choice);
+    StreamedArrays streamed(stream.gpu(), launch, choice);
     if (!streamed.exist()) continue;
-    outcome = enqueue(stream, streamed.launch());
+    outcome = enqueue(stream, streamed.launch(), &streamed);
     stream.wait();
   }
   if (outcome.neededBytes != 0)
@@ -135,15 +146,6 @@ void run(Stream& stream, const abi::Launch& launch) {
   if (!isOnlyThread()) stream.wait();
   const std::lock_guard lock(heap().mutex());
   settleLoans(stream, stream.nextTicket());
-}
-
-bool usesLog(const abi::Launch& launch) {
-  const auto makesGarbage = [](const abi::Access& access) {
-    return access.kind == AccessKind::NewObjects ||
-           (access.kind == AccessKind::Strings && (access.mode & abi::kWrite) != 0);
-  };
-  return (launch.kernel->flags & abi::kPrints) != 0 ||
-         std::any_of(launch.accesses, launch.accesses + launch.accessCount, makesGarbage);
 }
 
 void runExclusively(Stream& stream, const abi::Launch& launch) {

@@ -51,7 +51,7 @@ Span sweptPartOf(const abi::Launch& launch, const Access& access) {
   int64_t first = INT64_MAX;
   int64_t last = INT64_MIN;
   for (abi::Sweep sweep : std::span(launch.sweeps, launch.sweepCount)) {
-    if (sweep.access != &access - launch.accesses) continue;
+    if (sweep.heading.access != &access - launch.accesses) continue;
     if (sweep.least > sweep.greatest) return whole;
     for (const auto [step, count] : sweep.loops) {
       int64_t distance = 0;

@@ -60,6 +60,10 @@ Address pointerOf(const abi::Launch& launch, const abi::Access& access) {
   return pointer;
 }
 
+void setPointer(const abi::Launch& launch, int32_t parameter, Address pointer) {
+  std::memcpy(static_cast<std::byte*>(launch.parameters) + parameter, &pointer, sizeof pointer);
+}
+
 Span rangeOf(const abi::Launch& launch, const abi::Access& access) {
   const Address pointer = pointerOf(launch, access);
   if (pointer == 0 || access.bytes <= 0) return {};
@@ -81,7 +85,7 @@ StagedRanges::StagedRanges(const abi::Launch& launch)
 
 StagedRanges::~StagedRanges() {
   for (const Redirection& redirection : redirections_)
-    setParameter(redirection.parameter, redirection.pointer);
+    setPointer(launch_, redirection.parameter, redirection.pointer);
 }
 
 std::vector<Span> StagedRanges::variables() const {
@@ -97,7 +101,7 @@ void StagedRanges::lendTo(Stream& stream, std::byte* room, abi::KernelHeader& he
     if (relocates_) relocations.push_back({original.begin, original.end, shift});
     for (const Redirection& redirection : redirections_) {
       if (original.contains(redirection.range.begin))
-        setParameter(redirection.parameter, redirection.pointer + shift);
+        setPointer(launch_, redirection.parameter, redirection.pointer + shift);
     }
   };
   for (const Region* region : foreign_)
@@ -159,10 +163,6 @@ void StagedRanges::joinCopies() {
     copy.original.end = std::max(copy.original.end, next.original.end);
     copy.isWritten |= next.isWritten;
   }
-}
-
-void StagedRanges::setParameter(int32_t parameter, Address pointer) {
-  std::memcpy(static_cast<std::byte*>(launch_.parameters) + parameter, &pointer, sizeof pointer);
 }
 
 }  // namespace toy

@@ -13,6 +13,7 @@ struct Region;
 
 /// The address that an access's parameter holds.
 Address pointerOf(const abi::Launch& launch, const abi::Access& access);
+void setPointer(const abi::Launch& launch, int32_t parameter, Address pointer);
 /// The bytes of a `Range` access. Empty if its pointer is null.
 Span rangeOf(const abi::Launch& launch, const abi::Access& access);
 
@@ -48,7 +49,6 @@ class StagedRanges {
 
   void add(const abi::Access& access);
   void joinCopies();
-  void setParameter(int32_t parameter, Address pointer);
 
   const abi::Launch& launch_;
   const bool relocates_;

@@ -56,6 +56,11 @@ void Stream::provideStorage(const abi::Launch& launch, abi::KernelHeader& header
   header.result = launch.resultBytes > 0 ? result_.data : nullptr;
 }
 
+CommandQueue& Stream::sideQueue(size_t index) {
+  while (sideQueues_.size() <= index) sideQueues_.push_back(gpu_.device().createQueue());
+  return *sideQueues_[index];
+}
+
 void Stream::receiveResult(std::span<std::byte> result) {
   const WaitEvent event;
   for (int looks = 0; !hasArrived(result_.data, result.size()); ++looks) {

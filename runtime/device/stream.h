@@ -33,6 +33,10 @@ class Stream {
   /// Points `header` at the scratch, counters and room for a result that `launch` asks for.
   void provideStorage(const abi::Launch& launch, abi::KernelHeader& header);
 
+  /// Further queues, for copies that overlap the stream's kernels. The stream must follow what they are
+  /// given.
+  CommandQueue& sideQueue(size_t index);
+
   /// Device memory for the copies of variables that the next launch uses.
   std::byte* roomForVariables(size_t bytes) {
     reserve(variables_, bytes);
@@ -76,6 +80,7 @@ class Stream {
   Gpu& gpu_;
   const uint32_t number_;
   const std::unique_ptr<CommandQueue> queue_;
+  std::vector<std::unique_ptr<CommandQueue>> sideQueues_;
   std::atomic<Ticket> issued_ = 0;
   std::atomic<Ticket> finished_ = 0;
   /// How far this stream already waits for each other, by number.

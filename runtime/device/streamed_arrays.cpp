@@ -1,7 +1,6 @@
 #include "runtime/device/streamed_arrays.h"
 
 #include <algorithm>
-#include <cstring>
 #include <mutex>
 
 #include "runtime/device/gpu.h"
@@ -65,31 +64,37 @@ std::vector<Region*> chooseArrays(Gpu& gpu, const abi::Launch& launch, StreamedA
 
 }  // namespace
 
-StreamedArrays::StreamedArrays(Gpu& gpu, const abi::Launch& launch, Choice choice) : launch_(launch) {
+StreamedArrays::StreamedArrays(Gpu& gpu, const abi::Launch& launch, Choice choice)
+    : original_(launch), launch_(launch) {
   // To the rest of the runtime the kernel is like a C function: what it uses must stay with the host.
   abi::toy_begin_c_call(false);
-  std::vector<Region*> arrays = chooseArrays(gpu, launch, choice);
-  std::erase_if(arrays, [&](Region* array) {
-    abi::toy_hand_to_c(pointerTo(array->start));
-    const std::lock_guard lock(heap().mutex());
-    return !openToKernels(gpu, *array);
-  });
-  exist_ = !arrays.empty();
   const auto* given = static_cast<const std::byte*>(launch.parameters);
   parameters_.assign(given, given + launch.parameterBytes);
-  for (abi::Access access : accessesOf(launch)) {
-    if (std::ranges::count(arrays, arrayOf(launch, access)) != 0) {
-      // The kernel adds its heap's offset to every pointer.
-      const Address pointer = pointerOf(launch, access) - gpu.heapOffset();
-      std::memcpy(&parameters_[access.parameter], &pointer, sizeof pointer);
-      // Sweeps know accesses by their positions.
-      access.kind = AccessKind::Range;
-      access.bytes = 0;
-    }
-    accesses_.push_back(access);
-  }
+  accesses_.assign(launch.accesses, launch.accesses + launch.accessCount);
   launch_.parameters = parameters_.data();
   launch_.accesses = accesses_.data();
+  for (Region* array : chooseArrays(gpu, launch, choice)) {
+    abi::toy_hand_to_c(pointerTo(array->start));
+    const std::lock_guard lock(heap().mutex());
+    if (!openToKernels(gpu, *array)) continue;
+    sources_.push_back({array, {}});
+    for (const abi::Access& access : accessesOf(launch)) {
+      if (arrayOf(launch, access) != array) continue;
+      sources_.back().accesses.push_back(&access);
+      // The kernel adds its heap's offset to every pointer.
+      setPointer(launch_, access.parameter, pointerOf(launch, access) - gpu.heapOffset());
+      // Sweeps know accesses by their positions.
+      abi::Access& own = accesses_[&access - launch.accesses];
+      own.kind = AccessKind::Range;
+      own.bytes = 0;
+    }
+  }
+}
+
+bool StreamedArrays::runInParts(Stream& stream, const PartPipeline::Start& start) {
+  pipeline_ = PartPipeline::plan(stream.gpu(), original_, sources_);
+  if (pipeline_) pipeline_->run(stream, launch_.parameters, start);
+  return pipeline_ != nullptr;
 }
 
 StreamedArrays::~StreamedArrays() { abi::toy_end_c_call(); }

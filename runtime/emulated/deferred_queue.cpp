@@ -48,7 +48,7 @@ void DeferredQueue::downloadPinned(void* /*target*/, const void* /*source*/, siz
   abortProgram("internal: the emulated device pins no memory");
 }
 
-void DeferredQueue::copy(void* target, const void* source, const Rows& rows) {
+void DeferredQueue::copy(void* target, const void* source, const Rows& rows, Direction /*direction*/) {
   push([=] {
     for (size_t row = 0; row < rows.count; ++row) {
       std::memcpy(static_cast<std::byte*>(target) + (row * rows.targetPitch),

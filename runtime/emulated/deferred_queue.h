@@ -19,7 +19,7 @@ class DeferredQueue final : public CommandQueue {
   void upload(void* target, const void* source, size_t bytes) override;
   void download(void* target, const void* source, size_t bytes) override;
   void downloadPinned(void* target, const void* source, size_t bytes) override;
-  void copy(void* target, const void* source, const Rows& rows) override;
+  void copy(void* target, const void* source, const Rows& rows, Direction direction) override;
   void clear(void* target, size_t bytes) override;
   void follow(CommandQueue& other) override;
   void* share() override;

@@ -81,7 +81,7 @@ void copyFromPeer(Stream& stream, Address target, const Region& from, OwnerMap::
   peer.stream().queue().finish();
   const CopyEvent event(stream.gpu().locale(), Direction::WithinDevice, run.span.size(), cause);
   stream.queue().copy(stream.gpu().mirrorOf(target), peer.mirrorOf(run.span.begin),
-                      {.bytes = run.span.size()});
+                      {.bytes = run.span.size()}, Direction::WithinDevice);
   stream.queue().finish();
 }
 
@@ -107,7 +107,8 @@ void copyToDevice(Gpu& gpu, Address target, Span source, const Cause& cause) {
     if ((run.owners & device) != 0) {
       orderAccess(stream, *from, false);
       const CopyEvent event(gpu.locale(), Direction::WithinDevice, run.span.size(), cause);
-      stream.queue().copy(gpu.mirrorOf(start), gpu.mirrorOf(run.span.begin), {.bytes = run.span.size()});
+      stream.queue().copy(gpu.mirrorOf(start), gpu.mirrorOf(run.span.begin), {.bytes = run.span.size()},
+                          Direction::WithinDevice);
     } else if (isOnlyOnPeers(run)) {
       copyFromPeer(stream, start, *from, run, cause);
     } else if (run.owners != kNobody) {
@@ -141,7 +142,7 @@ void copyRowsOnDevice(Span target, Span source, const Rows& rows, const Cause& c
   acquireOrAbort(stream, source, Intent::Read, cause);
   acquireOrAbort(stream, target, Intent::Write, cause);
   const CopyEvent event(gpu.locale(), Direction::WithinDevice, rows.bytes * rows.count, cause);
-  stream.queue().copy(gpu.mirrorOf(target.begin), gpu.mirrorOf(source.begin), rows);
+  stream.queue().copy(gpu.mirrorOf(target.begin), gpu.mirrorOf(source.begin), rows, Direction::WithinDevice);
   endCopy(stream);
 }
 
@@ -152,7 +153,8 @@ void copyWithDeviceMemory(Gpu& gpu, Span span, void* memory, Intent intent) {
     acquireOrAbort(stream, span, intent, {Cause::Assignment, span.begin});
     void* mirror = gpu.mirrorOf(span.begin);
     const bool reads = intent == Intent::Read;
-    stream.queue().copy(reads ? memory : mirror, reads ? mirror : memory, {.bytes = span.size()});
+    stream.queue().copy(reads ? memory : mirror, reads ? mirror : memory, {.bytes = span.size()},
+                        Direction::WithinDevice);
     endCopy(stream);
   }
   stream.wait();

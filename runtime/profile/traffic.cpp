@@ -19,7 +19,7 @@ Extent extentOf(const abi::Launch& launch, const abi::Access& access) {
   const Span span = spanUsedBy(launch, access);
   double elements = 0;
   for (const abi::Sweep& sweep : std::span(launch.sweeps, launch.sweepCount)) {
-    if (sweep.access != &access - launch.accesses) continue;
+    if (sweep.heading.access != &access - launch.accesses) continue;
     double swept = std::max(static_cast<double>(sweep.greatest) - static_cast<double>(sweep.least), 0.0) + 1;
     for (const auto [step, count] : sweep.loops)
       swept *= step != 0 ? static_cast<double>(std::max<int64_t>(count, 1)) : 1;

@@ -73,7 +73,7 @@ const Expr* describeSweeps(Emitter& host, const std::vector<Sweep>& sweeps) {
   Struct list(host, sweeps.size() * sizeof(Row));
   for (const auto [index, sweep] : llvm::enumerate(sweeps)) {
     const size_t start = index * sizeof(Row);
-    list.set(start + offsetof(Row, access), host.int64(static_cast<int64_t>(sweep.access)));
+    list.set(start + offsetof(Row, heading), host.int64(std::bit_cast<int64_t>(sweep.heading)));
     list.set(start + offsetof(Row, least), sweep.least);
     list.set(start + offsetof(Row, greatest), sweep.greatest);
     for (const auto [depth, loop] : llvm::enumerate(sweep.loops)) {
@@ -90,9 +90,25 @@ int64_t flagsOf(const Footprint& footprint, const Version& version) {
          (version.dirtiesCounters ? int64_t{toy::abi::kDirtiesCounters} : 0);
 }
 
-void describeVersion(Emitter& host, const Version& version, Function* function, Struct& launch) {
-  const Expr* kernel = host.fold(
+const Expr* kernelAddress(Emitter& host, Function* function, Struct& launch) {
+  return host.fold(
       {.op = Op::FunctionAddress, .type = launch.address()->type, .span = host.span, .function = function});
+}
+
+void describePartial(Emitter& host, const Version& version, Function* function, Struct& launch) {
+  using toy::abi::PartialKernel;
+  if (version.partialCounts.empty() || !version.localBytes->isConstant(0)) return;
+  constexpr size_t kStart = offsetof(Launch, partial);
+  launch.set(kStart + offsetof(PartialKernel, kernel), kernelAddress(host, function, launch));
+  for (const auto [dimension, count] : llvm::enumerate(version.partialCounts))
+    launch.set(kStart + offsetof(PartialKernel, counts) + (dimension * sizeof(int64_t)), count);
+  launch.set(kStart + offsetof(PartialKernel, scratchBytesPerBlock),
+             host.int64(version.scratchBytesPerBlock));
+  launch.set(kStart + offsetof(PartialKernel, counterBytes), version.counterBytes);
+}
+
+void describeVersion(Emitter& host, const Version& version, Function* function, Struct& launch) {
+  const Expr* kernel = kernelAddress(host, function, launch);
   const Value threads = host(version.threads).narrow();
   const Value sharedBytes =
       version.sharedBytes != nullptr ? host(version.sharedBytes).narrow() : host.int32(0);
@@ -158,6 +174,7 @@ void emitLaunch(Offload& offload, std::vector<Version>& versions, const Expr* si
   launch.set(offsetof(Launch, accessCount), std::ssize(accesses));
   launch.set(offsetof(Launch, sweeps), describeSweeps(host, offload.footprint.sweeps));
   launch.set(offsetof(Launch, sweepCount), std::ssize(offload.footprint.sweeps));
+  describePartial(host, versions.back(), outlined.kernels.back(), launch);
   launch.set(offsetof(Launch, sourceLoops), sourceLoops);
   launch.set(offsetof(Launch, grid) + (2 * sizeof(int32_t)), 1);
   launch.set(offsetof(Launch, block) + sizeof(int32_t), 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 
 #include "gpu_lower/emit/gpu/task.h"
 #include "ir/walk.h"
@@ -10,6 +11,10 @@ namespace toyc::lower {
 namespace {
 
 using namespace ir;
+using toy::abi::KernelHeader;
+using toy::abi::PartialKernel;
+
+static_assert(PartialKernel::kThreads == kDefaultThreads);
 
 class Mapper {
  public:
@@ -100,7 +105,16 @@ class Mapper {
       draft_.require(build_(version_.blocks[0]) <= kNarrowCount);
       block = splitNumber(build_, launch_, shape, build_.blockIndex());
     }
+    const bool isPartial =
+        !isNarrow_ && !offload_.footprint.sweeps.empty() && last < PartialKernel::kMostDimensions;
+    if (isPartial) version_.partialCounts = parallel_.operands;
     const auto along = [&](int axis, Value extent, Value inBlock, Value count, auto body) {
+      if (isPartial) {
+        inBlock = inBlock.wide() + offload_.headerWord(axis == 0 ? offsetof(KernelHeader, columnsBefore)
+                                                                 : offsetof(KernelHeader, rowsBefore));
+        count = count - offload_.headerWord(axis == 0 ? offsetof(KernelHeader, columnsAfter)
+                                                      : offsetof(KernelHeader, rowsAfter));
+      }
       cover((build_(block[1 - axis]).to(index_) * extent.to(index_)) + inBlock, count,
             build_.gridSize(axis).to(index_) * extent.to(index_), body);
     };

@@ -95,6 +95,7 @@ Outlined outlineKernels(Offload& offload, std::vector<Version>& versions) {
     moveInvariantsToHost(version.code, offload.launch);
     for (Variable* variable : freeVariables(version.code)) values.insert(variable);
   }
+  values.remove(offload.header);
 
   Packer direct(host);
   Packer spilled(host);
@@ -112,10 +113,8 @@ Outlined outlineKernels(Offload& offload, std::vector<Version>& versions) {
                         .pointer = overflow,
                         .bytes = host.int64(layoutOf(tuple->type).size)});
   }
-  const Type* header =
-      host.types.tuple(std::vector(sizeof(toy::abi::KernelHeader) / 8, host.types.integer()));
 
-  Outlined outlined{.parameters = direct.pack({host.zero(header)})};
+  Outlined outlined{.parameters = direct.pack({host.zero(offload.header->type)})};
   const Type* type = outlined.parameters->type;
   for (const MemoryAccess& access : accesses) {
     outlined.pointerOffsets.push_back(
@@ -132,6 +131,7 @@ Outlined outlineKernels(Offload& offload, std::vector<Version>& versions) {
     parameter->isConstant = true;
     kernel->parameters = {parameter};
     Substitution places;
+    places[offload.header] = host.field(host.use(parameter), 0);
     direct.unpack(host.use(parameter), places);
     if (overflow != nullptr)
       spilled.unpack(host.dereference(places[overflow->variable], kGlobalMemory), places);

@@ -3,11 +3,13 @@
 #include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
+#include <cstddef>
 
 namespace toyc::lower {
 namespace {
 
 using namespace ir;
+using toy::abi::KernelHeader;
 
 /// A kernel has 48 kB of static shared memory, and may need several arrays.
 constexpr int64_t kLargestSharedArray = int64_t{47} << 10;
@@ -58,7 +60,7 @@ class GridReduction {
                     [&](Value block) { combineInto(build_, reductions_, build_.let(ofBlocks[block])); });
       build_.assign(hasAll, build_.boolean(true));
     });
-    build_.branch(build_.thread().equals(0), [&] { deliver(); });
+    build_.branch(build_.thread().equals(0), [&] { deliver(version); });
   }
 
  private:
@@ -92,11 +94,17 @@ class GridReduction {
       build_.assign(build_(reduction.variable), reduction.identity);
   }
 
-  void deliver() {
+  void deliver(const Version& version) {
+    const Value before = offload_.headerWord(offsetof(KernelHeader, rowsBefore)) |
+                         offload_.headerWord(offsetof(KernelHeader, columnsBefore));
     for (size_t index = 0; index < reductions_.size(); ++index) {
       const auto [place, accumulates] = offload_.destinations[index];
       const Expr* total = build_(reductions_[index].variable);
-      build_.assign(place, accumulates ? build_.call(reductions_[index].combine, {place, total}) : total);
+      const Expr* adds = accumulates || version.partialCounts.empty() ? build_(build_.boolean(accumulates))
+                                                                      : !before.equals(0);
+      build_.branch(
+          adds, [&] { build_.assign(place, build_.call(reductions_[index].combine, {place, total})); },
+          [&] { build_.assign(place, total); });
     }
   }
 

@@ -28,6 +28,8 @@ struct Version {
   const ir::Expr* localBytes = nullptr;
   bool dirtiesCounters = false;
   int64_t scratchBytesPerBlock = 0;
+  /// If it is an `abi::PartialKernel`: the loop's counts.
+  ir::Exprs partialCounts;
   /// As in `Candidate`.
   unsigned rounding = 0;
   bool isFallback = false;
