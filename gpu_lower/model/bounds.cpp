@@ -11,10 +11,10 @@ namespace {
 
 using namespace ir;
 
-/// An offset under 2^60 and at most 16 terms under 2^56 have a sum under 2^61.
+/// An offset under 2^60, a constant under 2^56 and at most 15 terms under 2^56 have a sum under 2^61.
 constexpr int64_t kOffsetLimit = int64_t{1} << 60;
 constexpr int64_t kTermLimit = int64_t{1} << 56;
-constexpr size_t kMaxTerms = 16;
+constexpr size_t kMaxTerms = 15;
 /// How far a value that is not affine is followed, how large its bounds may get, and how deep a condition.
 constexpr int kMaxOperators = 40;
 constexpr size_t kMaxBoundNodes = 200;
@@ -143,7 +143,10 @@ class Limiter {
     if (value.terms.size() > kMaxTerms) return unknown();
     const Expr* zero = build_.constant(0);
     const Expr* offset = value.offset.toExpr(build_);
-    Bounds result = {offset, offset, tests_.isUnder(offset, kOffsetLimit)};
+    // Offsets that differ by a small constant, as in a stencil, share their test.
+    const int64_t shift = value.offset.constantTerm();
+    const Polynomial tested = -kTermLimit < shift && shift < kTermLimit ? value.offset - shift : value.offset;
+    Bounds result = {offset, offset, tests_.isUnder(tested.toExpr(build_), kOffsetLimit)};
     for (const Affine::Term& term : value.terms) {
       const std::optional<Bounds> known = analysis_.boundsOfCount(term.counter);
       if (!known) return unknown();
@@ -393,6 +396,7 @@ class Prover {
                low.greatest != nullptr ? build_.add(low.greatest, build_.constant(inequality.gap)) : nullptr,
                high.least)});
     }
+    if (const Expr* test = proveBelowInvariant(inequality, goal->value)) return test;
     const Expr* test = isAtLeast(goal->value, 0);
     for (const Slack& fact : facts_) {
       const Affine surplus = goal->value - fact.value;
@@ -400,6 +404,23 @@ class Prover {
         test = tests_.either(test, tests_.all({fact.isExact, isAtLeast(surplus, 0)}));
     }
     return tests_.all({goal->isExact, tests_.either(test, proveByMultiples(goal->value))});
+  }
+
+  /// Where nothing cancels in the difference, comparing the two sides spares the tests that it is exact.
+  const Expr* proveBelowInvariant(const Inequality& inequality, const Affine& difference) {
+    const std::optional<Affine> low = analysis_.analyze(inequality.low);
+    const std::optional<Affine> high = analysis_.analyze(inequality.high);
+    const auto atoms = [](const Affine& value) {
+      return (value.offset - value.offset.constantTerm()).terms().size();
+    };
+    if (!facts_.empty() || !low || !high || inequality.high->type != build_.types.integer() ||
+        !high->terms.empty() || !high->narrowings.empty() || atoms(*high) == 0 ||
+        atoms(difference) != atoms(*low) + atoms(*high))
+      return nullptr;
+    const Bounds lows = limiter_.of(inequality.low);
+    return tests_.all(
+        {lows.areValid, tests_.atMost(build_.add(lows.greatest, build_.constant(inequality.gap)),
+                                      high->offset.toExpr(build_))});
   }
 
   const Expr* proveByCases(const Inequality& inequality) {
