@@ -156,6 +156,10 @@ llvm::Expected<std::unique_ptr<llvm::Module>> Partitions::load(size_t part,
     }
   }
   if (llvm::Error error = (*module)->materializeAll()) return error;
+  // Most declarations are for other parts, and several passes would look at each.
+  for (llvm::GlobalValue& value : llvm::make_early_inc_range((*module)->global_values())) {
+    if (value.isDeclaration() && value.use_empty()) value.eraseFromParent();
+  }
   return module;
 }
 

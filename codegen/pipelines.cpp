@@ -33,20 +33,22 @@ constexpr std::string_view kVectorization =
     "vectorizer,"
     "vector-combine,";
 
-constexpr std::string_view kUnrolling =
-    "loop-unroll<O3>,sroa<preserve-cfg>,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
+constexpr std::string_view kAfterUnrolling =
+    "sroa<preserve-cfg>,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
     "div-rem-pairs,simplifycfg<no-keep-loops>";
 
 std::string pipelineFor(Side side, const Options& options) {
   // No vector-combine here: it splits a vector load into parts that forget that they are read-only.
   if (side == Side::Gpu) {
     return llvm::join_items("", "nvvm-reflect,function(nvvm-intr-range),", kInlining, "function(",
-                            kScalarAndLoops, kUnrolling, ",narrow-absolute),constmerge,globaldce");
+                            kScalarAndLoops, "loop-unroll<O3>,", kAfterUnrolling,
+                            ",narrow-absolute),constmerge,globaldce");
   }
   if (options.debugInfo) return "function(unreachableblockelim)";
   if (side == Side::Emulated) return "function(sroa,early-cse,simplifycfg)";
   return llvm::join_items("", "inferattrs,", kInlining, "require<globals-aa>,function(invalidate<aa>,",
-                          kScalarAndLoops, kVectorization, kUnrolling, ")");
+                          kScalarAndLoops, kVectorization, "loop-unroll<O3;no-runtime>,", kAfterUnrolling,
+                          ")");
 }
 
 }  // namespace
