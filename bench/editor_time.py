@@ -69,9 +69,9 @@ def measure(client: Client, file: Path, rounds: int) -> dict[str, list[float]]:
     def await_error(name: str) -> None:
         client.await_message(lambda message: f"'{name}'" in str(message.get("params")))
 
-    def time_answer(label: str, method: str, start: float) -> None:
+    def time_answer(label: str, method: str, start: float, place: str) -> None:
         answer = client.ask(method, {
-            "textDocument": document, "position": place_after(QUESTIONS[method], text), "newName": "renamed",
+            "textDocument": document, "position": place_after(place, text), "newName": "renamed",
             "query": "solve", "range": {"start": place_after("", text), "end": place_after(text, text)}})
         times.setdefault(label, []).append(time.perf_counter() - start)
         if not answer.get("result"):
@@ -82,10 +82,10 @@ def measure(client: Client, file: Path, rounds: int) -> dict[str, list[float]]:
     client.send("textDocument/didOpen", {"textDocument": document | {"languageId": "toy", "text": text}})
     client.ask("textDocument/hover", {"textDocument": document, "position": place_after("proc ru", text)})
     for turn in range(rounds):
-        for method in QUESTIONS:
-            time_answer(method, method, edit(f"// {method} {turn}\n"))
-        # The last of those was a rename, which has waited for the analysis.
-        time_answer("textDocument/rename, with no edit", "textDocument/rename", time.perf_counter())
+        for number, (method, place) in enumerate(QUESTIONS.items()):
+            time_answer(method, method, edit(f"const added{turn} = {number};\n"), place)
+        # Every module has a variable of this name, so the rename waits for the analysis.
+        time_answer("textDocument/rename, of a name with namesakes", "textDocument/rename", edit(""), "const fac")
         start = edit(f"writeln(unknown{turn});\n")
         await_error(f"unknown{turn}")
         times.setdefault("diagnostics", []).append(time.perf_counter() - start)

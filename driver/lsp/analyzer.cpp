@@ -64,6 +64,17 @@ std::vector<Analyzer::Program> Analyzer::programsOf(const Path& file, Patience p
   return known();
 }
 
+bool Analyzer::hasSeenProgramsOf(const Path& file) {
+  const auto outline = [](ProgramSources sources) {
+    for (auto& [path, document] : sources.documents) document = nullptr;
+    return sources;
+  };
+  return llvm::equal(findPrograms(workspace_, file, flags_), programsOf(file, Patience::Brief),
+                     [&](const ProgramSources& now, const Program& seen) {
+                       return outline(now) == outline(seen.latest->program());
+                     });
+}
+
 bool Analyzer::isCurrent(const ProgramSources& sources) const {
   const auto found = programs_.find(sources.main());
   return found != programs_.end() && found->second.latest->program() == sources;
@@ -105,8 +116,9 @@ void Analyzer::update(uint64_t version, const std::set<Path>& files, const Path&
     if (version_ != version || isStopping_) return;
     if (isCurrent(*sources)) continue;
     lock.unlock();
-    analyze(*sources);
+    Program replaced = analyze(*sources);
     report();
+    replaced = {};
     hasReported = true;
     lock.lock();
   }
@@ -114,11 +126,10 @@ void Analyzer::update(uint64_t version, const std::set<Path>& files, const Path&
   if (!hasReported) report();
 }
 
-void Analyzer::analyze(const ProgramSources& sources) {
+Analyzer::Program Analyzer::analyze(const ProgramSources& sources) {
+  Program replaced;
   try {
     const auto analysis = std::make_shared<const Analysis>(installation_, sources);
-    // Declared before the lock, so that what is replaced is freed after it.
-    Program replaced;
     const std::lock_guard lock(mutex_);
     Program& program = programs_[sources.main()];
     replaced = std::exchange(program, {analysis, analysis->isComplete() ? analysis : program.complete});
@@ -126,6 +137,7 @@ void Analyzer::analyze(const ProgramSources& sources) {
   } catch (const std::exception& error) {
     listener_.onFailure(error.what());
   }
+  return replaced;
 }
 
 void Analyzer::report() {

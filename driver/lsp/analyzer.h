@@ -41,13 +41,17 @@ class Analyzer {
   void refresh(const Path& file = {});
   /// The likeliest first. The file need not be open.
   std::vector<Program> programsOf(const Path& file, Patience patience);
+  /// Whether `programsOf` has some version of each program that the file is now in, with the same files and
+  /// flags.
+  bool hasSeenProgramsOf(const Path& file);
 
  private:
   using Plan = std::map<Path, std::vector<ProgramSources>>;
 
   void work();
   void update(uint64_t version, const std::set<Path>& files, const Path& focus);
-  void analyze(const ProgramSources& sources);
+  /// Returns what it replaces, which takes long to free.
+  Program analyze(const ProgramSources& sources);
   void report();
   bool isCurrent(const ProgramSources& sources) const;
 

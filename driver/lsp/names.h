@@ -21,6 +21,8 @@ class Names {
 
   const Tokens tokens;
 
+  /// Empty if the word has been edited.
+  std::optional<uint32_t> analysedOffsetOf(int token) const;
   /// Empty if the word has been edited, or was never resolved.
   llvm::ArrayRef<Analysis::Reference> referencesAt(int token) const;
   Meaning meaningOf(int token) const;
@@ -42,7 +44,6 @@ class Names {
   };
 
   static ast::Name nameOf(const Subject& subject);
-  std::optional<uint32_t> analysedOffsetOf(int token) const;
   Subject subjectEndingAt(int token) const;
   Subject subjectOfWord(int token) const;
   Meaning meaningOfMember(int token) const;

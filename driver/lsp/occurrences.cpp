@@ -167,6 +167,27 @@ Array findReferences(std::span<View> programs, const Target& target, bool includ
   return locations;
 }
 
+bool isSettled(std::span<View> programs, const Target& target, const std::string& name) {
+  return !programs.empty() && llvm::all_of(programs, [&](View& view) {
+    const Analysis& analysis = view.analysis();
+    const Declaration* declaration = declarationOf(view, target);
+    // Where both names have one meaning at most, types and scopes play no part.
+    if (declaration == nullptr || !analysis.isComplete() || !analysis.named(name).empty() ||
+        analysis.named(declaration->name).size() != familyOf(analysis, *declaration).size())
+      return false;
+    bool isUntouched = true;
+    for (const std::string_view word : {declaration->name, std::string_view(name)}) {
+      forEachWord(view, word, [&](const View::File& /*file*/, const Names& names, int token) {
+        isUntouched &= names.analysedOffsetOf(token).has_value();
+      });
+    }
+    return isUntouched && llvm::all_of(analysis.program().documents, [&](const auto& entry) {
+             const View::File* file = view.file(entry.first);
+             return file != nullptr && modulesUsedBy(*file->document) == modulesUsedBy(*entry.second);
+           });
+  });
+}
+
 Value rename(std::span<View> programs, const Target& target, const std::string& name) {
   requireName(name);
   Occurrences found;

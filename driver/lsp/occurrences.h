@@ -19,6 +19,9 @@ std::optional<Target> targetAt(const Cursor& cursor);
 /// it or that it overrides.
 llvm::json::Array findReferences(std::span<View> programs, const Target& target, bool includesDeclarations);
 
+/// Whether no edit since these analyses can bear on that rename, so that it need not wait for newer ones.
+bool isSettled(std::span<View> programs, const Target& target, const std::string& name);
+
 /// The edit of all those words. Throws a `Failure` if it could change what the programs mean.
 llvm::json::Value rename(std::span<View> programs, const Target& target, const std::string& name);
 

@@ -11,24 +11,6 @@ namespace {
 /// A module that very many programs use is analysed in this many.
 constexpr size_t kMostPrograms = 16;
 
-/// As paths from a folder of modules, with no suffix.
-std::set<Path> modulesUsedBy(const Document& document) {
-  std::set<Path> names;
-  const FileIndex& index = document.syntax().index;
-  for (const Import& entry : index.imports) {
-    for (const ast::UseClause& clause : entry.statement->clauses) names.emplace(clause.path.front());
-  }
-  for (const Declaration& declaration : index.declarations) {
-    if (declaration.module() == nullptr) continue;
-    Path path = declaration.name;
-    if (!declaration.module()->isIncluded) names.erase(path);
-    for (const Declaration* outer = declaration.parent; outer != nullptr; outer = outer->parent)
-      path = outer->name / path;
-    if (declaration.module()->isIncluded) names.insert(path);
-  }
-  return names;
-}
-
 /// The files that may use this one, directly or not, to judge by the modules' names.
 std::set<Path> findUsers(Workspace& workspace, const Path& file) {
   std::vector<DocumentPointer> others;
@@ -109,6 +91,23 @@ int likelihoodOfMain(const Document& document) {
 }
 
 }  // namespace
+
+std::set<Path> modulesUsedBy(const Document& document) {
+  std::set<Path> names;
+  const FileIndex& index = document.syntax().index;
+  for (const Import& entry : index.imports) {
+    for (const ast::UseClause& clause : entry.statement->clauses) names.emplace(clause.path.front());
+  }
+  for (const Declaration& declaration : index.declarations) {
+    if (declaration.module() == nullptr) continue;
+    Path path = declaration.name;
+    if (!declaration.module()->isIncluded) names.erase(path);
+    for (const Declaration* outer = declaration.parent; outer != nullptr; outer = outer->parent)
+      path = outer->name / path;
+    if (declaration.module()->isIncluded) names.insert(path);
+  }
+  return names;
+}
 
 std::vector<Path> ProgramSources::folders() const {
   std::vector<Path> all;

@@ -20,9 +20,11 @@ struct ProgramSources {
   bool operator==(const ProgramSources&) const = default;
 };
 
-/// The programs that a file is part of, the likeliest first: itself, if no other uses it. Each has the `-M`
-/// and
-/// `-s` of `flags`, and those in the first line of the `.compopts` file beside its main file.
+/// As paths from a folder of modules, with no suffix.
+std::set<Path> modulesUsedBy(const Document& document);
+
+/// The programs that a file is part of, the likeliest first: itself, if no other uses it. Each has the
+/// `-M` and `-s` of `flags`, and those in the first line of the `.compopts` file beside its main file.
 std::vector<ProgramSources> findPrograms(Workspace& workspace, const Path& file, const Invocation& flags);
 
 }  // namespace toyc::driver

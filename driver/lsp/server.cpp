@@ -280,9 +280,17 @@ class Server {
   }
 
   Value renaming(const Request& request) {
-    Value edit = withTarget(request, Patience::All, [&](std::span<View> views, const Target& target) {
-      return rename(views, target, request.newName);
+    Value edit = withTarget(request, Patience::Brief, [&](std::span<View> views, const Target& target) {
+      const bool isKnown = isSettled(views, target, request.newName) &&
+                           analyzer_->hasSeenProgramsOf(request.file()) &&
+                           analyzer_->hasSeenProgramsOf(target.file);
+      return isKnown ? rename(views, target, request.newName) : nullptr;
     });
+    if (edit.getAsNull()) {
+      edit = withTarget(request, Patience::All, [&](std::span<View> views, const Target& target) {
+        return rename(views, target, request.newName);
+      });
+    }
     if (edit.getAsNull()) throw Failure("there is no name of the program's here");
     return edit;
   }

@@ -193,6 +193,18 @@ class SeveralFiles(Session):
                                         .replace("the weight", "the mass").replace('" evolve "', '" advance "'))
                 self.assertEqual(texts, expected)
 
+    def test_rename_sees_the_edits_just_before_it(self):
+        begin = (["open", "Solver.toy"], ask("hover", "in Gr|id"))
+        rename = ask("rename", "proc adv|ance", newName="evolve")
+        longer = "Cells;\n\nconst tiny = 0.1;"
+        *_, moved = self.session(*begin, ["replace", "Cells;", longer], rename, ["apply"])
+        self.assertEqual(moved["Solver.toy"], SOLVER.replace("Cells;", longer).replace("advance", "evolve"))
+        hidden = "{ const advance = 1; writeln(advance); } var total"
+        *_, shadowed = self.session(*begin, ["replace", "var total", hidden], rename, ["apply"])
+        self.assertEqual(shadowed["Solver.toy"], SOLVER.replace("advance", "evolve").replace("var total", hidden))
+        *_, refused = self.session(*begin, ["replace", "use Cells;", "use Cells; var evolve = 1;"], rename)
+        self.assertIn("would clash", refused["error"])
+
     def test_rename_refuses_what_could_change_the_meaning(self):
         refusals = self.session(
             ["open", "lib/Cells.chpl"], ask("rename", "var s|ize", newName="extent"),
