@@ -107,7 +107,7 @@ class WithoutStrengthReduction final : public llvm::OptPassGate {
  public:
   bool isEnabled() const override { return true; }
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*code*/) const override {
-    return pass != "Loop Strength Reduction";
+    return pass != "Loop Strength Reduction" && pass != "Canonicalize Freeze Instructions in Loops";
   }
 };
 
@@ -159,7 +159,6 @@ llvm::Error Backend::linkDeviceLibraries() {
     if (llvm::Error error = link(options_.libdevicePath)) return error;
   }
   if (const llvm::Function* missing = firstUndefined(*module_, options_)) {
-    if (options_.libdevicePath.empty()) missingFunction_ = missing->getName();
     return llvm::createStringError("a kernel calls '" + missing->getName() + "', which " +
                                    (options_.libdevicePath.empty() ? "needs the CUDA Toolkit's libdevice"
                                                                    : "is not a function of libdevice"));

@@ -29,8 +29,6 @@ class Backend {
 
   /// Links in what a GPU's module needs, verifies the module and optimizes it.
   llvm::Error optimize();
-  /// The first function that a GPU's module needs from libdevice, if `optimize` failed for want of that.
-  const std::string& missingFunction() const { return missingFunction_; }
   /// These carry the module to another backend.
   std::string save() const;
   void load(const std::string& bitcode);
@@ -51,7 +49,6 @@ class Backend {
   std::unique_ptr<llvm::Module> module_;
   /// What LLVM has reported as errors.
   std::string errors_;
-  std::string missingFunction_;
 };
 
 }  // namespace toyc::codegen

@@ -57,7 +57,6 @@ class Job {
     } else if (parts_.empty()) {
       output.objects.push_back(std::move(product_));
     }
-    output.missingFunction += backend_.missingFunction();
     for (const Timing& timing : timings_) {
       const auto same = std::ranges::find(output.timings, timing.name, &Timing::name);
       (same != output.timings.end() ? *same : output.timings.emplace_back(Timing{timing.name})).seconds +=
@@ -87,16 +86,13 @@ class Job {
   }
 
   void compileWhole() {
-    const bool isOptimized = step("optimize", [&] { return backend_.optimize(); });
+    if (!step("optimize", [&] { return backend_.optimize(); })) return;
     if (side_ == Side::Gpu && options_.product == Product::Objects) {
-      // Without libdevice, the program can still run with no GPU.
-      if (!isOptimized && backend_.missingFunction().empty()) return;
       GpuImages images;
-      if (isOptimized && !step("emit", [&] { return emitGenerations(images); })) return;
-      step("embed", [&] { return embed(images); });
-    } else if (isOptimized && options_.product == Product::Llvm) {
+      if (step("emit", [&] { return emitGenerations(images); })) step("embed", [&] { return embed(images); });
+    } else if (options_.product == Product::Llvm) {
       product_ = backend_.print();
-    } else if (isOptimized) {
+    } else {
       step("emit", [&] { return backend_.emit().moveInto(product_); });
     }
   }
@@ -124,7 +120,7 @@ class Job {
 
   /// Makes an object file that holds the images, with that for `--gpu-arch`.
   llvm::Error embed(GpuImages& images) {
-    if (!options_.gpuArch.empty() && !images.ptx.empty()) {
+    if (!options_.gpuArch.empty()) {
       const bool isRecent = generationOf(options_.gpuArch) == Generation::Recent;
       if (llvm::Error error =
               assemble(isRecent ? images.dependentPtx : images.ptx, options_).moveInto(images.cubin))

@@ -51,7 +51,8 @@ struct Options {
   /// Such as "sm_90": also embeds code that `ptxasPath` assembles for it. Empty for PTX alone.
   std::string gpuArch;
   std::string ptxasPath;
-  /// False if the runtime cannot use one: `Product::Objects` then has kernels for the emulated device alone.
+  /// False if the runtime cannot use one, or libdevice is wanted and missing: `Product::Objects` then has
+  /// kernels for the emulated device alone.
   bool supportsGpus = true;
   /// Empty without the CUDA Toolkit.
   std::string libdevicePath;
@@ -81,8 +82,6 @@ struct Output {
   std::vector<std::string> objects;
   /// For `Product::Llvm` and `Product::Ptx`.
   std::string text;
-  /// If not empty, the objects have no code for a GPU: a kernel calls this function of the missing libdevice.
-  std::string missingFunction;
   /// For `--time-passes`. The host's, the GPU's and the emulated device's steps overlap in time, and the
   /// host's add up its parts'.
   std::vector<Timing> timings;

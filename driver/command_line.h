@@ -48,7 +48,7 @@ struct Invocation {
   std::string gpuArch;
   /// Empty where the compiling machine decides.
   std::optional<int> cpuLevel;
-  std::optional<bool> cpuFallback;
+  bool isReportShort = false;
   /// For the C++ driver, which compiles C files and links.
   std::vector<std::string> linkFlags;
 

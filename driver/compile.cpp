@@ -21,6 +21,7 @@
 #include "frontend/diagnostic_output.h"
 #include "gpu_lower/lower.h"
 #include "gpu_lower/nodes/passes.h"
+#include "gpu_lower/scalar/passes.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "llvm/ADT/STLExtras.h"
@@ -76,19 +77,15 @@ std::string_view likelyDevice() {
   return chosen == nullptr || *chosen == '\0' ? "auto" : chosen;
 }
 
-/// The CPU's code for GPU loops takes time to compile, so by default only a machine that would run it makes
-/// it.
-bool wantsCpuFallback(const Invocation& invocation) {
-  if (invocation.cpuFallback) return *invocation.cpuFallback;
-  if (likelyDevice() != "auto" || invocation.emit != Emit::Executable) return likelyDevice() == "cpu";
-  return !supportsCuda() || !hasNvidiaDevice();
-}
-
-void warnOfNoGpuCode(const std::string& what) {
-  if (likelyDevice() == "cpu" || likelyDevice() == "emulated") return;
-  print("toyc: warning: this program will not use a GPU, because " + what + " needs the CUDA Toolkit" +
-            howToGetToolkit() + "\n",
-        stderr);
+/// What keeps the kernels from being compiled for a GPU on this machine; empty if nothing does.
+std::string findUnmetNeedOfToolkit(const ir::Program& program) {
+  const ir::FunctionSearch onDevice = lower::searchFromKernels(program);
+  for (const ir::Function* function : onDevice.found()) {
+    if (!supportsCuda()) return "toyc's own build";
+    if (function->gpuSymbol.starts_with("__nv_") && CudaToolkit::find().libdevice.empty())
+      return "a kernel's call of '" + function->gpuSymbol + "'";
+  }
+  return {};
 }
 
 Failure internalError(const std::string& details) {
@@ -133,35 +130,47 @@ class Pipeline {
     if (compilation_->diagnostics().hasErrors()) return false;
     c_.emplace(compilation_->tools(), compilation_->program(), invocation_).findDeviceFunctions();
     if (invocation_.emit == Emit::Ir) emit(ir::toString(compilation_->program()));
-    if (invocation_.command != Command::Check) verify(ir::Stage::Structured);
+    if (invocation_.emit == Emit::Ir) verify(ir::Stage::Structured);
     timings_.endStep("sema, and parsing the library");
     if (invocation_.emit == Emit::Ir) return true;
 
-    lower::Options options = invocation_.lowering;
-    options.cpuFallback = wantsCpuFallback(invocation_);
+    const lower::Options& options = invocation_.lowering;
     if (invocation_.command == Command::Check && !options.reportGpu && options.dumpAfter.empty()) {
       lower::check(compilation_->program(), compilation_->sources(), options, compilation_->diagnostics());
       timings_.endStep("gpu_lower");
     } else {
-      const lower::Lowering lowering = lower::lower(compilation_->program(), compilation_->sources(), options,
-                                                    compilation_->diagnostics());
-      if (!lowering.usageError.empty()) throw UsageError(lowering.usageError);
-      hasCpuFallback_ = lowering.hasCpuFallback;
-      kernelLoops_ = lowering.kernelLoops;
-      print(lowering.report + lowering.dump);
-      if (!lowering.internalError.empty()) throw internalError(lowering.internalError);
-      timings_.endStep("gpu_lower", lowering.timings);
-      const bool hasKernels = llvm::any_of(compilation_->program().functions,
-                                           [](const ir::Function* each) { return each->isKernel; });
-      if (!supportsCuda() && hasKernels) warnOfNoGpuCode("toyc's own build");
-      if (options.checksRaces && !hasKernels && !compilation_->diagnostics().hasErrors()) {
-        print(
-            "toyc: warning: '--check-races' checks only kernels, and this program has none: put its loops "
-            "inside 'on here.gpus[0]'\n",
-            stderr);
-      }
+      runPasses();
     }
     return !compilation_->diagnostics().hasErrors();
+  }
+
+  void runPasses() {
+    const lower::Options& options = invocation_.lowering;
+    ir::Program& program = compilation_->program();
+    lower::Lowering lowering =
+        lower::lower(program, compilation_->sources(), options, compilation_->diagnostics());
+    if (!lowering.usageError.empty()) throw UsageError(lowering.usageError);
+    hasCpuFallback_ = lowering.hasCpuFallback;
+    kernelLoops_ = lowering.kernelLoops;
+    needOfToolkit_ = findUnmetNeedOfToolkit(program);
+    const bool losesGpu = !needOfToolkit_.empty() && likelyDevice() != "cpu" && likelyDevice() != "emulated";
+    if (losesGpu) lowering.report.noteMissingToolkit();
+    if (options.reportGpu) print(lowering.report.text(compilation_->sources(), invocation_.isReportShort));
+    print(lowering.dump);
+    if (!lowering.internalError.empty()) throw internalError(lowering.internalError);
+    timings_.endStep("gpu_lower", lowering.timings);
+    if (losesGpu) {
+      print("toyc: warning: this program will not use a GPU, because " + needOfToolkit_ +
+                " needs the CUDA Toolkit" + howToGetToolkit() + "\n",
+            stderr);
+    }
+    if (options.checksRaces && llvm::none_of(program.functions, std::mem_fn(&ir::Function::isKernel)) &&
+        !compilation_->diagnostics().hasErrors()) {
+      print(
+          "toyc: warning: '--check-races' checks only kernels, and this program has none: put its loops "
+          "inside 'on here.gpus[0]'\n",
+          stderr);
+    }
   }
 
   void generateCode() {
@@ -174,8 +183,6 @@ class Pipeline {
     llvm::Expected<codegen::Output> output =
         codegen::generate(compilation_->program(), compilation_->sources(), options);
     if (!output) throw Failure(llvm::toString(output.takeError()));
-    if (!output->missingFunction.empty())
-      warnOfNoGpuCode("a kernel's call of '" + output->missingFunction + "'");
     std::string details;
     for (const auto& [name, seconds] : output->timings) details += Timings::row("  " + name, seconds);
     timings_.endStep("codegen", details);
@@ -221,7 +228,7 @@ class Pipeline {
                              .ptxasPath = toolkit.ptxas,
                              .libdevicePath = toolkit.libdevice,
                              .kernelSupportPath = installation_.library("kernel_support.bc")};
-    options.supportsGpus = supportsCuda() && !invocation_.lowering.checksRaces;
+    options.supportsGpus = needOfToolkit_.empty() && !invocation_.lowering.checksRaces;
     options.cpuLevel = invocation_.cpuLevel.value_or(codegen::defaultCpuLevel());
     options.hasCpuFallback = hasCpuFallback_;
     options.isLibrary = isLibrary();
@@ -274,6 +281,7 @@ class Pipeline {
   Compilation* compilation_ = &original_;
   std::optional<CCode> c_;
   bool hasCpuFallback_ = false;
+  std::string needOfToolkit_;
   std::map<const ir::Function*, std::vector<Span>> kernelLoops_;
 };
 

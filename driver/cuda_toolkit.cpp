@@ -10,11 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool isPresent(const Path& path) {
-  std::error_code unreadable;
-  return fs::exists(path, unreadable);
-}
-
 Path fromEnvironment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -56,7 +51,8 @@ CudaToolkit CudaToolkit::in(const std::vector<Path>& folders) {
   const auto part = [&](std::initializer_list<const char*> places, const char* name) {
     for (const Path& folder : folders) {
       for (const char* place : places) {
-        if (!folder.empty() && isPresent(folder / place / name)) return folder / place / name;
+        if (std::error_code unreadable; !folder.empty() && fs::exists(folder / place / name, unreadable))
+          return folder / place / name;
       }
     }
     return Path();
@@ -78,11 +74,6 @@ std::string howToGetToolkit() {
   return supportsCuda() ? ": set CUDA_HOME to its folder, or 'pip install nvidia-cuda-nvcc-cu12' in an "
                           "active environment"
                         : ": install it, and build toyc again";
-}
-
-bool hasNvidiaDevice() {
-  // WSL has the second.
-  return isPresent("/dev/nvidiactl") || isPresent("/usr/lib/wsl/lib/libcuda.so.1");
 }
 
 }  // namespace toyc::driver

@@ -24,7 +24,4 @@ struct CudaToolkit {
 /// What follows "needs the CUDA Toolkit" in a message.
 std::string howToGetToolkit();
 
-/// Whether this machine has a device of NVIDIA's driver. It does not start the driver, which is slow.
-bool hasNvidiaDevice();
-
 }  // namespace toyc::driver

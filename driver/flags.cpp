@@ -134,7 +134,7 @@ constexpr auto kFlags = std::to_array<Flag>({
 
     {"--report-gpu=short", "", Gpu, "say where each parallel loop can run, in a line each",
      [](Invocation& invocation, Value /*value*/) {
-       invocation.lowering.reportGpu = invocation.lowering.isReportShort = true;
+       invocation.lowering.reportGpu = invocation.isReportShort = true;
      }},
     {"--report-gpu", "", Gpu, "the same in full: why, what it captures, and how it is optimised",
      setLowering<&Options::reportGpu>},
@@ -147,9 +147,6 @@ constexpr auto kFlags = std::to_array<Flag>({
      setArchitecture},
     {"--gpu-block-size", "N", Gpu, "threads in a block, for loops that do not choose",
      [](Invocation& invocation, Value value) { invocation.lowering.blockSize = numberUpTo(1024, value); }},
-    {"--cpu-fallback", "", Gpu, "let the CPU run GPU loops at full speed (the default where there is no GPU)",
-     set<&Invocation::cpuFallback, true>},
-    {"--no-cpu-fallback", "", Gpu, "", set<&Invocation::cpuFallback, false>},
     {"--allow-host-calls", "", Gpu, "let a kernel contain CPU-only calls, which halt if reached",
      setLowering<&Options::allowHostCalls>},
 

@@ -9,7 +9,6 @@
 #include "gpu_lower/placement/analyze.h"
 #include "gpu_lower/placement/c_pointers.h"
 #include "gpu_lower/placement/halts.h"
-#include "gpu_lower/placement/report.h"
 #include "gpu_lower/scalar/passes.h"
 #include "gpu_lower/scalar/split_functions.h"
 #include "gpu_lower/transform/blocking/stages.h"
@@ -24,6 +23,9 @@
 
 namespace toyc::lower {
 namespace {
+
+/// A larger program is verified only at the end, unless passes are being dumped: all else waits meanwhile.
+constexpr size_t kMostFunctionsVerifiedOften = 1000;
 
 /// The passes that follow the analyses, in order.
 void transform(PassRunner& passes) {
@@ -71,26 +73,24 @@ std::vector<LoopVerdict> check(ir::Program& program, const Sources& sources, con
 Lowering lower(ir::Program& program, const Sources& sources, const Options& options,
                Diagnostics& diagnostics) {
   Options suited = options;
-  suited.cpuFallback = options.cpuFallback && !watchesDevices(program);
+  suited.cpuFallback = !options.checksRaces && !watchesDevices(program);
   PassRunner passes(program, sources, suited);
-  Remarks remarks;
-  if (options.reportGpu) passes.observer = [&] { collectRemarks(program, remarks); };
+  passes.verifies = program.functions.size() <= kMostFunctionsVerifiedOften || !options.dumpAfter.empty();
+  Report report;
+  if (options.reportGpu) passes.observer = [&] { report.collectRemarks(program); };
 
   // Sema's output is verified and can be printed like any pass's.
   passes.require("sema", [] {});
   // Eligibility is decided on the program as written, so that no optimization changes the answer.
-  const std::vector<LoopVerdict> verdicts = runAnalysisPasses(passes, diagnostics);
+  report.verdicts = runAnalysisPasses(passes, diagnostics);
   const LoopOrigins origins(program, sources);
   if (!diagnostics.hasErrors()) transform(passes);
 
   Lowering lowering{.kernelLoops = origins.ofKernels(program),
+                    .report = std::move(report),
                     .dump = passes.dump(),
                     .internalError = passes.fault(),
                     .hasCpuFallback = suited.cpuFallback};
-  if (options.reportGpu) {
-    lowering.report = options.isReportShort ? renderShortReport(sources, verdicts)
-                                            : renderReport(sources, verdicts, remarks);
-  }
   if (options.timePasses) lowering.timings = passes.timings();
   if (!diagnostics.hasErrors()) lowering.usageError = passes.usageError();
   return lowering;

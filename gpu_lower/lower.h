@@ -6,7 +6,7 @@
 
 #include "frontend/diagnostics.h"
 #include "gpu_lower/options.h"
-#include "gpu_lower/placement/verdict.h"
+#include "gpu_lower/placement/report.h"
 
 namespace toyc::ir {
 class Program;
@@ -23,8 +23,8 @@ std::vector<LoopVerdict> check(ir::Program& program, const Sources& sources, con
 struct Lowering {
   /// The loops of the source that each kernel does the work of.
   std::map<const ir::Function*, std::vector<Span>> kernelLoops;
-  /// The text of `--report-gpu`.
-  std::string report;
+  /// Empty without `Options::reportGpu`.
+  Report report;
   /// The text of `--dump-after`.
   std::string dump;
   /// The text of `--time-passes`: each pass's time, and how often it changed something.
@@ -33,7 +33,7 @@ struct Lowering {
   std::string usageError;
   /// Not empty if a pass left faulty IR: a bug in the compiler.
   std::string internalError;
-  /// `Options::cpuFallback`, unless the program watches its kernels and copies.
+  /// Whether the CPU can run the GPU's loops in its place: not if kernels or copies are watched or checked.
   bool hasCpuFallback = false;
 };
 

@@ -14,7 +14,8 @@ struct Options {
   bool fastFloat = false;
   /// Keeps the procs and variables of host code as they were written, for a debugger.
   bool debugInfo = false;
-  /// Loops that are on a GPU keep their code for the CPU, which a machine with no GPU then runs.
+  /// Loops that are on a GPU keep their code for the CPU, which a machine with no GPU then runs. `lower`
+  /// sets this.
   bool cpuFallback = false;
   /// Kernels report their uses of memory to the emulated device, the only one that can then run them.
   bool checksRaces = false;
@@ -26,8 +27,6 @@ struct Options {
   bool timePasses = false;
   /// Fills `Lowering::report`.
   bool reportGpu = false;
-  /// With a line for each loop.
-  bool isReportShort = false;
 };
 
 }  // namespace toyc::lower

@@ -115,12 +115,14 @@ Array inlayHints(View& view, const Path& file, lsp::Range range) {
     const std::optional<lsp::Range> loop =
         verdict.span.file == id ? view.rangeOf(verdict.span) : std::nullopt;
     const std::string label =
-        verdict.offloads ? "GPU" : "CPU: " + (verdict.obstacle.empty() ? verdict.summary : verdict.obstacle);
+        verdict.offloads ? "GPU"
+                         : "CPU: " + (verdict.obstacle.empty() ? verdict.summary() : verdict.obstacle);
     if (!loop || !sharesLines(*loop, range) || !shown.emplace(verdict.span, label).second) continue;
-    hints.push_back(Object{{"position", loop->end},
-                           {"label", jsonText(label)},
-                           {"tooltip", jsonText(verdict.summary + "\n" + llvm::join(verdict.details, "\n"))},
-                           {"paddingLeft", true}});
+    hints.push_back(
+        Object{{"position", loop->end},
+               {"label", jsonText(label)},
+               {"tooltip", jsonText(verdict.summary() + "\n" + llvm::join(verdict.details, "\n"))},
+               {"paddingLeft", true}});
   }
   return hints;
 }

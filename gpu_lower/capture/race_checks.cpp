@@ -4,6 +4,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "gpu_lower/emitter.h"
+#include "gpu_lower/model/spelling.h"
 #include "gpu_lower/model/usage.h"
 #include "ir/walk.h"
 #include "runtime/abi.h"
@@ -66,7 +67,7 @@ class Instrumenter {
 
   void bind(const Variable& reference, const Expr* place) {
     Description description = withFixedIndices(describe(place));
-    const bool isUsers = !reference.name.empty() && !sources_.isLibrary(reference.span);
+    const bool isUsers = !spellingOf(reference, sources_).empty();
     if (isUsers && (description.text.empty() || reference.type->is(TypeKind::Array)))
       description = {.text = reference.name, .isShared = description.isShared};
     variables_[&reference] = std::move(description);
@@ -76,7 +77,7 @@ class Instrumenter {
   void followPointer(const Stmt& declaration) {
     const Variable& pointer = *declaration.variable;
     if (!pointer.type->is(TypeKind::Pointer) || !pointer.isConstant || declaration.operands.empty() ||
-        !(pointer.name.empty() || sources_.isLibrary(pointer.span)))
+        !spellingOf(pointer, sources_).empty())
       return;
     const Expr* value = declaration.operands[0];
     Description source = withFixedIndices(describe(value));
@@ -159,8 +160,7 @@ class Instrumenter {
   Description describe(const Expr* place) {
     if (place->op == Op::Variable) {
       const Variable* variable = place->variable;
-      return variables_.lookup_or(
-          variable, Description{.text = sources_.isLibrary(variable->span) ? "" : variable->name});
+      return variables_.lookup_or(variable, Description{.text = spellingOf(*variable, sources_)});
     }
     if (place->op == Op::Convert && place->type->is(TypeKind::Class)) return describe((*place)[0]);
     if (place->op == Op::Dereference) return describePointee((*place)[0]);
@@ -170,11 +170,8 @@ class Instrumenter {
     if (place->op == Op::Component) return subscripted(whole, {(*place)[1]}, whole.isShared);
     const Type* holder = (*place)[0]->type;
     const bool isInObject = place->op == Op::ObjectField;
-    const std::string& name =
-        (isInObject ? holder->declaration->fields : holder->fields)[place->integer].name;
     if (isInObject && whole.text.empty()) whole.text = holder->declaration->name;
-    if (!whole.text.empty() && !name.empty() && !name.starts_with('_'))
-      whole.text += holder->is(TypeKind::Tuple) ? "(" + name + ")" : "." + name;
+    if (!whole.text.empty()) whole.text += spellingOfPart(holder, place->integer);
     // No kernel changes a descriptor.
     whole.isShared = isInObject || (whole.isShared && !holder->is(TypeKind::Array));
     return whole;

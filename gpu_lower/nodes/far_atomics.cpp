@@ -6,6 +6,7 @@
 
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/nodes/far_memory.h"
+#include "gpu_lower/scalar/passes.h"
 #include "ir/walk.h"
 #include "runtime/nodes/nodes_abi.h"
 
@@ -123,11 +124,7 @@ bool deferAtomics(Program& program, Stmt& parallel, EffectAnalysis& effects) {
 }
 
 void guardAtomics(Program& program) {
-  FunctionSearch onDevice(program);
-  for (Function* function : program.functions) {
-    if (function->isKernel) onDevice.add(function);
-  }
-  onDevice.follow({});
+  const FunctionSearch onDevice = searchFromKernels(program);
   for (Function* function : std::vector(program.functions)) {
     if (onDevice.has(function)) continue;
     forEachBlock(function->body, [&](Block& block) {

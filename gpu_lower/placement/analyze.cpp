@@ -3,11 +3,11 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "gpu_lower/placement/complaints.h"
+#include "gpu_lower/placement/describe_loops.h"
 #include "gpu_lower/placement/halts.h"
 #include "gpu_lower/placement/launch_choice.h"
 #include "gpu_lower/placement/local_arrays.h"
 #include "gpu_lower/placement/races.h"
-#include "gpu_lower/placement/report.h"
 #include "gpu_lower/placement/shared_memory.h"
 
 namespace toyc::lower {

@@ -80,6 +80,15 @@ std::vector<Function*> findLaunchingFunctions(const Program& program) {
   return {launching.begin(), launching.end()};
 }
 
+FunctionSearch searchFromKernels(const Program& program) {
+  FunctionSearch search(program);
+  for (Function* function : program.functions) {
+    if (function->isKernel) search.add(function);
+  }
+  search.follow({});
+  return search;
+}
+
 bool countsCopies(const Program& program) {
   return llvm::any_of(program.functions,
                       [](const Function* function) { return function->cpuSymbol == "toy_gpu_event_count"; });

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "gpu_lower/pass_runner.h"
+#include "ir/walk.h"
 
 namespace toyc::lower {
 
@@ -14,5 +15,8 @@ void runScalarPasses(PassRunner& passes);
 
 /// The functions that hold a loop which offloads, or call one that does.
 std::vector<ir::Function*> findLaunchingFunctions(const ir::Program& program);
+
+/// The kernels, and all that they call.
+ir::FunctionSearch searchFromKernels(const ir::Program& program);
 
 }  // namespace toyc::lower

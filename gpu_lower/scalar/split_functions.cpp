@@ -5,6 +5,7 @@
 #include <llvm/ADT/SetVector.h>
 
 #include "gpu_lower/model/usage.h"
+#include "gpu_lower/scalar/passes.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -300,11 +301,7 @@ class Splitter {
 }  // namespace
 
 size_t splitLongFunctions(Program& program, const SplitLimits& limits) {
-  FunctionSearch onDevice(program);
-  for (Function* function : program.functions) {
-    if (function->isKernel) onDevice.add(function);
-  }
-  onDevice.follow({});
+  const FunctionSearch onDevice = searchFromKernels(program);
   const size_t count = program.functions.size();
   for (size_t index = 0; index < count; ++index) {
     Function& function = *program.functions[index];

@@ -62,7 +62,7 @@ class Driver(unittest.TestCase):
         (cls.folder / "program.toy").write_text(PROGRAM)
         headers = re.search(r"TOYC_CUDA_INCLUDE_DIR:PATH=(.*)", (TOYC.parents[1] / "CMakeCache.txt").read_text())[1]
         for command in (["cc", "-shared", "-fPIC", "-I", headers, ROOT / "tests/tools/stand_in_driver.c", "-o",
-                         "libcuda.so.1"], [TOYC, "--cpu-fallback", "program.toy"]):
+                         "libcuda.so.1"], [TOYC, "program.toy"]):
             done = run(*command, cwd=cls.folder)
             assert done.returncode == 0, done.stderr
 

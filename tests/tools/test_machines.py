@@ -7,7 +7,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from support import TOYC, FolderTest, run
+from support import TOYC, FolderTest, needs_toolkit, run
 
 GIB = 1 << 30
 ON_CPU = {"TOY_DEVICE": "cpu"}
@@ -77,6 +77,21 @@ class Machines(FolderTest):
             writeln(+ reduce A / n);""")
         self.assertEqual(self.succeed(*sandbox, "env", "TOY_DEVICE=emulated", program, timeout=60), "14.0\n")
 
+    @needs_toolkit
+    def test_with_no_toolkit_the_report_agrees_with_the_warning(self):
+        if not shutil.which("unshare") or run("unshare", "-rm", "true").returncode != 0:
+            self.skipTest("needs unshare, and the right to use it")
+        hide = ("unshare", "-rm", "sh", "-ec",
+                'while found=$("$0" --version | sed -n "s|^.*libdevice: /|/|p"); [ "$found" ]; '
+                'do mount -t tmpfs none "${found%/*}"; done; exec "$0" "$@"', TOYC)
+        for value, outcome, warnings in [("a * a", "the GPU", 0), ("sin(a)", "the CPU, for want of .* Toolkit", 1)]:
+            self.write("a.toy", f"use Math; var A: [1..4] real; on here.gpus[0] do foreach a in A do a = {value};")
+            for command in (["check"], ["run"]):
+                done = run(*hide, *command, "--report-gpu=short", "a.toy", cwd=self.folder, env={"TOY_DEVICE": "auto"})
+                self.assertEqual(done.returncode, 0, done.stderr)
+                self.assertRegex(done.stdout, f"this loop runs on {outcome}\n")
+                self.assertEqual(done.stderr.count("will not use a GPU"), warnings)
+
     def test_cxx_names_the_compiler(self):
         source = self.write("a.toy", "writeln(1);")
         commands = self.succeed(TOYC, "--print-commands", source, env={"CXX": "env g++"})
@@ -94,7 +109,7 @@ class Machines(FolderTest):
               @assertOnGpu @gpu.blockSize(32) foreach i in 0..<32 do Next[i] = gpuShuffleDown(A[i], 1);
               forall i in 0..<n do if i % (n / 4) == n / 4 - 1 then writeln(i);
               writeln(+ reduce A, " ", Asked, " ", Next[5], " ", A.locale, " ", here.isGpu());
-            }""", env=ON_CPU)
+            }""")
         for arguments in ([], ["--firstBad=500000"]):
             emulated, on_cpu = run(program, *arguments), run(program, *arguments, env=ON_CPU)
             self.assertEqual(emulated.returncode, len(arguments))
@@ -106,7 +121,7 @@ class Machines(FolderTest):
             var A: [1..8 << 20] int = 1;
             on here.gpus[0] do @assertOnGpu foreach a in A do a += 1;
             writeln(A[1]);
-            for line in openReader("/proc/self/status").lines() do write(line);""", env=ON_CPU)
+            for line in openReader("/proc/self/status").lines() do write(line);""", env={"TOY_DEVICE": "cuda"})
         for device, copies in [("cpu", 1), ("emulated", 2)]:
             kib = re.search(r"VmHWM:\s*(\d+)", self.succeed(program, env={"TOY_DEVICE": device}))[1]
             self.assertEqual(round(int(kib) / (64 << 10)), copies)

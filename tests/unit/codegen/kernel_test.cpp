@@ -122,8 +122,6 @@ TEST_F(Kernel, ReportsAnExternThatDoesNotExist) {
   EXPECT_THAT(compile(), HasSubstr("is not declared with the types of 'llvm.ctpop'"));
   external->gpuSymbol = "__nv_sinf";
   EXPECT_EQ(compile(), "a kernel calls '__nv_sinf', which needs the CUDA Toolkit's libdevice");
-  options.product = Product::Objects;
-  EXPECT_EQ(llvm::cantFail(generate(program, sources, options)).missingFunction, "__nv_sinf");
 }
 
 TEST_F(Kernel, EveryOperationCompilesForEverySide) {
