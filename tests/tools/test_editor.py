@@ -1,9 +1,11 @@
-"""The language server and the syntax file, as a real client sees them."""
+"""The language server and the syntax files, as a real client sees them."""
 
 import json
+import re
+import unittest
 from urllib.parse import unquote
 
-from support import ROOT, TOYC, FolderTest
+from support import ROOT, TOYC, FolderTest, run
 
 PROGRAM = """\
 const count = 4;
@@ -215,3 +217,27 @@ class SeveralFiles(Session):
             "'density' would clash with another of that name, at Cells.chpl:4",
             "'min' belongs to the standard library", "'forall' cannot be a name",
             "'min' would clash with another of that name, at Cells.chpl:8"])
+
+
+class EditorFiles(unittest.TestCase):
+    EXTENSION = ROOT / "editors/vscode"
+
+    def test_both_editors_highlight_every_keyword(self):
+        rules = re.findall(r'^((?:"[a-z]+"\|?)+) +return', (ROOT / "frontend/syntax/scanner.l").read_text(), re.M)
+        keywords = set(re.findall("[a-z]+", " ".join(rules)))
+        self.assertIn("forall", keywords)
+        in_vim = re.findall(r"^syntax keyword \w+ (.*)", (ROOT / "editors/vim/syntax/toy.vim").read_text(), re.M)
+        patterns = json.loads((self.EXTENSION / "toy.tmLanguage.json").read_text())["patterns"]
+        in_code = re.findall(r"\\b\(([a-z|]+)\)\\b", " ".join(each.get("match", "") for each in patterns))
+        self.assertEqual(set(" ".join(in_vim).split()), set("|".join(in_code).split("|")))
+        self.assertEqual(keywords - set(" ".join(in_vim).split()), set())
+
+    def test_the_manifest_agrees_with_the_extension(self):
+        manifest = json.loads((self.EXTENSION / "package.json").read_text())
+        (language,), (grammar,) = manifest["contributes"]["languages"], manifest["contributes"]["grammars"]
+        self.assertEqual(language["extensions"], [".toy", ".chpl"])
+        self.assertIn("comments", json.loads((self.EXTENSION / language["configuration"]).read_text()))
+        self.assertEqual(json.loads((self.EXTENSION / grammar["path"]).read_text())["scopeName"], grammar["scopeName"])
+        read = re.findall(r'settings\.get\("(\w+)"\)', (self.EXTENSION / manifest["main"]).read_text())
+        self.assertEqual({f"toy.{name}" for name in read}, set(manifest["contributes"]["configuration"]["properties"]))
+        self.assertIn(manifest["version"], run(TOYC, "--version").stdout)

@@ -3,15 +3,15 @@ if exists('b:current_syntax')
 endif
 
 syntax keyword toyDeclaration class enum implements interface iter module operator proc record union
-syntax keyword toyStorage config const export extern forwarding in inline inout out override param private public ref type var
+syntax keyword toyStorage config const export extern forwarding in inline inout out override param private prototype public ref type var
 syntax keyword toyStorage atomic borrowed owned shared sync unmanaged
 syntax keyword toyInclude as except import include only require use
 syntax keyword toyConditional else if otherwise select then when where
 syntax keyword toyRepeat coforall do for forall foreach while
-syntax keyword toyStatement begin break cobegin continue defer delete label let local manage on return serial with yield
+syntax keyword toyStatement begin break cobegin continue defer delete label let lifetime local manage on return serial with yield
 syntax keyword toyException catch throw throws try
-syntax keyword toyOperator align by new reduce scan zip
-syntax keyword toyType bool complex domain imag int locale nothing range real string uint void
+syntax keyword toyOperator align by dmapped new reduce scan zip
+syntax keyword toyType bool bytes complex domain imag int locale nothing range real string uint void
 syntax keyword toyConstant false here nil noinit super this true
 
 syntax match toyAttribute '@\h[[:alnum:]_.]*'
