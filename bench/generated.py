@@ -90,6 +90,18 @@ def kernels_with_arrays(count: int) -> str:
     return on_gpu(f"var C0 = B;\n{steps}A = C{count};\n")
 
 
+def arrays_in_one_kernel(count: int) -> str:
+    arrays = each(count + 1, lambda k: f"var C{k}: [0..n] int;")
+    updates = each(count, lambda k: f"C{k}[i] += C{k + 1}[i] + 1;")
+    return on_gpu(f"{arrays}for 1..2 do foreach i in 1..n {{\n{updates}}}\nA = C1;\n")
+
+
+def triangular_nest(depth: int) -> str:
+    loops = each(depth, lambda k: f"for i{k} in i{k - 1} + 1..n do")
+    product = " * ".join(f"B[i{k + 1}]" for k in range(depth))
+    return on_gpu(f"forall i0 in 0..n do\n{loops}A[i0] += {product};\n")
+
+
 def kernels_in_procs(count: int) -> str:
     procs = each(count, lambda k: f"proc k{k}(ref X, Y) do forall i in 1..n do X[i] += Y[i - 1] % {k + 1} + 1;")
     return procs + on_gpu(each(count, lambda k: f"k{k}({'A, B' if k % 2 else 'B, A'});"))
@@ -147,6 +159,8 @@ SHAPES: dict[str, tuple[Line, int]] = {
     "kernels that fuse": (fusable_kernels, 50),
     "kernels with an array each": (kernels_with_arrays, 50),
     "kernels with a proc each": (kernels_in_procs, 50),
+    "arrays in one kernel": (arrays_in_one_kernel, 20),
+    "triangular loops in one nest": (triangular_nest, 1),
     "procs in a chain": (deep, 200),
     "procs in a chain, with a global each": (deep_with_globals, 200),
     "procs called by one kernel": (wide, 100),

@@ -1,20 +1,20 @@
-"""Times calls from Python on a GPU: their overhead, and a stencil and a k-means step beside PyTorch and CuPy.
+#!/usr/bin/env python3
+"""Times calls from Python on a GPU: their overhead, and a stencil and a k-means step beside PyTorch and CuPy."""
 
-Usage: python compare.py [call] [stencil] [kmeans]
-"""
-
+import argparse
 import statistics
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import cupy
 import torch
 import toyc
+from harness import HERE, Results, report_cases
 from torch import Tensor
 
-work = toyc.load(Path(__file__).with_name("work.toy"))
+work = toyc.load(HERE / "python/work.toy")
+#: The seconds of each case, by who does it.
+Times = dict[str, dict[str, float]]
 
 
 def seconds(run: Callable[[], object], calls: int = 1) -> float:
@@ -29,25 +29,20 @@ def seconds(run: Callable[[], object], calls: int = 1) -> float:
     return statistics.median(times[5:])
 
 
-def report(name: str, times: dict[str, float]) -> None:
-    fastest = min(each for peer, each in times.items() if peer != "toyc")
-    print(f"{name}:", ", ".join(f"{peer} {each * 1e3:.3f} ms" for peer, each in times.items()),
-          f"-> {fastest / times['toyc']:.2f} times the fastest peer", flush=True)
+def call() -> Times:
+    def measure(y: Tensor, x: Tensor) -> dict[str, float]:
+        return {"toy": seconds(lambda: work.addTo(y, x), 1000),
+                "DLPack's export alone": seconds(lambda: (y.__dlpack__(stream=-1), x.__dlpack__(stream=-1)), 1000)}
 
-
-def call() -> None:
-    def measure(name: str, y: Tensor, x: Tensor) -> None:
-        whole = seconds(lambda: work.addTo(y, x), 1000)
-        export = seconds(lambda: (y.__dlpack__(stream=-1), x.__dlpack__(stream=-1)), 1000)
-        print(f"call on {name}: {whole * 1e6:.1f} us, of which DLPack's export is {export * 1e6:.1f} us", flush=True)
-
-    measure("PyTorch", torch.zeros(1024, device="cuda"), torch.ones(1024, device="cuda"))
-    measure("CuPy", cupy.zeros(1024, "float32"), cupy.ones(1024, "float32"))
+    times = {"call on PyTorch": measure(torch.zeros(1024, device="cuda"), torch.ones(1024, device="cuda")),
+             "call on CuPy": measure(cupy.zeros(1024, "float32"), cupy.ones(1024, "float32"))}
     with torch.cuda.stream(torch.cuda.Stream()):
-        measure("PyTorch, on a stream of its own", torch.zeros(1024, device="cuda"), torch.ones(1024, device="cuda"))
+        times["call on a stream of its own"] = measure(torch.zeros(1024, device="cuda"),
+                                                       torch.ones(1024, device="cuda"))
+    return times
 
 
-def stencil(size: int = 4096, steps: int = 100) -> None:
+def stencil(size: int = 4096, steps: int = 100) -> Times:
     @torch.compile
     def sweep(old: Tensor, new: Tensor) -> None:
         new[1:-1, 1:-1] = 0.25 * (old[:-2, 1:-1] + old[2:, 1:-1] + old[1:-1, :-2] + old[1:-1, 2:])
@@ -66,15 +61,15 @@ def stencil(size: int = 4096, steps: int = 100) -> None:
 
     start = torch.rand(size, size, device="cuda")
     ours, theirs, cupys = start.clone(), start.clone(), cupy.from_dlpack(start.clone())
-    times = {"toyc": seconds(lambda: work.diffuse(ours, steps)),
+    times = {"toy": seconds(lambda: work.diffuse(ours, steps)),
              "torch.compile": seconds(lambda: diffuse(sweep, theirs)),
              "CuPy": seconds(lambda: diffuse(sweep_in_cupy, cupys))}
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(ours, torch.from_dlpack(cupys))
-    report(f"{steps} sweeps of {size} x {size}", times)
+    return {f"{steps} sweeps of {size} x {size}": times}
 
 
-def kmeans(count: int = 1 << 22, features: int = 16, clusters: int = 32) -> None:
+def kmeans(count: int = 1 << 22, features: int = 16, clusters: int = 32) -> Times:
     def by_sums(points: Tensor, centres: Tensor) -> Tensor:
         best = ((points[:, None] - centres[None]) ** 2).sum(-1).argmin(1)
         sums = torch.zeros_like(centres).index_add_(0, best, points)
@@ -96,15 +91,27 @@ def kmeans(count: int = 1 << 22, features: int = 16, clusters: int = 32) -> None
     moved = torch.empty_like(centres)
     compiled = {"torch.compile (sums)": torch.compile(by_sums), "torch.compile (products)": torch.compile(by_products)}
     arrays = cupy.from_dlpack(points), cupy.from_dlpack(centres)
-    times = {"toyc": seconds(lambda: work.kmeansStep(points, centres, moved), 5),
+    times = {"toy": seconds(lambda: work.kmeansStep(points, centres, moved), 5),
              "CuPy": seconds(lambda: in_cupy(*arrays), 5)}
     for name, step in compiled.items():
         times[name] = seconds(lambda step=step: step(points, centres), 5)  # type: ignore[misc]
         torch.testing.assert_close(moved, step(points, centres), rtol=1e-3, atol=1e-3)
-    report(f"k-means step, {count} points, {features} features, {clusters} clusters", times)
+    return {f"k-means step, {count} points, {features} features, {clusters} clusters": times}
+
+
+def main() -> None:
+    parts: dict[str, Callable[[], Times]] = {"call": call, "stencil": stencil, "kmeans": kmeans}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    chosen = parser.parse_args().only
+    for name in [chosen] if chosen else parts:
+        results: dict[str, Results] = {}
+        for case, times in parts[name]().items():
+            for kind, each in times.items():
+                results.setdefault(kind, {})[case] = (each,)
+        report_cases(results)
+        print()
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[], None]] = {"call": call, "stencil": stencil, "kmeans": kmeans}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    main()
