@@ -1,10 +1,13 @@
 #include "gpu_lower/nodes/array_uses.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <cstddef>
+#include <span>
 
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/model/usage.h"
 #include "runtime/nodes/nodes_abi.h"
 
 namespace toyc::lower {
@@ -14,76 +17,77 @@ using namespace ir;
 using toy::abi::UseDimension;
 using toy::abi::View;
 
+/// Each use costs time in every run of the loop.
+constexpr size_t kMostUsesOfElement = 27;
+constexpr size_t kMostUses = 128;
+
 constexpr int64_t wordAt(size_t offset) { return static_cast<int64_t>(offset / sizeof(int64_t)); }
 
 const Expr* wholeOf(const Expr* place) { return isPart(place) ? wholeOf((*place)[0]) : place; }
 
-/// Whether its value in a part may differ from that where the loop is described.
-bool asksWhere(const Expr* expr) {
-  return anyExpr(expr, [](const Expr* part) {
-    return part->op == Op::ThreadIndex || part->op == Op::Here || part->op == Op::OnGpu;
-  });
-}
-
 }  // namespace
 
-ArrayUses::ArrayUses(Program& program, Stmt& parallel) : build_(program, parallel.span), parallel_(parallel) {
-  AffineAnalysis analysis(program, parallel);
+ArrayUses::ArrayUses(Emitter& before, Stmt& parallel, EffectAnalysis& effects)
+    : build_(before.program, parallel.span), parallel_(parallel) {
+  llvm::DenseSet<const Expr*> places;
+  llvm::DenseSet<const Expr*> located;
+  forEachStmt({&parallel}, [&](Stmt& stmt) {
+    forEachUse(stmt, [&](const Expr*& operand, Role role) {
+      if (role != Role::Value) places.insert(wholeOf(operand));
+    });
+  });
+  forEachExpr(Block{&parallel}, [&](const Expr* expr) {
+    if (expr->op == Op::AddressOf) located.insert(wholeOf((*expr)[0]));
+  });
+  AffineAnalysis analysis(before.program, parallel);
+  PositionAnalysis positions(before, parallel, analysis, effects);
   for (const Access& access : describeNest(parallel, analysis).accesses) {
     const Type* type = access.array->type;
     if (!isHeapElement(access.element) || type->rank > toy::abi::kMostDistributedDimensions ||
         layoutOf(type->element).size == 0)
       continue;
-    auto use = llvm::find_if(uses_, [&](const Use& known) {
-      return known.array == access.array && known.positions == access.positions &&
-             llvm::none_of(access.positions,
-                           [](const auto& each) { return each && !each->narrowings.empty(); }) &&
-             llvm::none_of(known.positions,
-                           [](const auto& each) { return each && !each->narrowings.empty(); });
-    });
-    if (use == uses_.end()) {
-      use = uses_.insert(use, {access.array, access.positions});
-      for (const std::optional<Affine>& position : access.positions)
-        use->dimensions.push_back(split(position, analysis));
-    }
+    // A choice among views is a value, and no place.
+    const bool mayChoose =
+        !places.contains(access.element) && !located.contains(access.element) && uses_.size() < kMostUses;
+    std::vector<size_t>& own = usesOfElement_[access.element];
+    if (own.empty()) own = addUses(before, access, positions, mayChoose ? kMostUsesOfElement : 1);
     // A copy of an atomic would never change.
-    if (access.writes || isAtomic(*access.stmt) || holds(type->element, TypeKind::Atomic))
-      use->flags |= toy::abi::kWritesElements;
-    useOfElement_[access.element] = use - uses_.begin();
+    const bool isAtomicPlace = isAtomic(*access.stmt) && wholeOf(access.stmt->operands[0]) == access.element;
+    for (const size_t use : own) {
+      if (access.writes || isAtomicPlace || holds(type->element, TypeKind::Atomic))
+        uses_[use].flags |= toy::abi::kWritesElements;
+      // An address may outlast the loop, so it must be the program's own.
+      if (located.contains(access.element)) uses_[use].flags |= toy::abi::kHasUnknownAlias;
+    }
   }
-  // An address may outlast the loop, so it must be the program's own.
-  forEachExpr(Block{&parallel}, [&](const Expr* expr) {
-    const auto use =
-        expr->op == Op::AddressOf ? useOfElement_.find(wholeOf((*expr)[0])) : useOfElement_.end();
-    if (use != useOfElement_.end()) uses_[use->second].flags |= toy::abi::kHasUnknownAlias;
-  });
 }
 
-ArrayUses::Use::Dimension ArrayUses::split(const std::optional<Affine>& position, AffineAnalysis& analysis) {
-  const Use::Dimension anywhere{UseDimension::kNoAxis, build_.int64(0),
-                                build_.int64(-UseDimension::kAnywhere), build_.int64(UseDimension::kAnywhere),
-                                true};
-  if (!position) return anywhere;
-  Use::Dimension result = anywhere;
-  Affine rest = *position;
-  for (const auto [axis, index] : llvm::enumerate(parallel_.loop->indices)) {
-    const auto term =
-        llvm::find_if(rest.terms, [own = index](const Affine::Term& each) { return each.counter == own; });
-    if (term == rest.terms.end()) continue;
-    result.axis = static_cast<int64_t>(axis);
-    result.stride = term->coefficient.toExpr(build_);
-    rest.terms.erase(term);
-    break;
+/// Returns those that stand for the access, which are `most` at most.
+std::vector<size_t> ArrayUses::addUses(Emitter& before, const Access& access, PositionAnalysis& analysis,
+                                       size_t most) {
+  std::vector<std::vector<PositionCase>> choices = {{}};
+  for (const Expr* position : llvm::drop_begin(access.element->operands)) {
+    std::vector<PositionCase> cases = analysis.casesOf(position, most / choices.size());
+    for (PositionCase& each : cases.size() > 1 ? std::span(cases) : std::span<PositionCase>()) {
+      each.least = before.let(each.least);
+      each.greatest = before.let(each.greatest);
+    }
+    for (const std::vector<PositionCase>& known : std::exchange(choices, {})) {
+      for (const PositionCase& each : cases) choices.emplace_back(known).push_back(each);
+    }
   }
-  result.restVaries = !rest.isInvariant() || !rest.narrowings.empty();
-  if (!result.restVaries) {
-    result.least = result.greatest = rest.offset.toExpr(build_);
-  } else if (const std::optional<Bounds> bounds = analysis.bounds(rest)) {
-    result.least = build_.conditional(bounds->areValid, bounds->least, result.least);
-    result.greatest = build_.conditional(bounds->areValid, bounds->greatest, result.greatest);
+  std::vector<size_t> numbers;
+  for (std::vector<PositionCase>& dimensions : choices) {
+    const auto known = llvm::find_if(
+        uses_, [&](const Use& use) { return use.array == access.array && use.dimensions == dimensions; });
+    numbers.push_back(known - uses_.begin());
+    if (known == uses_.end()) uses_.push_back({access.array, std::move(dimensions)});
   }
-  return asksWhere(result.stride) || asksWhere(result.least) || asksWhere(result.greatest) ? anywhere
-                                                                                           : result;
+  return numbers;
+}
+
+bool ArrayUses::includes(const Variable* array) const {
+  return llvm::any_of(uses_, [&](const Use& use) { return use.array == array; });
 }
 
 bool ArrayUses::onlySwap() const {
@@ -97,7 +101,7 @@ bool ArrayUses::onlySwap() const {
     return false;
   const Expr* left = work[1]->operands[0];
   const Expr* right = work[2]->operands[0];
-  return useOfElement_.contains(left) && useOfElement_.contains(right) && !equal(left, right) &&
+  return usesOfElement_.contains(left) && usesOfElement_.contains(right) && !equal(left, right) &&
          equal(work[0]->operands[0], left) && equal(work[1]->operands[1], right) &&
          work[2]->operands[1]->variable == work[0]->variable;
 }
@@ -120,18 +124,36 @@ void ArrayUses::declareView(Emitter& prologue, Value words, Use& use) {
 const Expr* ArrayUses::redirect(const Expr* expr, const Exprs& counters) {
   Expr changed = *expr;
   for (const Expr*& operand : changed.operands) operand = redirect(operand, counters);
-  const auto found = useOfElement_.find(expr);
-  if (found == useOfElement_.end())
+  const auto found = usesOfElement_.find(expr);
+  if (found == usesOfElement_.end())
     return changed.operands == expr->operands ? expr : build_.fold(std::move(changed));
-  const Use& use = uses_[found->second];
+  const std::vector<size_t>& own = found->second;
+  const Use& last = uses_[own.back()];
+  const Expr* chosen = elementInView(last, changed, counters);
+  for (const size_t number : llvm::reverse(llvm::drop_end(own))) {
+    const Use& use = uses_[number];
+    Exprs tests;
+    for (const auto [d, dimension] : llvm::enumerate(use.dimensions)) {
+      if (llvm::all_of(own, [&](size_t other) { return uses_[other].dimensions[d] == dimension; })) continue;
+      const Value rest = restOf(dimension, changed[d + 1]);
+      tests.push_back((rest >= dimension.least) & (rest <= dimension.greatest));
+    }
+    chosen = build_.all(tests).select(elementInView(use, changed, counters), chosen);
+  }
+  return chosen;
+}
+
+Value ArrayUses::restOf(const PositionCase& dimension, const Expr* position) {
+  if (dimension.axis == UseDimension::kNoAxis) return build_(position);
+  return build_(position) - (build_(dimension.stride) * build_(parallel_.loop->indices[dimension.axis]));
+}
+
+const Expr* ArrayUses::elementInView(const Use& use, const Expr& element, const Exprs& counters) {
   Value offset = build_(use.origin);
   for (const auto [d, dimension] : llvm::enumerate(use.dimensions)) {
-    Value rest = build_(changed[d + 1]);
-    if (dimension.axis != UseDimension::kNoAxis) {
+    if (dimension.axis != UseDimension::kNoAxis)
       offset = offset + (build_(use.perCounter[d]) * counters[dimension.axis]);
-      rest = rest - (build_(dimension.stride) * build_(parallel_.loop->indices[dimension.axis]));
-    }
-    if (dimension.restVaries) offset = offset + (build_(use.perRest[d]) * rest);
+    if (dimension.restVaries) offset = offset + (build_(use.perRest[d]) * restOf(dimension, element[d + 1]));
   }
   return build_.element(use.view, {offset});
 }
@@ -142,13 +164,11 @@ void ArrayUses::goThroughViews(Emitter& prologue, Value views, const Exprs& coun
     const Expr* first = prologue.int64(static_cast<int64_t>(index) * wordAt(sizeof(View)));
     declareView(prologue, prologue(prologue.make(Op::PointerAdd, views->type, {views, first})), use);
   }
-  for (const ParallelBlock block : {kBody, kAfterScan}) {
-    forEachStmt(parallel_.blocks[block], [&](Stmt& stmt) {
-      forEachOperand(stmt, [&](const Expr*& operand) { operand = redirect(operand, counters); });
-    });
-  }
   Block all;
   for (const Block& block : parallel_.blocks) llvm::append_range(all, block);
+  forEachStmt(all, [&](Stmt& stmt) {
+    forEachOperand(stmt, [&](const Expr*& operand) { operand = redirect(operand, counters); });
+  });
   findUnknownAliases(effects.of(all));
 }
 

@@ -14,6 +14,7 @@
 #include "gpu_lower/scalar/inline.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/transform/hoist_checks.h"
+#include "gpu_lower/transform/regions/slices.h"
 #include "ir/domain_maps.h"
 #include "runtime/nodes/nodes_abi.h"
 
@@ -60,9 +61,12 @@ class Cutter {
     const Expr* totals = detachReductions();
     readMembersAtLaunch(*parallel_, effects_, launch_);
     copyOuterValues();
-    ArrayUses uses(build_.program, *parallel_);
+    const Expr* areSlicesInside = isLeftEarly ? build_.boolean(true) : useOwnersOfSlices();
+    if (areSlicesInside == nullptr) return {};
+    ArrayUses uses(build_, *parallel_, effects_);
     if (uses.size() == 0 && placement_ == nullptr) return {};
-    const int64_t flags = flagsOf(uses) | (isLeftEarly ? toy::abi::kEndsEarly | toy::abi::kKeepsOrder : 0);
+    const int64_t flags =
+        flagsOf(uses, totals) | (isLeftEarly ? toy::abi::kEndsEarly | toy::abi::kKeepsOrder : 0);
 
     const Type* words = build_.types.pointer(build_.types.integer(), true);
     const std::vector parameters = {parameter(words), parameter(words), parameter(totals->type, true)};
@@ -83,7 +87,8 @@ class Cutter {
       return variable->isConstant && !variable->isReference && isCopyable(variable->type);
     });
 
-    build_.assign(isDone, callRuntime(describe(uses, flags), closure, totals));
+    build_.branch(areSlicesInside,
+                  [&] { build_.assign(isDone, callRuntime(describe(uses, flags), closure, totals)); });
     build_.branch(isDone, [&] { combineInto(build_, targets_, totals); });
     exits.resume(build_);
     return std::move(code_);
@@ -168,13 +173,45 @@ class Cutter {
     });
   }
 
-  int64_t flagsOf(const ArrayUses& uses) {
+  /// Elements of the slices that each iteration makes become uses of their arrays. Returns the test that this
+  /// needs, or null if nothing is left of the loop.
+  const Expr* useOwnersOfSlices() {
+    const auto declaresSlice = [](const Stmt* stmt) {
+      return isTimelessConstant(*stmt) && stmt->variable->type->isHeapArray() &&
+             stmt->variable->type->storage != Storage::Owned;
+    };
+    if (llvm::none_of(parallel_->blocks[kBody], declaresSlice) ||
+        effects_.of(parallel_).has(kCommunicates | kTasksOrLocales | kAtomics))
+      return build_.boolean(true);
+    Stmt frame{.kind = StmtKind::Scope, .span = original_.span, .blocks = {{parallel_}}};
+    const OuterConstants outer;
+    Region region(build_.program, frame, outer);
+    lookThroughSlices(region);
+    if (region.body() != Block{parallel_}) return nullptr;
+    build_.append(region.prelude);
+    return region.assumptions.emit(build_);
+  }
+
+  bool runsAnywhere(const ArrayUses& uses, const Expr* totals) {
+    const Effects effects = effects_.of(parallel_);
+    const auto travels = [&](const Use& use) {
+      if (use.location.kind == LocationKind::Variable)
+        return !use.writes || use.location.root == totals->variable;
+      return use.location.kind == LocationKind::Elements && use.location.path.empty() &&
+             uses.includes(use.location.root);
+    };
+    return !effects.has(~(kMayFail | kParallelLoops)) && original_.loop->demand == GpuDemand::None &&
+           llvm::all_of(effects.uses, travels);
+  }
+
+  int64_t flagsOf(const ArrayUses& uses, const Expr* totals) {
     const LoopOrigin origin = original_.loop->origin;
     const bool keepsOrder =
         origin == LoopOrigin::Foreach || isScan() || effects_.of(parallel_).has(kPrints | kBarriers);
     return (keepsOrder ? toy::abi::kKeepsOrder : 0) | (origin == LoopOrigin::Copy ? toy::abi::kCopies : 0) |
            (origin == LoopOrigin::Initialization && uses.size() == 1 ? toy::abi::kInitializes : 0) |
            (uses.onlySwap() ? toy::abi::kSwaps : 0) | (isScan() ? toy::abi::kScans : 0) |
+           (!keepsOrder && runsAnywhere(uses, totals) ? toy::abi::kRunsAnywhere : 0) |
            (!keepsOrder && deferAtomics(build_.program, *parallel_, effects_) ? toy::abi::kDefersAtomics : 0);
   }
 

@@ -58,6 +58,10 @@ class WrapFinder {
 
 }  // namespace
 
+const Expr* findWrappedRemainder(Builder& build, AffineAnalysis& analysis, const Expr* expr) {
+  return WrapFinder(build, analysis).find(expr);
+}
+
 size_t straightenWraps(Builder build, const Block& block, AffineAnalysis& analysis,
                        Assumptions& assumptions) {
   WrapFinder finder(build, analysis);

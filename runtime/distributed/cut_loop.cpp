@@ -1,6 +1,7 @@
 #include "runtime/distributed/cut_loop.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace toy {
 namespace {
@@ -32,12 +33,6 @@ CutLoop::CutLoop(const int64_t* description, int32_t caller) : caller_(caller) {
   const std::span<const Progression> indices = takeRecords<Progression>(words, shape.rank);
   iterations_.rank = shape.rank;
   for (int64_t d = 0; d < shape.rank; ++d) iterations_.lines[d] = {0, 1, indices[d].count};
-  if (shape.distribution != 0) {
-    const Distribution& leader = distributionNumbered(shape.distribution);
-    const bool staysHere =
-        leader.kind == Distribution::Kind::Replicated && (shape.flags & abi::kInitializes) == 0;
-    if (!leader.isTrivial() && !staysHere) partition_.emplace(leader, indices.data());
-  }
   uses_.reserve(shape.useCount);
   while (std::ssize(uses_) < shape.useCount) {
     const abi::ArrayUse& header = takeRecords<abi::ArrayUse>(words, 1)[0];
@@ -46,9 +41,54 @@ CutLoop::CutLoop(const int64_t* description, int32_t caller) : caller_(caller) {
   description_ = {description, words};
   for (const LoopUse& use : uses_) {
     isEntangled_.push_back(std::ranges::any_of(uses_, [&](const LoopUse& other) {
-      return other.writes() && use.sharesMemoryWith(other) && (use.writes() || !use.avoids(other));
+      return other.writes() && use.sharesMemoryWith(other) &&
+             (use.writes() || !(use.avoids(other) || use.isApartFrom(other, iterations_)));
     }));
   }
+  const std::optional<Placement> leader = placementOfLeader(indices);
+  const std::optional<Placement> data = placementOfData(leader.has_value());
+  if (const std::optional<Placement>& chosen = data ? data : leader) {
+    partition_.emplace(*chosen->distribution, chosen->indices.data());
+    axes_ = chosen->axes;
+  }
+}
+
+std::optional<Placement> CutLoop::placementOfLeader(std::span<const Progression> indices) const {
+  if (shape().distribution == 0) return std::nullopt;
+  const Distribution& leader = distributionNumbered(shape().distribution);
+  if (leader.isTrivial() || (leader.kind == Distribution::Kind::Replicated && !has(abi::kInitializes)))
+    return std::nullopt;
+  Placement placement{&leader};
+  std::iota(placement.axes.begin(), placement.axes.end(), 0);
+  std::ranges::copy(indices, placement.indices.begin());
+  return placement;
+}
+
+/// Reads travel in bulk and writes do not, so iterations go to what they write. With no leader and nothing
+/// written, they go to what they read.
+std::optional<Placement> CutLoop::placementOfData(bool hasLeader) const {
+  if (!has(abi::kRunsAnywhere) || has(abi::kEndsEarly) || has(abi::kInitializes)) return std::nullopt;
+  const int64_t written = std::ranges::count_if(uses_, &LoopUse::writes);
+  const auto isNear = [](const LoopUse& use) {
+    return (use.array() == nullptr && use.writes()) ||
+           (use.array() != nullptr && use.array()->isReplicated());
+  };
+  if ((hasLeader && written != 1) || std::ranges::any_of(uses_, isNear)) return std::nullopt;
+  for (const LoopUse& use : uses_) {
+    const std::optional<Placement> placement =
+        use.writes() || written == 0 ? use.placement(iterations_) : std::nullopt;
+    if (placement && (placement->spans(iterations_) || (use.writes() && !hasLeader))) return placement;
+  }
+  return std::nullopt;
+}
+
+Box CutLoop::iterationsAt(const Box& positions) const {
+  if (positions.isEmpty()) return {iterations_.rank};
+  Box box = iterations_;
+  for (int64_t d = 0; d < positions.rank; ++d) {
+    if (axes_[d] != Placement::kNoAxis) box.lines[axes_[d]] = positions.lines[d];
+  }
+  return box;
 }
 
 bool CutLoop::copies(int64_t part, size_t use) const {

@@ -8,9 +8,9 @@
 
 namespace toy {
 
-/// A loop that is cut into parts, one for each target of its leader's distribution, or else into one part.
-/// From the loop's description, each node works out by itself what every part needs of it, so none has to
-/// ask.
+/// A loop that is cut into parts, one for each target of a distribution, or else into one part. The
+/// distribution is its leader's, unless nothing could tell that it follows an array instead. From the loop's
+/// description, each node works out by itself what every part needs of it, so none has to ask.
 class CutLoop {
  public:
   /// Elements of one use's memory that a part needs from another locale.
@@ -42,11 +42,14 @@ class CutLoop {
   int32_t nodeOf(int64_t part) const { return nodeOfLocale(localeOf(part)); }
   int64_t neighboursOf(int64_t part) const { return isDistributed() ? partition_->neighboursOf(part) : 0; }
   /// The first of the part's boxes, which is empty only if the part is.
-  Box boxOf(int64_t part) const { return isDistributed() ? partition_->boxOf(part) : iterations_; }
+  Box boxOf(int64_t part) const {
+    return isDistributed() ? iterationsAt(partition_->boxOf(part)) : iterations_;
+  }
 
   template <typename Visit>
   void forEachBox(int64_t part, Visit visit) const {
-    isDistributed() ? partition_->forEachBox(part, visit) : visit(iterations_);
+    if (!isDistributed()) return visit(iterations_);
+    partition_->forEachBox(part, [&](const Box& positions) { visit(iterationsAt(positions)); });
   }
 
   /// The first use that has the same `whole` as this one.
@@ -61,6 +64,9 @@ class CutLoop {
   std::vector<int32_t> suppliersOf(int64_t part) const;
 
  private:
+  std::optional<Placement> placementOfLeader(std::span<const Progression> indices) const;
+  std::optional<Placement> placementOfData(bool hasLeader) const;
+  Box iterationsAt(const Box& positions) const;
   /// Visits each piece of a use's memory, with its node.
   template <typename Visit>
   void forEachPiece(const LoopUse& use, std::optional<int32_t> node, Visit visit) const;
@@ -69,6 +75,8 @@ class CutLoop {
   int32_t caller_;
   Box iterations_;
   std::optional<Partition> partition_;
+  /// As in `Placement`.
+  PerDimension<int64_t> axes_{};
   std::vector<LoopUse> uses_;
   std::vector<bool> isEntangled_;
 };

@@ -52,6 +52,7 @@ class Partition {
   const std::vector<Progression>& runsOf(int64_t target, int64_t dimension) const {
     return runs_[dimension][target / gridSteps_[dimension] % distribution_.dimensions[dimension].targets];
   }
+  Progression indicesOf(int64_t dimension) const { return indices_[dimension]; }
   int64_t targetAt(const PerDimension<int64_t>& position) const;
   /// How many targets are next to this one in the grid.
   int64_t neighboursOf(int64_t target) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "runtime/distributed/part.h"
 #include "runtime/distributed/plan.h"
@@ -61,7 +62,8 @@ void refreshWindows(const CutLoop& loop) {
   }
 }
 
-Totals runShare(const Order& order, const CutLoop& loop, const Plan& plan) {
+/// `served` is a node whose parts have had their shipments.
+Totals runShare(const Order& order, const CutLoop& loop, const Plan& plan, std::optional<int32_t> served) {
   struct Task {
     const LoopRun* run;
     int64_t part;
@@ -69,8 +71,9 @@ Totals runShare(const Order& order, const CutLoop& loop, const Plan& plan) {
     void* totals;
   };
   const LoopRun run{loop, order.body, order.context.data(), order.heading.subject};
-  refreshWindows(loop);
-  for (const int64_t part : plan.customers) sendShipments(loop, run.subject, part);
+  for (const int64_t part : plan.customers) {
+    if (loop.nodeOf(part) != served) send(loop.nodeOf(part), packShipments(loop, run.subject, part));
+  }
   const auto runTask = [](void* task) {
     const auto [run, part, suppliers, totals] = *static_cast<Task*>(task);
     runPart(*run, part, suppliers, totals);
@@ -91,20 +94,32 @@ Totals runShare(const Order& order, const CutLoop& loop, const Plan& plan) {
 void serveOrder(Message& request, Message& reply);
 
 /// Does this node's share, and has the helpers do theirs. Each node passes the order on to two at most.
-Totals carryOut(const Order& order, std::span<const int32_t> helpers, const std::function<Totals()>& share) {
-  if (helpers.empty()) return share();
+Totals carryOut(const Order& order, const CutLoop& loop, const Plan& plan, std::span<const int32_t> helpers) {
+  refreshWindows(loop);
+  if (helpers.empty()) return runShare(order, loop, plan, std::nullopt);
   Visits visits;
   const size_t half = helpers.size() > 2 ? (helpers.size() + 1) / 2 : helpers.size();
-  for (const std::span<const int32_t> branch : {helpers.first(half), helpers.subspan(half)}) {
+  // Packing delays an order. It is worth that where orders and the reply would outnumber the shipments, as in
+  // a row.
+  const size_t messages = (half < helpers.size() ? 2 : 1) + (nodeOfLocale(loop.caller()) != thisNode ? 1 : 0);
+  const std::optional<int32_t> served =
+      messages > plan.customers.size() ? std::optional(helpers[0]) : std::nullopt;
+  for (const std::span<const int32_t> branch : {helpers.subspan(half), helpers.first(half)}) {
     if (branch.empty()) continue;
     Message request = visits.requestFor(serveOrder);
+    std::vector<Message> shipments;
+    for (const int64_t part : plan.customers) {
+      if (branch[0] == served && loop.nodeOf(part) == served)
+        shipments.push_back(packShipments(loop, order.heading.subject, part));
+    }
+    enclose(request, shipments);
     order.putInto(request);
     request.putArray(branch.subspan(1));
     putTaskState(request);
     noteOperation(Traffic::ConcurrentTask, branch[0], order.context.size());
     visits.begin(branch[0], std::move(request));
   }
-  Totals totals = share();
+  Totals totals = runShare(order, loop, plan, served);
   for (Message& reply : visits.finish()) {
     for (size_t count = reply.take<size_t>(); count > 0; --count) {
       Bytes& theirs = totals[reply.take<int64_t>()];
@@ -117,13 +132,12 @@ Totals carryOut(const Order& order, std::span<const int32_t> helpers, const std:
 }
 
 void serveOrder(Message& request, Message& reply) {
+  serveEnclosures(request);
   const Order order = Order::takeFrom(request);
   const std::span<const int32_t> helpers = request.takeArray<int32_t>();
   runAsVisitingTask(request, reply, [&] {
-    const Totals totals = carryOut(order, helpers, [&] {
-      const CutLoop loop(reinterpret_cast<const int64_t*>(order.description.data()), order.heading.caller);
-      return runShare(order, loop, *planOf(loop, order.heading.round));
-    });
+    const CutLoop loop(reinterpret_cast<const int64_t*>(order.description.data()), order.heading.caller);
+    const Totals totals = carryOut(order, loop, *planOf(loop, order.heading.round), helpers);
     reply.put(totals.size());
     for (const auto& [part, own] : totals) {
       reply.put(part);
@@ -147,7 +161,7 @@ Totals runRound(Order order, const CutLoop& loop, Round round) {
   order.heading.subject = newSubject();
   order.heading.round = round;
   const std::shared_ptr<const Plan> plan = planOf(loop, round);
-  return carryOut(order, plan->helpers, [&] { return runShare(order, loop, *plan); });
+  return carryOut(order, loop, *plan, plan->helpers);
 }
 
 /// Each part must be one stretch of the scan, and store nothing that another iteration reads.
@@ -185,7 +199,9 @@ void runScan(Order order, const CutLoop& loop, abi::CombineTotals* combine) {
 
 bool isWorthCutting(const CutLoop& loop) {
   const std::vector<LoopUse>& uses = loop.uses();
-  if (loop.has(abi::kCopies) && uses.size() == 2 && uses[0].sharesMemoryWith(uses[1])) return false;
+  if (loop.has(abi::kCopies) && uses.size() == 2 && uses[0].sharesMemoryWith(uses[1]) &&
+      !uses[0].isApartFrom(uses[1], loop.iterations()))
+    return false;
   if (loop.has(abi::kScans) && !canScanInParts(loop)) return false;
   return !loop.iterations().isEmpty() && (loop.isDistributed() || std::ranges::any_of(uses, &LoopUse::isFar));
 }

@@ -73,7 +73,7 @@ int32_t sendFromGpu(const CutLoop& loop, const Shipments& shipments, Gpu& gpu, i
 
 }  // namespace
 
-void sendShipments(const CutLoop& loop, uint64_t subject, int64_t part) {
+Message packShipments(const CutLoop& loop, uint64_t subject, int64_t part) {
   const Shipments shipments = loop.shipments(part, thisNode);
   const int32_t device = deviceOf(shipments);
   Message message = mailFor(keyOf(subject, part, thisNode));
@@ -86,7 +86,7 @@ void sendShipments(const CutLoop& loop, uint64_t subject, int64_t part) {
     if (device != abi::kHostLocale) message.buffer().pinFor(gpuAt(device));
     pack(loop, shipments, data);
   }
-  send(loop.nodeOf(part), std::move(message));
+  return message;
 }
 
 Deliveries::~Deliveries() {

@@ -9,8 +9,8 @@
 /// loop.
 namespace toy {
 
-/// Sends a part on another node what this node holds of its copies.
-void sendShipments(const CutLoop& loop, uint64_t subject, int64_t part);
+/// Mail for a part on another node, with what this node holds of its copies.
+Message packShipments(const CutLoop& loop, uint64_t subject, int64_t part);
 
 /// What a part has received, which is then on its own device.
 class Deliveries {

@@ -31,6 +31,11 @@ Span spanOf(const Tile& tile, int64_t elementBytes) {
 
 }  // namespace
 
+bool Placement::spans(const Box& iterations) const {
+  const auto own = std::span(axes).first(distribution->rank());
+  return std::ssize(own) - std::ranges::count(own, kNoAxis) == iterations.rank;
+}
+
 LoopUse::LoopUse(const abi::ArrayUse& header, std::span<const UseDimension> dimensions)
     : header_(header),
       array_(arrayAround(header.data)),
@@ -146,6 +151,33 @@ abi::View LoopUse::viewOf(const Tile& tile, const Box& iterations) const {
   return view;
 }
 
+std::optional<Placement> LoopUse::placement(const Box& iterations) const {
+  if (array_ == nullptr || isPinned_ || array_->isReplicated() || !array_->partition().isBoxed() ||
+      footprint(iterations).isEmpty())
+    return std::nullopt;
+  Placement placement{&array_->distribution()};
+  placement.axes.fill(Placement::kNoAxis);
+  PerDimension<Progression> positions{};
+  for (int64_t d = 0; d < whole_.box.rank; ++d) positions[d] = {origin_[d], 1, 1};
+  for (const Axis& axis : axes_) {
+    const UseDimension& given = axis.given;
+    if (axis.dimension < 0) continue;
+    const Progression multiples = multiplesOf(given, iterations);
+    const bool moves = given.axis != UseDimension::kNoAxis;
+    // A rest may vary where one target has the whole dimension, as for the columns of rows.
+    const bool isShared = array_->distribution().dimensions[axis.dimension].targets > 1;
+    if ((moves && std::ranges::count(placement.axes, given.axis) != 0) || (isShared && !hasOneRest(given)))
+      return std::nullopt;
+    if (!hasOneRest(given)) continue;
+    placement.axes[axis.dimension] = given.axis;
+    positions[axis.dimension] = membersAt({origin_[axis.dimension], axis.stride, 0},
+                                          {multiples.first + given.least, multiples.step, multiples.count});
+  }
+  for (int64_t d = 0; d < whole_.box.rank; ++d)
+    placement.indices[d] = membersAt(array_->partition().indicesOf(d), positions[d]);
+  return placement;
+}
+
 bool LoopUse::sharesMemoryWith(const LoopUse& other) const {
   if (array_ != nullptr || other.array_ != nullptr) return array_ == other.array_;
   return !spanOf(whole_, elementBytes()).within(spanOf(other.whole_, other.elementBytes())).isEmpty();
@@ -162,6 +194,11 @@ bool LoopUse::avoids(const LoopUse& other) const {
                (own.greatest < theirs.least || theirs.greatest < own.least);
   }
   return isApart;
+}
+
+bool LoopUse::isApartFrom(const LoopUse& other, const Box& iterations) const {
+  return array_ != nullptr && array_ == other.array_ && !isPinned_ && !other.isPinned_ &&
+         footprint(iterations).within(other.footprint(iterations)).isEmpty();
 }
 
 bool LoopUse::coversArray(const Box& iterations) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,6 +9,19 @@
 #include "runtime/nodes/address_space.h"
 
 namespace toy {
+
+/// Which index of a distribution's space each of a loop's iterations has.
+struct Placement {
+  static constexpr int64_t kNoAxis = abi::UseDimension::kNoAxis;
+
+  const Distribution* distribution;
+  /// For each dimension of the space: the loop's dimension that moves along it, and the index for each count.
+  PerDimension<int64_t> axes{};
+  PerDimension<Progression> indices{};
+
+  /// Whether every dimension of the loop moves along one.
+  bool spans(const Box& iterations) const;
+};
 
 /// Where a loop indexes an array, in terms of the memory behind that: a distributed array, of which the
 /// program may have given a slice, or else the ordinary array itself. Every node finds the same.
@@ -33,9 +47,14 @@ class LoopUse {
   /// `tile` holds the footprint.
   abi::View viewOf(const Tile& tile, const Box& iterations) const;
 
+  /// Puts each iteration with its element, if that is one of a distributed array at a regular position.
+  std::optional<Placement> placement(const Box& iterations) const;
+
   bool sharesMemoryWith(const LoopUse& other) const;
   /// Whether an iteration's two uses are known to name different elements.
   bool avoids(const LoopUse& other) const;
+  /// Whether no iteration's use names an element that any iteration's other use does.
+  bool isApartFrom(const LoopUse& other, const Box& iterations) const;
   /// Whether iteration for iteration it names each element of a distributed array, in the array's own order.
   bool coversArray(const Box& iterations) const;
 

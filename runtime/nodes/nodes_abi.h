@@ -38,6 +38,8 @@ enum LoopFlag : uint8_t {
   kScans = 32,
   /// Calls `toy_defer_far_atomic`.
   kDefersAtomics = 64,
+  /// Cannot tell where it runs, and names no elements but by its uses.
+  kRunsAnywhere = 128,
 };
 
 /// A loop to be cut by owner is described by int(64)s: this, a `Progression` of the leader's indices for each

@@ -232,6 +232,21 @@ void send(int32_t node, Message message) {
   immortal<Link>().send(node, std::move(message));
 }
 
+void enclose(Message& outer, std::span<const Message> messages) {
+  outer.put(messages.size());
+  for (const Message& message : messages) outer.putBytes(message.contents());
+}
+
+void serveEnclosures(Message& outer) {
+  for (size_t count = outer.take<size_t>(); count > 0; --count) {
+    const std::span<const std::byte> bytes = outer.takeBytes();
+    Message message;
+    message.sender = outer.sender;
+    std::ranges::copy(bytes, message.extend(bytes.size()));
+    message.takeFunction<Service>()(message);
+  }
+}
+
 bool canSendDeviceMemory() {
   static const bool kCan = wantsDeviceMemory().value_or(immortal<Link>().takesDeviceMemory());
   return kCan;

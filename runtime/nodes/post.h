@@ -24,6 +24,10 @@ Message messageFor(Service* service);
 /// Does not wait.
 void send(int32_t node, Message message);
 
+/// Has messages travel inside another, whose receiver serves them when it comes to that place in it.
+void enclose(Message& outer, std::span<const Message> messages);
+void serveEnclosures(Message& outer);
+
 /// Names a message that some thread will ask for.
 struct MailKey {
   uint64_t subject = 0;

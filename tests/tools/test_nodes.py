@@ -67,7 +67,7 @@ class Nodes(unittest.TestCase):
                                                         TOY_EMULATED_GPUS=str(max(gpus, 1))))
 
     def test_loops_scans_and_sorts_agree_with_ordinary_arrays(self) -> None:
-        for name in ["random_loops", "scans_and_sorts"]:
+        for name in ["random_loops", "scans_and_sorts", "neighbours"]:
             for nodes, gpus in [(3, 0), (1, 3), (2, 2)]:
                 with self.subTest(name, nodes=nodes, gpus=gpus):
                     self.expect_golden(name, self.start(name, f"-nl{nodes}", f"--onGpus={str(gpus > 0).lower()}",
@@ -100,6 +100,11 @@ class Nodes(unittest.TestCase):
             self.assertLess(sum(map(int, sent)), 1.1 * 4 * steps * neighbours * side // 2 * 8)
             for held in printed.splitlines()[-1].split():
                 self.assertLess(int(held), 1.3 * 2 * side * side * 8 / 4)
+
+    def test_a_row_of_nodes_sends_two_messages_for_each_neighbour(self) -> None:
+        printed = self.start("halo", "-nl5", "--n=200", "--steps=4").stdout
+        messages = [int(count) // 4 for count in re.findall(r"messages = (\d+)", printed)]
+        self.assertTrue(all(sent <= most for sent, most in zip(messages, [2, 4, 4, 4, 2], strict=True)), printed)
 
     def test_the_gpus_of_a_node_copy_halos_from_each_other(self) -> None:
         table = self.start("halo", "--onGpus", "--steps=2", TOY_EMULATED_GPUS="4", TOY_PROFILE="1").stderr
