@@ -57,8 +57,11 @@ class Dwarf final : public DebugInfo {
     llvm::Function& function = *build.GetInsertBlock()->getParent();
     const unsigned line = lineOf(source.span);
     llvm::DIFile* home = source.span.valid() ? file(source.span.file) : unit_->getFile();
+    // An aggregate is not returned as C's is, so a debugger must not look for it where C would put it.
+    const bool isLikeC = !source.result->isAggregate();
     llvm::DISubroutineType* signature =
-        builder_.createSubroutineType(builder_.getOrCreateTypeArray({type(source.result)}));
+        builder_.createSubroutineType(builder_.getOrCreateTypeArray({type(source.result)}),
+                                      llvm::DINode::FlagZero, isLikeC ? 0 : dwarf::DW_CC_nocall);
     function.setSubprogram(builder_.createFunction(home, nameOf(source), "", home, line, signature, line,
                                                    llvm::DINode::FlagPrototyped,
                                                    llvm::DISubprogram::SPFlagDefinition));

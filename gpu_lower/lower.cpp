@@ -51,7 +51,10 @@ void transform(PassRunner& passes) {
   runKernelPasses(passes, mayHaveFarMemory(passes.program));
   // Every loop that is left runs on the CPU.
   passes.require("assert-on-gpu", [&] { failAssertedLoopsOnCpu(passes.program); });
+  // A debugger should stop in the procs that a loop calls, and these would inline them.
+  passes.optimizes = !passes.options.debugInfo;
   runCpuPasses(passes);
+  passes.optimizes = true;
   runNodePasses(passes);
   SplitLimits limits;
   // A debugger should find a proc's variables by name, and unoptimized code compiles in linear time.

@@ -140,6 +140,8 @@ def choose_collection(value: gdb.Value, names: list[str]) -> Collection | None:
 def choose_printer(value: gdb.Value) -> object:
     if value.type.name == "string":
         return String(value)
+    if value.type.code == gdb.TYPE_CODE_FLT and value.type.sizeof == 8:
+        return Text(repr(float(value)))
     names = member_names(value)
     if names == ["_object", "_class"]:
         target = object_of(value)

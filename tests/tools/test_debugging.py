@@ -175,11 +175,29 @@ class Debugging(FolderTest):
         output = self.debug(IN_A_KERNEL, "", "break fall", "run", "delete", "continue", "info locals", "print gravity",
                             "print unused", "up", "print k", "frame function main", "print steps", "print names",
                             "print seen")
-        self.assertRegex(output, r"Breakpoint 1, fall \(depth=\d\)")
+        self.assertRegex(output, r"Breakpoint 1, fall \(depth=\d\.0\)")
         self.assertIn("(gdb) speed = 28.5\n(gdb) ", output)
         self.assertEqual(re.findall(r"\$\d+ = (.*)", output), [
             "9.5", "3", "3", "list of 14 = {" + ", ".join(str(i * i) for i in range(1, 15)) + "}",
             'map of 1 = {["one"] = 1}', "set of 1 = {7}"])
+
+    @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
+    def test_a_loop_with_checks_still_calls_its_procs(self):
+        program = """
+            config const n = 20;
+            proc tenth(x: real) do return x / 10;
+            proc fill(ref A: [] real) { for i in 1..n do A[i] = tenth(i); }
+            var A: [1..n] real;
+            fill(A);"""
+        output = self.debug(program, "", "break tenth", "run", "continue", "up", "print $at(A, i - 1)")
+        self.assertRegex(output, r"(?s)tenth \(x=2.0\).*\$1 = 0.1\n")
+
+    @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
+    def test_finish_shows_no_wrong_result(self):
+        program = "proc pair(x: real) do return (x, 2 * x);\nproc half(x: real) do return x / 2;\n"
+        output = self.debug(program + "writeln(pair(3), half(3));", "", "break pair", "break half", "run", "finish",
+                            "continue", "finish")
+        self.assertEqual(re.findall(r"Value returned is \$\d+ = (.*)", output), ["1.5"])
 
     def test_failures_name_their_callers(self):
         self.write("p.toy", CALLERS)
