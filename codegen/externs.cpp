@@ -5,6 +5,7 @@
 #include <array>
 
 #include "codegen/arithmetic.h"
+#include "codegen/c_registers.h"
 #include "codegen/expressions.h"
 #include "codegen/runtime_calls.h"
 
@@ -14,7 +15,6 @@ namespace {
 using llvm::Value;
 using Words = llvm::SmallVector<llvm::Type*, 2>;
 
-constexpr int64_t kWordBytes = 8;
 constexpr int kIntegerRegisters = 6;
 constexpr int kRealRegisters = 8;
 
@@ -149,25 +149,12 @@ class CCall {
 
   void pass(Value* value) { pass(value, llvm::AttrBuilder(context_)); }
 
-  /// A word goes in a floating-point register if it holds nothing but reals.
-  void classify(const ir::Type* type, int64_t offset, Words& words) {
-    if (type->isFixedArray()) {
-      for (int64_t i = 0; i < type->fixedSize(); ++i)
-        classify(type->element, offset + (i * frame_.unit.shape(type->element).size), words);
-    } else if (type->isAggregate()) {
-      for (size_t i = 0; i < type->fields.size(); ++i)
-        classify(type->fields[i].type, offset + frame_.unit.shape(type).offsets[i], words);
-    } else if (!type->is(ir::TypeKind::Real)) {
-      words[offset / kWordBytes] = build_.getInt64Ty();
-    }
-  }
-
-  /// The registers that an aggregate travels in, unless it is too large for them.
   std::optional<Words> wordsOf(const ir::Type* type) {
-    const int64_t size = frame_.unit.shape(type).size;
-    if (size > 2 * kWordBytes) return std::nullopt;
-    Words words(llvm::divideCeil(size, kWordBytes), build_.getDoubleTy());
-    classify(type, 0, words);
+    const std::optional<std::vector<Register>> registers = registersFor(type);
+    if (!registers) return std::nullopt;
+    Words words;
+    for (const Register each : *registers)
+      words.push_back(each == Register::Real ? build_.getDoubleTy() : build_.getInt64Ty());
     return words;
   }
 

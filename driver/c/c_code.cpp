@@ -1,5 +1,6 @@
 #include "driver/c/c_code.h"
 
+#include "codegen/c_registers.h"
 #include "driver/c/device_functions.h"
 #include "driver/c/object_file.h"
 #include "driver/cuda_toolkit.h"
@@ -16,8 +17,6 @@ namespace toyc::driver {
 namespace {
 
 using ir::TypeKind;
-
-constexpr int64_t kWordBytes = 8;
 
 ObjectFile readObject(const Path& path) {
   const auto file = llvm::MemoryBuffer::getFile(path.native());
@@ -53,28 +52,15 @@ bool mayNeedPromotion(const ir::Function& function) {
          });
 }
 
-/// Whether only reals begin in the word that lies `word` bytes from the start of a value of this type.
-bool holdsOnlyReals(const ir::Type* type, int64_t word) {
-  if (word >= ir::layoutOf(type).size || word + kWordBytes <= 0) return true;
-  if (type->isFixedArray()) {
-    const int64_t step = ir::layoutOf(type->element).size;
-    return llvm::all_of(llvm::seq(type->fixedSize()),
-                        [&](int64_t i) { return holdsOnlyReals(type->element, word - (i * step)); });
-  }
-  if (!type->isAggregate()) return type->is(TypeKind::Real) || word > 0;
-  return llvm::all_of(llvm::seq(type->fields.size()), [&](size_t i) {
-    return holdsOnlyReals(type->fields[i].type, word - ir::offsetOf(type->fields, i));
-  });
-}
-
 /// The members of a struct that travels as generated code passes this type; empty if it is no struct. C may
 /// choose otherwise for its own, as only it knows of packing, omitted fields and vector registers.
 std::string wordsInC(const ir::Type* type) {
-  const int64_t size = type->isAggregate() ? ir::layoutOf(type).size : 0;
-  if (size > 2 * kWordBytes) return llvm::formatv("char bytes[{0}]; ", size);
+  if (!type->isAggregate()) return {};
+  const std::optional<std::vector<codegen::Register>> registers = codegen::registersFor(type);
+  if (!registers) return llvm::formatv("char bytes[{0}]; ", ir::layoutOf(type).size);
   std::string members;
-  for (int64_t word = 0; word < size; word += kWordBytes)
-    members += llvm::formatv("{0} at{1}; ", holdsOnlyReals(type, word) ? "double" : "uint64_t", word);
+  for (const auto [word, each] : llvm::enumerate(*registers))
+    members += llvm::formatv("{0} word{1}; ", each == codegen::Register::Real ? "double" : "uint64_t", word);
   return members;
 }
 

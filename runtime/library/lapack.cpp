@@ -1,6 +1,5 @@
 // The routines of OpenBLAS that internal/NumericLibraries.toy calls by name.
 
-#include <bit>
 #include <map>
 #include <string>
 
@@ -29,11 +28,7 @@ TOY_ROUTINES(TOY_DECLARE)
 void toy_lapack_call(const abi::String* name, const uint64_t* addresses, int64_t count) {
 #define TOY_ENTRY(name) {#name, reinterpret_cast<void*>(&name##_)},
   static const std::map<std::string_view, void*> kRoutines = {TOY_ROUTINES(TOY_ENTRY)};
-  const std::span arguments(addresses, static_cast<size_t>(count));
-  abi::toy_begin_c_call(false);
-  for (const uint64_t address : arguments) abi::toy_hand_to_c(std::bit_cast<const void*>(address));
-  callWithWords(kRoutines.at(view(name)), arguments);
-  abi::toy_end_c_call();
+  callWithAddresses(kRoutines.at(view(name)), {addresses, static_cast<size_t>(count)}, UINT64_MAX);
 }
 
 }  // extern "C"

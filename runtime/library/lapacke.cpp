@@ -1,6 +1,5 @@
 // The routines of LAPACKE that module LAPACK calls by name.
 
-#include <bit>
 #include <map>
 #include <string>
 
@@ -28,13 +27,7 @@ TOY_ROUTINES(TOY_DECLARE)
 int32_t toy_lapacke_call(const abi::String* name, const uint64_t* words, int64_t count, uint64_t pointers) {
 #define TOY_ENTRY(name) {#name, reinterpret_cast<void*>(&LAPACKE_##name)},
   static const std::map<std::string_view, void*> kRoutines = {TOY_ROUTINES(TOY_ENTRY)};
-  abi::toy_begin_c_call(false);
-  for (int64_t i = 0; i < count; ++i) {
-    if ((pointers >> i & 1) != 0) abi::toy_hand_to_c(std::bit_cast<const void*>(words[i]));
-  }
-  const auto status = callWithWords(kRoutines.at(view(name)), {words, static_cast<size_t>(count)});
-  abi::toy_end_c_call();
-  return static_cast<int32_t>(status);
+  return callWithAddresses(kRoutines.at(view(name)), {words, static_cast<size_t>(count)}, pointers);
 }
 
 }  // extern "C"

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <tuple>
+
+#include "runtime/abi.h"
 
 namespace toy {
 
@@ -19,6 +22,17 @@ inline int32_t callWithWords(void* function, std::span<const uint64_t> arguments
   return std::apply(
       [&](auto... word) { return reinterpret_cast<int32_t (*)(decltype(word)...)>(function)(word...); },
       words);
+}
+
+/// The same, for a function that uses the program's memory at the arguments whose bit in `pointers` is set.
+inline int32_t callWithAddresses(void* function, std::span<const uint64_t> arguments, uint64_t pointers) {
+  abi::toy_begin_c_call(false);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if ((pointers >> i & 1) != 0) abi::toy_hand_to_c(std::bit_cast<const void*>(arguments[i]));
+  }
+  const int32_t result = callWithWords(function, arguments);
+  abi::toy_end_c_call();
+  return result;
 }
 
 }  // namespace toy
