@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 
 #include "codegen/codegen.h"
@@ -16,7 +15,8 @@
 #include "driver/exports/interface.h"
 #include "driver/link.h"
 #include "driver/outside_libraries.h"
-#include "driver/process.h"
+#include "driver/run.h"
+#include "driver/timings.h"
 #include "frontend/ast_printer.h"
 #include "frontend/diagnostic_output.h"
 #include "gpu_lower/lower.h"
@@ -25,33 +25,9 @@
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 
 namespace toyc::driver {
 namespace {
-
-/// The table of `--time-passes`.
-class Timings {
- public:
-  /// Ends a step that began when the last one ended. `details` are its parts.
-  void endStep(std::string_view name, const std::string& details = {}) {
-    const Clock::time_point now = Clock::now();
-    text_ += row(name, std::chrono::duration<double>(now - stepStart_).count()) + details;
-    stepStart_ = now;
-  }
-  std::string table() const {
-    return text_ + row("total", std::chrono::duration<double>(stepStart_ - start_).count());
-  }
-  static std::string row(std::string_view name, double seconds) {
-    return llvm::formatv("{0,-30}{1,9:F2}\n", name, seconds * 1000);
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point stepStart_ = start_;
-  std::string text_ = llvm::formatv("{0,-30}{1,9}\n", "step", "ms");
-};
 
 bool wantsColor() {
   const char* noColor = std::getenv("NO_COLOR");
@@ -65,16 +41,6 @@ std::string render(const std::vector<Diagnostic>& diagnostics, const Sources& so
   if (format == DiagnosticsFormat::Json) return renderJson(diagnostics, sources);
   if (format == DiagnosticsFormat::Sarif) return renderSarif(diagnostics, sources, version());
   return renderText(diagnostics, sources, wantsColor());
-}
-
-Path programName(const Invocation& invocation) {
-  return Path(*std::find_if(invocation.operands.begin(), invocation.operands.end(), isSourceFile)).stem();
-}
-
-/// What TOY_DEVICE will be for a program that runs where it is compiled.
-std::string_view likelyDevice() {
-  const char* chosen = std::getenv("TOY_DEVICE");
-  return chosen == nullptr || *chosen == '\0' ? "auto" : chosen;
 }
 
 /// What keeps the kernels from being compiled for a GPU on this machine; empty if nothing does.
@@ -128,6 +94,7 @@ class Pipeline {
     if (!compilation_->analyze()) return false;
     if (amended_ != nullptr) interface_.describe(*amended_);
     if (compilation_->diagnostics().hasErrors()) return false;
+    checkProgramArguments(invocation_, compilation_->program());
     c_.emplace(compilation_->tools(), compilation_->program(), invocation_).findDeviceFunctions();
     if (invocation_.emit == Emit::Ir) emit(ir::toString(compilation_->program()));
     if (invocation_.emit == Emit::Ir) verify(ir::Stage::Structured);
@@ -289,37 +256,6 @@ class Pipeline {
 
 int compile(const Installation& installation, const Invocation& invocation) {
   return Pipeline(installation, invocation).run() ? kStatusSuccess : kStatusFailure;
-}
-
-int compileAndRun(const Installation& installation, Invocation invocation) {
-  if (invocation.profile) setenv("TOY_PROFILE", "1", /*replace=*/0);
-  invocation.profile = std::getenv("TOY_PROFILE") != nullptr;
-
-  // The executable is removed before it starts, so nothing is left behind however it ends.
-  int descriptor = -1;
-  {
-    const TemporaryPath executable("");
-    invocation.output = executable.path();
-    if (const int status = compile(installation, invocation); status != kStatusSuccess) return status;
-    descriptor = openExecutable(executable.path());
-  }
-  invocation.programArguments.insert(invocation.programArguments.begin(), programName(invocation));
-  replaceProcess(descriptor, invocation.programArguments);
-}
-
-int compileAndDebug(const Installation& installation, Invocation invocation) {
-  const TemporaryPath executable("");
-  invocation.output = executable.path();
-  invocation.lowering.debugInfo = true;
-  // gdb cannot stop in a GPU's code, and an emulated kernel has lost its procs and most of its variables.
-  if (likelyDevice() == "auto") setenv("TOY_DEVICE", "cpu", /*replace=*/1);
-  if (const int status = compile(installation, invocation); status != kStatusSuccess) return status;
-  std::vector<std::string> command = {
-      "gdb",    "-q",
-      "-iex",   "add-auto-load-safe-path " + installation.gdbScript().string(),
-      "--args", executable.path()};
-  llvm::append_range(command, invocation.programArguments);
-  return runOnTerminal(command);
 }
 
 }  // namespace toyc::driver

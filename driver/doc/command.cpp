@@ -75,9 +75,20 @@ Pages lookUp(const std::string& query, const Pages& pages) {
     narrow(page, query);
     if (!page.sections.empty()) found.push_back(std::move(page));
   }
-  if (!found.empty()) return found;
-  throw UsageError("no module or declaration is named '" + query + "'" +
-                   suggestSpelling(query, namesIn(pages)));
+  return found;
+}
+
+/// Those of the user's modules that may declare what the query names.
+Pages pagesMentioning(const std::string& query, const std::vector<std::string>& folders, doc::Shelf& shelf) {
+  Pages pages;
+  for (const std::string& folder : folders) {
+    if (std::error_code unreadable; !std::filesystem::is_directory(folder, unreadable)) continue;
+    for (const Path& path : sourcesIn(folder)) {
+      if (readFile(path).find(query.substr(query.rfind('.') + 1)) != std::string::npos)
+        append(pages, pagesOf(shelf.load(path), shelf));
+    }
+  }
+  return pages;
 }
 
 Pages pagesNamed(const std::string& operand, const Invocation& invocation, doc::Shelf& shelf) {
@@ -86,12 +97,16 @@ Pages pagesNamed(const std::string& operand, const Invocation& invocation, doc::
     return pagesOf(shelf.load(operand), shelf);
   }
   std::vector<std::string> folders = invocation.modulePath;
-  folders.insert(folders.begin(), "");
-  for (const std::string& folder : folders) {
-    if (const ast::File* file = shelf.find(Path(folder) / operand.substr(0, operand.find('.'))))
-      return lookUp(operand, pagesOf(*file, shelf));
-  }
-  return lookUp(operand, libraryPages(shelf));
+  folders.insert(folders.begin(), ".");
+  const ast::File* named = nullptr;
+  for (auto folder = folders.begin(); named == nullptr && folder != folders.end(); ++folder)
+    named = shelf.find((Path(*folder) / operand.substr(0, operand.find('.'))).lexically_normal());
+  const Pages pages = named != nullptr ? pagesOf(*named, shelf) : libraryPages(shelf);
+  Pages found = lookUp(operand, pages);
+  if (found.empty()) found = lookUp(operand, pagesMentioning(operand, folders, shelf));
+  if (!found.empty()) return found;
+  throw UsageError("no module or declaration is named '" + operand + "'" +
+                   suggestSpelling(operand, namesIn(pages)));
 }
 
 void writePages(const Pages& pages, const Path& folder) {

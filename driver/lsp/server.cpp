@@ -7,6 +7,7 @@
 #include "driver/lsp/occurrences.h"
 #include "driver/lsp/outline.h"
 #include "driver/lsp/positions.h"
+#include "driver/lsp/request.h"
 #include "driver/lsp/tokens.h"
 #include "frontend/json_text.h"
 #include "llvm/Support/LSP/Transport.h"
@@ -20,55 +21,6 @@ using llvm::json::Object;
 using llvm::json::Value;
 using Patience = Analyzer::Patience;
 using Reply = lsp::Callback<Value>;
-
-/// The fields of all the requests that are served. Each has some of them.
-struct Request {
-  lsp::TextDocumentIdentifier textDocument;
-  lsp::Position position;
-  lsp::Range range;
-  std::string newName;
-  std::string query;
-  Value whole = nullptr;
-
-  Path file() const { return Path(textDocument.uri.file().str()).lexically_normal(); }
-  /// Null if there is no such field.
-  const Value* find(std::initializer_list<llvm::StringRef> names) const {
-    const Value* value = &whole;
-    for (const llvm::StringRef name : names)
-      value = value != nullptr && value->getAsObject() != nullptr ? value->getAsObject()->get(name) : nullptr;
-    return value;
-  }
-  bool says(std::initializer_list<llvm::StringRef> names) const {
-    return find(names) != nullptr && find(names)->getAsBoolean() == true;
-  }
-  const Array& list(std::initializer_list<llvm::StringRef> names) const {
-    static const Array kEmpty;
-    return find(names) != nullptr && find(names)->getAsArray() != nullptr ? *find(names)->getAsArray()
-                                                                          : kEmpty;
-  }
-};
-
-bool fromJSON(const Value& value, Request& request, llvm::json::Path path) {
-  request.whole = value;
-  llvm::json::ObjectMapper mapper(value, path);
-  return mapper && mapper.mapOptional("textDocument", request.textDocument) &&
-         mapper.mapOptional("position", request.position) && mapper.mapOptional("range", request.range) &&
-         mapper.mapOptional("newName", request.newName) && mapper.mapOptional("query", request.query);
-}
-
-std::vector<Path> foldersOf(const Request& request) {
-  std::vector<const Value*> uris;
-  for (const Value& folder : request.list({"workspaceFolders"}))
-    uris.push_back(folder.getAsObject() != nullptr ? folder.getAsObject()->get("uri") : nullptr);
-  if (uris.empty()) uris.push_back(request.find({"rootUri"}));
-  std::vector<Path> folders;
-  for (const Value* text : uris) {
-    llvm::json::Path::Root ignored;
-    if (lsp::URIForFile uri; text != nullptr && fromJSON(*text, uri, ignored))
-      folders.push_back(Path(uri.file().str()).lexically_normal());
-  }
-  return folders;
-}
 
 Object capabilities() {
   return Object{{"textDocumentSync", Object{{"openClose", true},
@@ -124,7 +76,7 @@ class Server {
   void initialize(const Request& request, Reply reply) {
     analyzer_.reset();
     wasShutDown_ = false;
-    const std::vector<Path> folders = foldersOf(request);
+    const std::vector<Path> folders = request.folders();
     for (const Path& folder : folders) workspace_.addFolder(folder);
     Invocation flags = flags_;
     for (const Value& folder : request.list({"initializationOptions", "modulePath"})) {
@@ -157,7 +109,7 @@ class Server {
   }
 
   void edit(const lsp::URIForFile& uri, const std::string& text) {
-    const Path path = Path(uri.file().str()).lexically_normal();
+    const Path path = pathOf(uri);
     if (analyzer_ == nullptr || !isSourceFile(path)) return;
     workspace_.edit(path, text);
     analyzer_->refresh(path);

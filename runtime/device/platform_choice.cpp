@@ -39,10 +39,13 @@ struct Choice {
       abortProgram("TOY_DEVICE must be auto, cuda, cpu or emulated, but is '" + name + "'");
     }
     if (name == "cuda") abortProgram("TOY_DEVICE is cuda, but " + whyNotCuda);
-    cpuStandsIn = name != "emulated" && program().hasCpuFallback != 0 && !isDeviceWatched();
+    cpuStandsIn = program().hasCpuFallback != 0 && (name == "cpu" || (name == "auto" && !isDeviceWatched()));
     if (name == "auto") {
       std::fprintf(stderr, "note: %s; using the %s\n", whyNotCuda.c_str(),
-                   cpuStandsIn ? "CPU (TOY_DEVICE=emulated runs the kernels)" : "emulated device");
+                   cpuStandsIn ? "CPU (TOY_DEVICE=emulated runs the kernels)"
+                   : program().hasCpuFallback != 0
+                       ? "emulated device (TOY_DEVICE=cpu is faster, and has no kernels to watch)"
+                       : "emulated device");
     }
     platform = startEmulation();
   }

@@ -194,6 +194,7 @@ std::string helpText(const abi::Program& program, const std::string& programName
                      "  --NAME=VALUE, --NAME VALUE, -sNAME=VALUE  set a config; --NAME alone sets a bool\n"
                      "  -f FILE                                   read NAME=VALUE settings from a file\n"
                      "  -nl N, --numLocales=N                     run as N processes, with MPI\n"
+                     "  --dataParTasksPerLocale=N                 use at most N cores in parallel loops\n"
                      "  -h, --help                                show this text\n";
   std::string_view module;
   for (const abi::Config& config : configsOf(program)) {

@@ -31,6 +31,15 @@ class Compiling(FolderTest):
         self.assertEqual(self.succeed(TOYC, "run", name, "--name", "é", env={"TMPDIR": str(self.folder)}), "hello, é\n")
         self.assertEqual(self.files(), [name])
 
+    def test_a_flag_after_the_files_is_the_programs_or_else_explained(self):
+        self.write("a.toy", HELLO + "config const fast = false;\nwriteln(fast);\n")
+        self.assertEqual(self.succeed(TOYC, "run", "a.toy", "--fast", "--name", "-g"), "hello, -g\ntrue\n")
+        self.assertIn("'--profile' is a flag of toyc, and goes before", self.fail_with(2, "run", "a.toy", "--profile"))
+
+    def test_a_wrong_value_for_an_enum_lists_its_constants(self):
+        self.write("a.toy", "enum side { left, right }\nconfig const hand = side.left;\n")
+        self.assertIn("not 'up'; its constants are left right\n", self.fail_with(1, "run", "a.toy", "--hand=up"))
+
     def test_sources_are_never_overwritten(self):
         source = self.write("a.toy", HELLO)
         (self.folder / "a").symlink_to(source)

@@ -171,6 +171,7 @@ class Documentation(FolderTest):
         self.write_shapes()
         self.assertEqual(self.succeed(TOYC, "doc", "-M", "lib", "Shapes.circle.unit"),
                          "# Shapes\n\n## circle\n\n```chapel\nproc type unit param\n```\n\nNaïve.\n")
+        self.assertIn("Naïve.", self.succeed(TOYC, "doc", "-M", "lib", "circle.unit"))
         found = self.succeed(TOYC, "doc", "pushBack")
         self.assertIn("# List\n\n## list\n", found)
         self.assertNotIn("popBack", found)

@@ -126,6 +126,11 @@ class Machines(FolderTest):
             kib = re.search(r"VmHWM:\s*(\d+)", self.succeed(program, env={"TOY_DEVICE": device}))[1]
             self.assertEqual(round(int(kib) / (64 << 10)), copies)
 
+    def test_a_profile_shows_kernels_unless_the_cpu_is_asked_for(self):
+        program = self.build("var A: [1..99] int; on here.gpus[0] do foreach a in A do a += 1;")
+        self.assertIn("kernel", run(program, env={"TOY_PROFILE": "1", "TOY_DEVICE": "auto"}).stderr)
+        self.assertNotIn("kernel", run(program, env={"TOY_PROFILE": "1"} | ON_CPU).stderr)
+
     def test_chapels_variable_sets_the_threads(self):
         program = self.build("writeln(here.maxTaskPar);")
         self.assertEqual(self.succeed(program, env={"CHPL_RT_NUM_THREADS_PER_LOCALE": "7"}), "7\n")
