@@ -16,8 +16,8 @@ namespace {
 
 constexpr std::string_view kInlining =
     "function(simplifycfg,sroa,early-cse),ipsccp,globalopt,"
-    "cgscc(function(limit-inlining),inline,function-attrs,function(sroa,early-cse,instcombine<no-verify-"
-    "fixpoint>,simplifycfg)),"
+    "cgscc(function(limit-inlining),inline,function-attrs,"
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)),"
     "deadargelim,globalopt,globaldce,";
 
 constexpr std::string_view kScalarAndLoops =
@@ -29,9 +29,8 @@ constexpr std::string_view kScalarAndLoops =
     "instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg<hoist-common-insts;sink-common-insts>,";
 
 constexpr std::string_view kVectorization =
-    "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<switch-to-lookup;no-keep-loops>,slp-"
-    "vectorizer,"
-    "vector-combine,";
+    "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg<switch-to-lookup;no-keep-loops>,"
+    "slp-vectorizer,vector-combine,";
 
 constexpr std::string_view kAfterUnrolling =
     "sroa<preserve-cfg>,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),"

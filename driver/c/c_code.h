@@ -44,7 +44,4 @@ class CCode {
   codegen::CLinkage linkage_;
 };
 
-/// How C spells a number, a bool, a pointer or one of its own structs; empty for any other type.
-std::string spellingInC(const ir::Type* type);
-
 }  // namespace toyc::driver

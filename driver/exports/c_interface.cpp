@@ -3,7 +3,8 @@
 #include <map>
 #include <set>
 
-#include "driver/c/c_code.h"
+#include "driver/c/c_tools.h"
+#include "driver/c/wrappers.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

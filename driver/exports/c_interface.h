@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/exports/entries.h"
+#include "driver/exports/reach.h"
 
 namespace toyc::driver {
 

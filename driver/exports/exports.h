@@ -72,6 +72,8 @@ struct Export {
   bool takesObject() const { return kind == Kind::Method || kind == Kind::Field; }
 };
 
+inline std::string entryName(size_t number) { return "_entry" + std::to_string(number); }
+
 /// The local variable of an entry that holds a formal's value.
 inline std::string valueName(size_t position) { return "_value" + std::to_string(position); }
 

@@ -3,7 +3,7 @@
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 #include "driver/command_line.h"
-#include "driver/exports/entries.h"
+#include "driver/exports/reach.h"
 
 namespace toyc::driver {
 

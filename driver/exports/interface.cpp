@@ -5,6 +5,7 @@
 #include "driver/c/extern_blocks.h"
 #include "driver/errors.h"
 #include "driver/exports/build_files.h"
+#include "driver/exports/entries.h"
 #include "driver/exports/instances.h"
 #include "frontend/json_text.h"
 #include "llvm/ADT/STLExtras.h"

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "driver/amendments.h"
 #include "driver/compilation.h"
 #include "driver/exports/c_interface.h"
 

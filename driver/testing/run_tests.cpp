@@ -1,10 +1,10 @@
-#include <cstdlib>
 #include <future>
 #include <set>
 
 #include "driver/commands.h"
 #include "driver/errors.h"
 #include "driver/process.h"
+#include "driver/run.h"
 #include "driver/testing/golden_test.h"
 #include "llvm/Support/ThreadPool.h"
 
@@ -47,8 +47,7 @@ int runTests(const Installation& installation, const Invocation& invocation) {
                         .timeLimit = std::chrono::seconds(invocation.timeoutSeconds),
                         .update = invocation.update};
   // A program that is left to choose says that it chose the emulated device, which is no part of its output.
-  const char* chosen = std::getenv("TOY_DEVICE");
-  const bool isOnCpu = chosen != nullptr && std::string_view(chosen) == "cpu";
+  const bool isOnCpu = likelyDevice() == "cpu";
   if (device.starts_with("emulated") && !isOnCpu) settings.environment["TOY_DEVICE"] = "emulated";
   // Tests are compiled from their own folders.
   for (const std::string& folder : invocation.modulePath) {

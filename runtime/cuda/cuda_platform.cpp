@@ -308,9 +308,9 @@ class CudaDevice final : public Device {
   /// Guards the rest.
   std::mutex mutex_;
   std::vector<StreamQueue*> queues_;
-  /// On one multiprocessor.
   /// Asking the driver takes longer than a launch. 0 if memory has changed hands since.
   std::atomic<size_t> knownFreeBytes_ = 0;
+  /// On one multiprocessor.
   std::map<std::tuple<const abi::Kernel*, int32_t, int32_t>, int> residentBlocks_;
 };
 

@@ -39,8 +39,7 @@ const char* adviceFor(CUresult result) {
   switch (result) {
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
       return "the driver's library and its kernel module are of different versions, as after an upgrade: "
-             "restart "
-             "the machine";
+             "restart the machine";
     case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
       return "this GPU cannot use the library of the package cuda-compat: take its folder off "
              "LD_LIBRARY_PATH";
@@ -50,8 +49,7 @@ const char* adviceFor(CUresult result) {
     case CUDA_ERROR_NOT_INITIALIZED:
     case CUDA_ERROR_OPERATING_SYSTEM:
       return "check that nvidia-smi works, that the kernel module nvidia_uvm is loaded and, in a container, "
-             "that "
-             "it was given the GPUs";
+             "that it was given the GPUs";
     case CUDA_ERROR_DEVICE_UNAVAILABLE:
       return "another process has this GPU to itself: choose a free one with CUDA_VISIBLE_DEVICES";
     case CUDA_ERROR_OUT_OF_MEMORY:
@@ -59,8 +57,7 @@ const char* adviceFor(CUresult result) {
                             : "nvidia-smi lists the processes that hold the GPU's memory";
     case CUDA_ERROR_LAUNCH_TIMEOUT:
       return "this GPU also drives a display, so a watchdog ends any kernel that runs for more than a few "
-             "seconds: "
-             "give each loop less work, or use a GPU with no display";
+             "seconds: give each loop less work, or use a GPU with no display";
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
       return "nvcc is newer than the driver: upgrade the driver, or compile with --gpu-arch";
     case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
