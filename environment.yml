@@ -22,7 +22,6 @@ dependencies:
   - cuda-version=12.9
   - cuda-nvcc-impl
   # The standard modules
-  - eigen
   - fftw
   - gmp
   - liblapacke

@@ -1,7 +1,6 @@
 find_package(BISON 3.8 REQUIRED)
 find_package(FLEX 2.6 REQUIRED)
 find_package(Threads REQUIRED)
-find_path(TOYC_EIGEN_INCLUDE_DIR unsupported/Eigen/FFT PATH_SUFFIXES eigen3 REQUIRED)
 find_path(TOYC_RE2_INCLUDE_DIR re2/re2.h REQUIRED)
 find_path(TOYC_PNG_INCLUDE_DIR png.h REQUIRED)
 find_library(TOYC_ZLIB NAMES libz.a z REQUIRED)

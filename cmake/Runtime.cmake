@@ -21,7 +21,7 @@ endif()
 target_compile_options(toy_runtime PRIVATE -O2 -ffunction-sections -fdata-sections -ffp-contract=off)
 # A static library that toyc makes keeps its runtime to itself, and objcopy cannot hide a unique symbol.
 target_compile_options(toy_runtime PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
-target_include_directories(toy_runtime SYSTEM PRIVATE ${TOYC_EIGEN_INCLUDE_DIR} ${TOYC_RE2_INCLUDE_DIR} ${TOYC_PNG_INCLUDE_DIR})
+target_include_directories(toy_runtime SYSTEM PRIVATE ${TOYC_RE2_INCLUDE_DIR} ${TOYC_PNG_INCLUDE_DIR})
 target_compile_definitions(toy_runtime PUBLIC TOY_HAVE_CUDA=${TOYC_HAVE_CUDA})
 target_link_libraries(toy_runtime PUBLIC gomp Threads::Threads ${CMAKE_DL_LIBS})
 if(TOYC_RUNTIME_SANITIZER)

@@ -1,17 +1,17 @@
-// Fourier transforms on the CPU, with Eigen's version of KISS FFT: the native half of FFT.toy.
+// Fourier transforms on the CPU: the native half of FFT.toy.
 
+#include <array>
 #include <bit>
 #include <complex>
 #include <cstdint>
 #include <numbers>
 #include <optional>
-#include <unsupported/Eigen/FFT>
 #include <vector>
 
 namespace toy {
 namespace {
 
-/// KISS FFT takes time in proportion to each prime factor of the length.
+/// A direct transform takes time in proportion to each prime factor of the length.
 constexpr size_t kLargestDirectFactor = 61;
 
 bool hasLargeFactor(size_t length) {
@@ -21,25 +21,115 @@ bool hasLargeFactor(size_t length) {
   return length > 1;
 }
 
+using Number = std::complex<double>;
+
+/// The standard's product also tests for infinities, which keeps it out of vectors.
+Number times(Number a, Number b) {
+  return {(a.real() * b.real()) - (a.imag() * b.imag()), (a.real() * b.imag()) + (a.imag() * b.real())};
+}
+
+Number timesMinusI(Number a) { return {a.imag(), -a.real()}; }
+
+/// A forward transform of a length with small factors, by Stockham's method: a pass for each factor, from
+/// one buffer to the other, which leaves the result in order.
+class DirectTransform {
+ public:
+  explicit DirectTransform(size_t length) : roots_(length), other_(length) {
+    for (size_t k = 0; k < length; ++k)
+      roots_[k] =
+          std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(length));
+  }
+
+  void run(std::vector<Number>& data) {
+    for (size_t done = 1; done < roots_.size(); data.swap(other_)) {
+      const size_t rest = roots_.size() / done;
+      size_t radix = rest % 4 == 0 ? 4 : 2;
+      while (rest % radix != 0) ++radix;
+      static constexpr std::array kPasses{&DirectTransform::runPass<0>, &DirectTransform::runPass<2>,
+                                          &DirectTransform::runPass<3>, &DirectTransform::runPass<4>,
+                                          &DirectTransform::runPass<5>};
+      (this->*kPasses[radix <= 5 ? radix - 1 : 0])(data.data(), other_.data(), done, radix);
+      done *= radix;
+    }
+  }
+
+ private:
+  /// Splits each of `count` interleaved sequences into `radix`. `Known` is that, or 0.
+  template <size_t Known>
+  void runPass(const Number* from, Number* to, size_t count, size_t anyRadix) const {
+    const size_t radix = Known != 0 ? Known : anyRadix;
+    const size_t apart = roots_.size() / radix;
+    std::array<Number, Known != 0 ? Known : kLargestDirectFactor> terms;
+    auto sums = terms;
+    for (size_t start = 0; start < apart; start += count) {
+      for (size_t sequence = 0; sequence < count; ++sequence) {
+#pragma GCC unroll 5
+        for (size_t k = 0; k < radix; ++k) terms[k] = from[start + sequence + (k * apart)];
+        combine<Known>(terms.data(), sums.data(), radix, apart);
+        Number* const out = to + (start * radix) + sequence;
+        out[0] = sums[0];
+#pragma GCC unroll 5
+        for (size_t k = 1; k < radix; ++k) out[k * count] = times(sums[k], roots_[start * k]);
+      }
+    }
+  }
+
+  /// The transform of `radix` terms, whose roots are `apart` in the table.
+  template <size_t Known>
+  void combine(const Number* terms, Number* sums, size_t radix, size_t apart) const {
+    if constexpr (Known == 2) {
+      sums[0] = terms[0] + terms[1];
+      sums[1] = terms[0] - terms[1];
+    } else if constexpr (Known == 4) {
+      const Number even = terms[0] + terms[2];
+      const Number odd = terms[1] + terms[3];
+      const Number difference = terms[0] - terms[2];
+      const Number turned = timesMinusI(terms[1] - terms[3]);
+      sums[0] = even + odd;
+      sums[1] = difference + turned;
+      sums[2] = even - odd;
+      sums[3] = difference - turned;
+    } else {
+      // An odd radix pairs each term, and each sum, with its mirror image.
+      sums[0] = terms[0];
+#pragma GCC unroll 2
+      for (size_t k = 1; k <= radix / 2; ++k) {
+        Number cosines = terms[0];
+        Number sines;
+#pragma GCC unroll 2
+        for (size_t j = 1; j <= radix / 2; ++j) {
+          const Number root = roots_[j * k % radix * apart];
+          cosines += (terms[j] + terms[radix - j]) * root.real();
+          sines += (terms[j] - terms[radix - j]) * root.imag();
+        }
+        sums[0] += terms[k] + terms[radix - k];
+        sums[k] = cosines - timesMinusI(sines);
+        sums[radix - k] = cosines + timesMinusI(sines);
+      }
+    }
+  }
+
+  std::vector<Number> roots_;
+  std::vector<Number> other_;
+};
+
 /// A forward transform of one length. One with a large prime factor is a convolution with a chirp
 /// (Bluestein's method), by transforms whose length is a power of two.
 class Transform {
  public:
-  using Number = std::complex<double>;
-
   explicit Transform(size_t length)
       : length_(length),
-        input_(hasLargeFactor(length) ? std::bit_ceil((2 * length) - 1) : length),
-        output_(input_.size()) {
-    if (input_.size() == length) return;
+        data_(hasLargeFactor(length) ? std::bit_ceil((2 * length) - 1) : length),
+        direct_(data_.size()) {
+    if (data_.size() == length) return;
     for (size_t k = 0, square = 0; k < length; square = (square + (2 * k) + 1) % (2 * length), ++k) {
       chirp_.push_back(
           std::polar(1.0, -std::numbers::pi * static_cast<double>(square) / static_cast<double>(length)));
-      input_[k] = input_[(input_.size() - k) % input_.size()] =
-          conj(chirp_[k]) / static_cast<double>(input_.size());
+      data_[k] = data_[(data_.size() - k) % data_.size()] =
+          conj(chirp_[k]) / static_cast<double>(data_.size());
     }
-    filter_.resize(input_.size());
-    transformInto(filter_);
+    filter_ = data_;
+    direct_.run(filter_);
   }
 
   size_t length() const { return length_; }
@@ -48,37 +138,27 @@ class Transform {
   template <class Real>
   void run(std::complex<Real>* line, size_t step, bool isInverse) {
     const auto oriented = [&](Number value) { return isInverse ? conj(value) : value; };
-    for (size_t k = 0; k < length_; ++k) input_[k] = oriented(line[k * step]);
+    for (size_t k = 0; k < length_; ++k) data_[k] = oriented(line[k * step]);
     if (chirp_.empty()) {
-      transformInto(output_);
+      direct_.run(data_);
     } else {
       convolve();
     }
-    for (size_t k = 0; k < length_; ++k) line[k * step] = oriented(output_[k]);
+    for (size_t k = 0; k < length_; ++k) line[k * step] = oriented(data_[k]);
   }
 
  private:
-  void transformInto(std::vector<Number>& result) {
-    // Eigen cannot transform one element.
-    if (input_.size() <= 1) {
-      result = input_;
-    } else {
-      plan_.fwd(result.data(), input_.data(), std::ssize(input_));
-    }
-  }
-
   void convolve() {
-    for (size_t k = 0; k < input_.size(); ++k) input_[k] = k < length_ ? input_[k] * chirp_[k] : 0;
-    transformInto(output_);
-    for (size_t k = 0; k < input_.size(); ++k) input_[k] = conj(output_[k] * filter_[k]);
-    transformInto(output_);
-    for (size_t k = 0; k < length_; ++k) output_[k] = conj(output_[k]) * chirp_[k];
+    for (size_t k = 0; k < data_.size(); ++k) data_[k] = k < length_ ? times(data_[k], chirp_[k]) : 0;
+    direct_.run(data_);
+    for (size_t k = 0; k < data_.size(); ++k) data_[k] = conj(times(data_[k], filter_[k]));
+    direct_.run(data_);
+    for (size_t k = 0; k < length_; ++k) data_[k] = times(conj(data_[k]), chirp_[k]);
   }
 
   size_t length_;
-  std::vector<Number> input_;
-  std::vector<Number> output_;
-  Eigen::FFT<double> plan_;
+  std::vector<Number> data_;
+  DirectTransform direct_;
   std::vector<Number> chirp_;
   std::vector<Number> filter_;
 };
