@@ -38,8 +38,16 @@ struct Uses {
 Compilation::Compilation(const Installation& installation, const Invocation& invocation, Overlay overlay)
     : installation_(installation), invocation_(invocation), overlay_(std::move(overlay)) {}
 
+/// Following each part of each path would take a thirtieth of a check's time.
+Path Compilation::canonicalInLibrary(const Path& path) {
+  Path& folder = libraryFolders_[path.parent_path()];
+  if (folder.empty()) folder = std::filesystem::weakly_canonical(path.parent_path());
+  return folder / path.filename();
+}
+
 const ast::File* Compilation::load(const Path& path, bool isLibrary) {
-  const ast::File*& file = loaded_[std::filesystem::weakly_canonical(path)];
+  const ast::File*& file =
+      loaded_[isLibrary ? canonicalInLibrary(path) : std::filesystem::weakly_canonical(path)];
   if (file != nullptr) return file;
   const auto unsaved = overlay_.find(path);
   const SourceFile& source =
@@ -187,6 +195,7 @@ bool Compilation::analyze(bool keepsReferences) {
   input_.permitsUnhandledErrors = invocation_.permitsUnhandledErrors;
   input_.checks = invocation_.checks;
   input_.checksUncalled = invocation_.command == Command::Check;
+  input_.endsSoon = input_.checksUncalled && !keepsReferences;
   input_.keepsReferences = keepsReferences;
   input_.keepsNames = invocation_.lowering.debugInfo;
   try {

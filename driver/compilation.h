@@ -47,6 +47,7 @@ class Compilation {
   ir::Program& program() { return program_; }
 
  private:
+  Path canonicalInLibrary(const Path& path);
   const ast::File* load(const Path& path, bool isLibrary);
   const ast::File* findIn(const Path& folder, std::string_view name, bool isLibrary);
   const ast::File* findModule(std::string_view name);
@@ -64,6 +65,7 @@ class Compilation {
   ast::File deferredBodies_;
   /// By canonical path, so that no file is parsed twice.
   std::map<Path, const ast::File*> loaded_;
+  std::map<Path, Path> libraryFolders_;
   std::vector<const ast::File*> ownFiles_;
   std::set<Path> missing_;
   std::set<std::string> libraryModules_;

@@ -38,6 +38,8 @@ struct Input {
   bool checks = true;
   /// Also checks the procs that nothing calls, where their formals have types.
   bool checksUncalled = false;
+  /// The process has little more to do, so resolution need not take the time to free its memory.
+  bool endsSoon = false;
   /// Fills `tree::Program::references`, for an editor.
   bool keepsReferences = false;
   /// For a debugger: each name that the user declares has a variable, and each of a module's is a global.

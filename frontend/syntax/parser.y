@@ -7,7 +7,7 @@
 %define api.namespace {toyc::syntax}
 %define api.parser.class {Parser}
 %define api.location.type {toyc::Span}
-%define api.value.type variant
+%define api.value.type {toyc::syntax::SemanticValue}
 %define api.value.automove
 %define parse.error custom
 %define parse.lac full
@@ -17,6 +17,7 @@
 
 %code requires {
 #include "frontend/syntax/expression_builder.h"
+#include "frontend/syntax/semantic_value.h"
 #include "frontend/syntax/statement_builder.h"
 
 namespace toyc::syntax {
@@ -101,45 +102,45 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 %precedence BARE_DECORATOR
 %precedence "(" "[" "."
 
-%type <ast::Expr*> expr primary target type opt_expr opt_type opt_initializer new_type proc_expr
-%type <ast::Expr*> linkage_name linkage_part
-%type <Expressions> exprs list pairs opt_parents
-%type <Suffix> suffix
-%type <ast::Argument> argument
-%type <Arguments> arguments argument_list
-%type <ast::Stmt*> statement unbraced declaration loop
-%type <Statements> statements
-%type <ast::Block*> block body as_block opt_else
-%type <ast::If*> if_head
-%type <ast::Variables*> variables
-%type <ast::ProcDecl*> proc_head proc_name signature proc_type
-%type <ast::Pattern> pattern
-%type <std::vector<ast::Pattern>> patterns
-%type <ast::Declarator> declarator
-%type <std::vector<ast::Declarator>> declarators
-%type <ast::Formal> formal
-%type <Formals> formals formal_list
-%type <ast::Intent> variable_intent formal_intent binding_intent intent
-%type <ast::ProcKind> proc_kind
-%type <ast::LoopKind> loop_kind
-%type <ast::LoopHeader> loop_header bracket_header iteration
-%type <ast::TaskIntent> task_intent
-%type <TaskIntents> task_intents with opt_with
-%type <ast::Attribute> attribute
-%type <Path> path
-%type <ast::UseClause> use_clause import_clause
-%type <UseClauses> use_clauses import_clauses
-%type <ast::Rename> rename
-%type <Renames> renames
-%type <std::vector<ast::Enumerator>> enumerators
-%type <std::vector<ast::When>> cases
-%type <std::vector<ast::Catch>> catches
-%type <ast::Catch> catch_filter
-%type <bool> opt_throws
-%type <ast::Manager> manager
-%type <std::vector<ast::Manager>> managers
-%type <Rows> rows
-%type <const ast::Expr*> constraints
+%type <as<ast::Expr*>()> expr primary target type opt_expr opt_type opt_initializer new_type proc_expr
+%type <as<ast::Expr*>()> linkage_name linkage_part
+%type <as<Expressions>()> exprs list pairs opt_parents
+%type <as<Suffix>()> suffix
+%type <as<ast::Argument>()> argument
+%type <as<Arguments>()> arguments argument_list
+%type <as<ast::Stmt*>()> statement unbraced declaration loop
+%type <as<Statements>()> statements
+%type <as<ast::Block*>()> block body as_block opt_else
+%type <as<ast::If*>()> if_head
+%type <as<ast::Variables*>()> variables
+%type <as<ast::ProcDecl*>()> proc_head proc_name signature proc_type
+%type <as<ast::Pattern>()> pattern
+%type <as<std::vector<ast::Pattern>>()> patterns
+%type <as<ast::Declarator>()> declarator
+%type <as<std::vector<ast::Declarator>>()> declarators
+%type <as<ast::Formal>()> formal
+%type <as<Formals>()> formals formal_list
+%type <as<ast::Intent>()> variable_intent formal_intent binding_intent intent
+%type <as<ast::ProcKind>()> proc_kind
+%type <as<ast::LoopKind>()> loop_kind
+%type <as<ast::LoopHeader>()> loop_header bracket_header iteration
+%type <as<ast::TaskIntent>()> task_intent
+%type <as<TaskIntents>()> task_intents with opt_with
+%type <as<ast::Attribute>()> attribute
+%type <as<Path>()> path
+%type <as<ast::UseClause>()> use_clause import_clause
+%type <as<UseClauses>()> use_clauses import_clauses
+%type <as<ast::Rename>()> rename
+%type <as<Renames>()> renames
+%type <as<std::vector<ast::Enumerator>>()> enumerators
+%type <as<std::vector<ast::When>>()> cases
+%type <as<std::vector<ast::Catch>>()> catches
+%type <as<ast::Catch>()> catch_filter
+%type <as<bool>()> opt_throws
+%type <as<ast::Manager>()> manager
+%type <as<std::vector<ast::Manager>>()> managers
+%type <as<Rows>()> rows
+%type <as<const ast::Expr*>()> constraints
 
 %%
 
