@@ -1,5 +1,7 @@
 #include "frontend/syntax/literals.h"
 
+#include <llvm/Support/JSON.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
@@ -79,7 +81,8 @@ double realValue(Tree& tree, Span token) {
 }
 
 std::string stringValue(Tree& tree, Span token) {
-  if (tree.text(token).find_first_of("bc") == 0) ++token.begin;
+  const bool isText = tree.text(token).find_first_of("bc") != 0;
+  if (!isText) ++token.begin;
   const bool isVerbatim = tree.text(token).starts_with(R"(""")") || tree.text(token).starts_with("'''");
   const uint32_t quoteLength = isVerbatim ? 3 : 1;
 
@@ -93,6 +96,9 @@ std::string stringValue(Tree& tree, Span token) {
       ++rest.begin;
     }
   }
+  if (isText && !llvm::json::isUTF8(value))
+    tree.report(kInvalidLiteral, token, "the escapes in this string do not make UTF-8",
+                "for any bytes, write 'b' before it");
   return value;
 }
 

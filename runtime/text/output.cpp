@@ -174,7 +174,20 @@ class Writer {
     if (innermost().sink == abi::kStringSink)
       return isBytes ? converted_ = decode(text, DecodePolicy::Escape) : text;
     const bool mayHaveEscapes = !isBytes && string != nullptr && string->codepoints != string->size;
-    return mayHaveEscapes ? converted_ = unescape(text) : text;
+    if (!mayHaveEscapes) return text;
+    converted_ = unescape(text);
+    if (converted_.size() != text.size()) refuseEscapes(innermost());
+    return converted_;
+  }
+
+  /// A message on the standard error may name any file.
+  static void refuseEscapes(Statement& statement) {
+    constexpr const char* kFault =
+        "a string that holds bytes which are not UTF-8 cannot be written: 'encode()' it";
+    if (statement.problem.status != 0 || (!isFile(statement.sink) && statement.sink != abi::kStandardOutput))
+      return;
+    if (!statement.recovers) fail(statement.site, kFault);
+    statement.problem = {-EILSEQ, kFault};
   }
 
   void begin(int64_t sink) {

@@ -128,7 +128,7 @@ class Scanner {
 
   bool acceptBlanks() {
     const size_t start = length_;
-    while (accept(' ') || accept('\t')) continue;
+    while (accept(' ') || accept('\t') || accept('\n') || accept('\r')) continue;
     return length_ > start;
   }
 

@@ -1,5 +1,8 @@
 #include "sema/resolve/resolve.h"
 
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/BuryPointer.h>
+
 #include <algorithm>
 
 #include "frontend/walk.h"
@@ -45,8 +48,12 @@ void drain(Context& context, std::deque<std::function<void()>>& work) {
 void finishWork(Context& context) {
   do {
     drain(context, context.agenda.postponed);
-  } while (extendDispatches(context) || !context.agenda.postponed.empty() ||
-           (!context.diagnostics.hasErrors() && resolveLiveLinks(context)));
+  } while (extendDispatches(context) || !context.agenda.postponed.empty());
+}
+
+/// This searches the whole program, so it waits until there is nothing else to do.
+bool findsLiveLinks(Context& context) {
+  return !context.diagnostics.hasErrors() && resolveLiveLinks(context);
 }
 
 template <class Node>
@@ -61,18 +68,46 @@ bool passesArguments(const Node& node) {
   return found;
 }
 
+/// Whether a record's initializer passes `this`, or something that a method of it gives, before `init this`.
+bool mayUseThisEarly(Context& context, const ast::Block& body) {
+  const auto end = std::ranges::find(body.statements, ast::StmtKind::InitThis, &ast::Stmt::kind);
+  return end != body.statements.end() &&
+         std::any_of(body.statements.begin(), end, [&](const ast::Stmt* statement) {
+           const ast::Call* call = ast::callOf(*statement);
+           return call != nullptr &&
+                  llvm::is_contained(
+                      llvm::map_range(context.names.bindings(call->span).mentionsIn(call->span),
+                                      std::mem_fn(&Mention::name)),
+                      "this");
+         });
+}
+
 void checkUnused(Context& context) {
+  const size_t known = context.arena.instances.size();
   for (size_t i = 0; i < context.arena.procs.size(); ++i) {
     Proc& proc = context.arena.procs[i];
     // An initializer's rules hold whether or not anything calls it, but its calls need not resolve until
     // then.
-    const ast::Stmt* body = proc.declaration->body;
+    const ast::Block* body = proc.declaration->body;
     const bool isWanted = context.input.checksUncalled ||
-                          (proc.declaration->name == "init" && body != nullptr && !passesArguments(*body));
+                          (proc.declaration->name == "init" && body != nullptr &&
+                           (!passesArguments<ast::Stmt>(*body) || mayUseThisEarly(context, *body)));
     if (isWanted && proc.scope->frame == nullptr && !context.sources.isLibrary(proc.declaration->span))
       attempt(context, [&] { probe(context, [&] { checkUncalled(context, proc); }); });
   }
-  finishWork(context);
+  for (size_t i = 0; i < context.arena.aggregates.size() && !context.diagnostics.hasErrors(); ++i) {
+    Aggregate& type = context.arena.aggregates[i];
+    const ast::Aggregate& declaration = *type.declaration;
+    if (!declaration.span.valid() || context.sources.isLibrary(declaration.span) || declaration.isClass ||
+        declaration.isInterface || declaration.isExtern || type.scope->frame != nullptr)
+      continue;
+    context.build().span = declaration.nameSpan;
+    attempt(context, [&] { probe(context, [&] { typeNamedBy(context, type); }); });
+  }
+  if (context.arena.instances.size() == known && context.agenda.postponed.empty()) return;
+  do {
+    finishWork(context);
+  } while (findsLiveLinks(context));
 }
 
 void checkSettings(Context& context) {
@@ -122,7 +157,7 @@ void analyzeProgram(Context& context) {
     resolveCopies(context, *build.block);
     finishWork(context);
     context.frame->cleanups = std::exchange(context.agenda.libraryEnd, {});
-  } while (!context.frame->cleanups.empty());
+  } while (!context.frame->cleanups.empty() || findsLiveLinks(context));
   checkUnused(context);
   drain(context, context.agenda.finalChecks);
   if (!context.diagnostics.hasErrors()) checkSettings(context);
@@ -152,12 +187,14 @@ void resolveProgram(const Input& input, const Sources& sources, Diagnostics& dia
   // Each round but the last refutes an assumption, of which a program has only so many.
   for (Refutations known;; resolved.clear()) {
     Diagnostics found;
-    Context context(input, sources, found, resolved);
+    auto owner = std::make_unique<Context>(input, sources, found, resolved);
+    Context& context = *owner;
     context.refutations = known;
     resolveOnce(context);
     for (auto& [span, refuted] : context.newRefutations) known[span].merge(refuted);
     if (known != context.refutations) continue;
     for (const Diagnostic& diagnostic : found.all()) diagnostics.report(diagnostic);
+    if (input.endsSoon) llvm::BuryPointer(std::move(owner));
     return;
   }
 }

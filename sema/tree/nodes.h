@@ -106,7 +106,8 @@ struct Toggle {
 };
 
 /// Takes the value of a local variable. If nothing needs the variable afterwards, the value moves, and
-/// `release` is turned off. Otherwise `code` computes `copied`. Either way `result`, if any, stands for it.
+/// `release` is turned off. Otherwise it is `copied`. `code` prepares the one or computes the other.
+/// `result`, if any, stands for it.
 struct Copy {
   ir::Variable* source = nullptr;
   const Cleanup* release = nullptr;

@@ -119,6 +119,12 @@ void fill(Context& context, const Value& array, const Value& value, ParallelPlan
                 " cannot take its elements from one of ", value.type->rank),
          "use 'reshape'");
   }
+  if (value.is(ValueKind::Data) && isIrregularDomain(context, value.type) &&
+      spreads(context, value, array.type->element) && !context.sources.isLibrary(context.span()) &&
+      value.type->fields[0].type == context.types.tuple({}))
+    fail(context, code::kTypeMismatch, value.span,
+         "a rectangular array cannot take its elements from an associative domain, which has no order",
+         "use its 'sorted()'");
   Sequence target = iterate(context, array);
   target.isSerial = isSerial;
   if (value.is(ValueKind::Sequence) && !value.sequence->scan.empty() &&
@@ -227,10 +233,27 @@ const Type* arrayTypeFor(Context& context, Sequence& sequence) {
   return context.types.array(element, context.types.domain(1, context.types.integer()), ir::Storage::Owned);
 }
 
+bool holdsRecords(Context& context, const Type* array) {
+  return array->element->is(TypeKind::Record) && !isPlain(context, array->element);
+}
+
+bool mayMoveRecords(Context& context, const Value& value) {
+  return value.is(TypeKind::Array) && holdsRecords(context, value.type) && mayMove(context, value);
+}
+
 const ir::Expr* makeArray(Context& context, const Value& value, const Value& type, Name name) {
   tree::Builder& build = context.build();
   if (value.is(ValueKind::Pack)) return makeArray(context, asData(context, value), type, name);
   const Type* wanted = type.type;
+  if (mayMoveRecords(context, value) && value.type->element == wanted->element) {
+    Value source = value;
+    source.owner = nullptr;
+    tree::Copy& copy = copyOrMove(context, value, [&context, source] {
+      return makeArray(context, source, Value::of(source.type), {});
+    });
+    copy.result = context.program.makeVariable({}, value.type, context.span());
+    return makeArray(context, temporary(context, build.use(copy.result)), type, name);
+  }
   const bool hasShape = wanted->isFixedArray() || !type.items.empty();
   if (value.is(ValueKind::Data) && value.type == wanted && (wanted->isFixedArray() || !hasShape) &&
       (value.isTemporary || isPlain(context, wanted)))
@@ -275,8 +298,8 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
       wanted->isFixedArray() && !launches && (context.staysSerial(wanted) || !value.is(ValueKind::Sequence));
   // A temporary array gives up its elements, and only its storage is left to free.
   const bool moves = value.is(TypeKind::Array) && value.isTemporary &&
-                     value.type->element == wanted->element && wanted->element->is(TypeKind::Record) &&
-                     !isPlain(context, wanted->element) && cancelRelease(context, value.expr->variable);
+                     value.type->element == wanted->element && holdsRecords(context, wanted) &&
+                     cancelRelease(context, value.expr->variable);
   const auto initialize = [&](const Value& element, const Value& each) {
     if (moves) return initializePart(context, element.expr, each.expr);
     if (each.lender != nullptr && each.lender->name.empty() && value.is(ValueKind::Sequence) &&

@@ -67,7 +67,7 @@ void resize(Context& context, const Value& array, const Exprs& domains, size_t l
                                       "' cannot be resized, because its elements have no default value"));
   }
   emitIf(context, build.unary(Op::Not, isSame), [&] {
-    if (array.type->element->is(TypeKind::Record) && !isPlain(context, array.type->element)) {
+    if (holdsRecords(context, array.type)) {
       const Value fresh = Value::data(allocateArray(context, array.type, type.items[0].expr, {}), true);
       callCore(context, "_moveRecords", {array, fresh});
       build.intrinsic(ir::Intrinsic::FreeArray, {build.arrayData(array.expr)});
@@ -215,6 +215,12 @@ const ir::Expr* domainPlaceOf(Context& context, const Value& value) {
     }
   }
   return context.build().arrayDomain(array);
+}
+
+const ir::Expr* domainBeforeMove(Context& context, const Value& value) {
+  return mayMoveRecords(context, value) && hasOwnDomain(value.type)
+             ? context.build().dereference(passDomainOf(context, value, value.type))
+             : domainPlaceOf(context, value);
 }
 
 void followDomains(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,

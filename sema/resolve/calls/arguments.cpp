@@ -8,6 +8,7 @@
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
@@ -93,15 +94,14 @@ bool isReference(const Type* type) { return type->is(TypeKind::Pointer) && type-
 
 }  // namespace
 
-Arguments analyzeArgumentsFor(Context& context, const Value& callee, const ast::Call& call,
-                              AfterCall& after) {
+Arguments analyzeArgumentsFor(Context& context, const Value& callee, const ast::Call& call) {
   const bool isExpanded = std::ranges::any_of(
       call.arguments, [](const ast::Argument& each) { return each.value->kind == ast::ExprKind::Expand; });
   return analyzeArguments(context, call.arguments, [&](size_t index) {
     const ast::Expr& argument = *call.arguments[index].value;
     if (!callee.is(ValueKind::Procs)) return analyzeRead(context, argument);
     if (!isExpanded && context.names.procsWithOut.contains(callee.name)) {
-      if (const std::optional<Value> out = convertingOut(context, callee, call, index, after)) return *out;
+      if (const std::optional<Value> out = convertingOut(context, callee, call, index)) return *out;
     }
     if (argument.kind == ast::ExprKind::Identifier) {
       const std::optional<Value> initialized = initializeAsOut(context, callee, call, index);
@@ -143,6 +143,11 @@ Candidate specialize(Context& context, Candidate candidate, const Call& call) {
 
                         (slot.intent == Intent::Default || slot.intent == Intent::Const) &&
                         actual.type == slot.value.type && mayChangeInCall(context, candidate, call, actual);
+    // The copy of a slice has another type than the formal.
+    slot.isCopiedByCaller =
+        isOwn && slot.intent == Intent::InOut && !refers(candidate.proc->declaration->returnIntent) &&
+        !(actual.is(TypeKind::Array) && !actual.type->isFixedArray() && isPlain(context, actual.type)) &&
+        !isIrregularSlice(context, actual.type);
   }
   return candidate;
 }

@@ -62,6 +62,10 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
   std::optional<FormalScope> formals;
   if (std::any_of(slots.begin(), slots.end(), [](const Slot& slot) { return !slot.argument; }))
     formals.emplace(context, *candidate.proc);
+  Frame& frame = *context.frame;
+  const SaveAndRestore callSpan(frame.callSpan, frame.callScope == nullptr ? context.span() : frame.callSpan);
+  const SaveAndRestore callScope(frame.callScope,
+                                 frame.callScope == nullptr && formals ? frame.scope : frame.callScope);
   Values values;
   for (size_t i = 0; i < slots.size(); ++i) {
     const Slot& slot = slots[i];
@@ -75,7 +79,8 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
       const SaveAndRestore inside(context.frame->scope,
                                   slot.argument ? context.frame->scope : formals->scope());
       value = slot.argument ? call.at(*slot.argument) : analyzeRead(context, *slot.formal->defaultValue);
-      if (!slot.argument && takesPlace(slot.intent) && !value.isMutable) {
+      if (!slot.argument && takesPlace(slot.intent) && !value.isMutable &&
+          (slot.intent != Intent::Ref || !value.isParam || candidate.proc->scope->module->isLibrary)) {
         value = temporary(
             context,
             context.build().local(slot.value.type, initialValue(context, value, Value::of(slot.value.type))));
@@ -85,8 +90,9 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
       value = prepareArgument(context, value,
                               isLentToResult(*candidate.proc, slot) ? Intent::ConstRef : slot.intent,
                               slot.value.type);
-    }
-    // A later default sees the formal's own copy.
+      // The call may change what says where it is.
+      if (slot.intent == Intent::InOut) value = stabilize(context, value);
+    }  // A later default sees the formal's own copy.
     if (formals && copies(slot.intent) && value.is(TypeKind::Record) && !value.isTemporary &&
         !candidate.proc->scope->module->isLibrary && slot.isPassed() && returns != Intent::Param &&
         returns != Intent::Type)
@@ -162,6 +168,23 @@ std::optional<Value> callIndirectly(Context& context, const std::vector<Procs>& 
   return candidate && candidate->promotes ? std::optional(emitCall(context, *candidate, call)) : std::nullopt;
 }
 
+/// Assigns the arguments of `out` and `inout` formals, from the first to the last.
+void writeBack(Context& context, const std::vector<Slot>& slots, const Call& call, const Values& values,
+               const Values& passed) {
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (slots[i].value.is(ValueKind::NoInit))
+      receiveOpenArgument(context, call.at(slots[i].argument.value_or(0)));
+    if (slots[i].isCopiedByCaller && passed[i].expr != values[i].expr)
+      assignFromOwn(context, values[i], passed[i]);
+  }
+}
+
+/// What a proc stores through one formal must not outlive what it has borrowed from another.
+void checkStoredBorrows(Context& context, const Instance& instance, const Values& arguments) {
+  for (const auto& [holder, lent] : instance.storedBorrows)
+    checkLifetime(context, arguments[lent], &arguments[holder]);
+}
+
 /// A recursive call whose result is dropped can be made before any `return` has shown that result's type.
 bool callsBeforeResult(Context& context, const Candidate& candidate, const Values& values) {
   Frame& frame = *context.frame;
@@ -174,9 +197,11 @@ bool callsBeforeResult(Context& context, const Candidate& candidate, const Value
   const Instance* instance = unfinishedInstance(context, candidate);
   if (instance == nullptr) return false;
   Exprs arguments;
+  Values passed = values;
   for (size_t i = 0; i < values.size(); ++i) {
+    if (candidate.slots[i].isCopiedByCaller) passed[i] = copyForInOut(context, values[i]);
     if (candidate.slots[i].isPassed())
-      passArgument(context, values[i], candidate.slots[i].intent, *instance->function, arguments);
+      passArgument(context, passed[i], candidate.slots[i].intent, *instance->function, arguments);
   }
   // Until then, a call with no result shows the flow analyses what it uses.
   tree::Region& place = frame.build.append(tree::Region{
@@ -189,6 +214,7 @@ bool callsBeforeResult(Context& context, const Candidate& candidate, const Value
         temporary(context, result);
     });
   });
+  writeBack(context, candidate.slots, {}, values, passed);
   return true;
 }
 
@@ -271,8 +297,7 @@ Value analyzeCall(Context& context, const ast::Call& call) {
     callee = context.frame->read == call.span ? analyzeRead(context, *call.callee)
                                               : analyze(context, *call.callee);
   }
-  AfterCall after;
-  Arguments arguments = analyzeArgumentsFor(context, callee, call, after);
+  Arguments arguments = analyzeArgumentsFor(context, callee, call);
   if (callee.isType()) return applyType(context, callee, arguments);
   if (!callee.is(ValueKind::Procs)) {
     callee.span = call.callee->span;
@@ -282,9 +307,7 @@ Value analyzeCall(Context& context, const ast::Call& call) {
   const auto* inner = member != nullptr ? member->object->as<ast::Member>() : nullptr;
   const bool isOnSuper = member != nullptr &&
                          (inner != nullptr ? inner->name == "super" : ast::isNamed(*member->object, "super"));
-  Value result = callNamed(context, callee, std::move(arguments), member != nullptr, isOnSuper);
-  for (const std::function<void()>& work : after) work();
-  return result;
+  return callNamed(context, callee, std::move(arguments), member != nullptr, isOnSuper);
 }
 
 std::vector<FormalOf> formalsFor(Context& context, const Value& callee,
@@ -484,6 +507,7 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
   if (const std::optional<Value> constant = evaluate(context, instance, values)) return *constant;
   const size_t beforeLoans = context.frame->cleanups.size();
   Exprs arguments;
+  Values copiesPassed;
   for (size_t i = 0; i < values.size(); ++i) {
     const Slot& slot = instance.slots[i];
     for (const Value* type = &values[i]; slot.intent == Intent::Type && type->items.size() == 2;
@@ -497,23 +521,26 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
     if (declaration.isExtern && values[i].is(TypeKind::Array)) {
       arguments.push_back(
           context.build().snapshot(context.build().arrayData(asPlace(context, values[i].expr))));
+    } else if (slot.isCopiedByCaller) {
+      copiesPassed.resize(values.size());
+      copiesPassed[i] = copyForInOut(context, values[i]);
+      passArgument(context, copiesPassed[i], slot.intent, *instance.function, arguments);
     } else {
       passArgument(context, values[i], declaration.isExtern ? Intent::Default : slot.intent,
                    *instance.function, arguments);
     }
   }
-  std::vector<Symbol*> initialized;
   for (const Slot& slot : candidate.slots) {
     if (!slot.value.is(ValueKind::NoInit)) continue;
     const Value& open = call.at(slot.argument.value_or(0));
     arguments.push_back(passOpenArgument(context, open, *instance.function->parameters[arguments.size()]));
-    initialized.push_back(open.owner);
   }
   if (dispatches) dispatchToOverrides(context, instance);
   const ir::Expr* result = invoke(context, instance.function, std::move(arguments),
                                   declaration.throws && !declaration.isExtern, dispatches);
   endLoans(context, beforeLoans);
-  for (Symbol* variable : initialized) markInitialized(context, *variable);
+  writeBack(context, special.slots, call, values, copiesPassed);
+  checkStoredBorrows(context, instance, values);
   if (instance.neverReturns && !dispatches) {
     context.build().intrinsic(ir::Intrinsic::EndFailure);
     context.frame->hasLeft = true;

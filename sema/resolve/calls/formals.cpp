@@ -65,7 +65,9 @@ std::string assignArguments(const ast::ProcDecl& proc, const std::vector<Name>& 
 }
 
 FormalScope::FormalScope(Context& context, const Proc& proc)
-    : context_(context), proc_(proc), scope_(makeScope(context, makeScope(context, proc.scope))) {}
+    : context_(context),
+      proc_(proc),
+      scope_(makeScope(context, proc.isMethod() ? makeScope(context, proc.scope) : proc.scope)) {}
 
 void FormalScope::bind(const std::vector<Slot>& slots, size_t index, const Value& value) {
   if (value.is(ValueKind::Data) && isReferring(value.type))
@@ -120,16 +122,17 @@ Value ownVariableFor(Context& context, const Value& argument, Intent intent, con
     return argument;
   }
   const Value own = Value::data(build.local(declared.type, make()), true);
-  own.expr->variable->name = std::exchange(argument.expr->variable->name, {});
   releaseLater(context, own.expr);
   return own;
 }
 
-void assignOnReturn(Context& context, const Value& argument, const Value& own) {
-  const auto giveBack = [&context, argument, own] {
-    assign(context, argument, isOwning(own.type) ? temporary(context, moveOut(context, own)) : own);
-  };
-  addCleanup(context, giveBack, {.when = tree::When::OnSuccess});
+Value copyForInOut(Context& context, Value argument) {
+  argument.owner = nullptr;
+  return ownVariableFor(context, argument, Intent::InOut, {}, false);
+}
+
+void assignFromOwn(Context& context, const Value& argument, const Value& own) {
+  assign(context, argument, isOwning(own.type) ? temporary(context, moveOut(context, own)) : own);
 }
 
 Values valuesOf(const std::vector<Slot>& slots) {

@@ -170,11 +170,14 @@ Value enterFormal(Context& context, const Slot& slot, const Value& parameter, bo
     for (Value& item : items) item = isCopiedByDefault(context, item.type) ? readOnce(context, item) : item;
     return Value::pack(std::move(items));
   }
-  if (slot.intent != Intent::Out && slot.intent != Intent::InOut) return parameter;
+  if ((slot.intent != Intent::Out && slot.intent != Intent::InOut) || slot.isCopiedByCaller) return parameter;
   const bool hasInitial = slot.intent == Intent::Out && slot.formal->defaultValue != nullptr;
-  return ownVariableFor(context, parameter, slot.intent,
-                        hasInitial ? analyzeRead(context, *slot.formal->defaultValue) : Value(),
-                        keepsAddress);
+  Value own =
+      ownVariableFor(context, parameter, slot.intent,
+                     hasInitial ? analyzeRead(context, *slot.formal->defaultValue) : Value(), keepsAddress);
+  if (own.expr != parameter.expr)
+    own.expr->variable->name = std::exchange(parameter.expr->variable->name, {});
+  return own;
 }
 
 /// The caller computes a default, so an array made there cannot follow the proc's own copy of a domain.
@@ -241,7 +244,10 @@ void analyzeBody(Context& context, Instance& instance) {
   // Cleanups run backwards, and the arguments are assigned from the first to the last.
   for (size_t i = values.size(); i-- > 0;) {
     if (takesPlace(instance.slots[i].intent) && values[i].expr != parameters[i].expr)
-      assignOnReturn(context, parameters[i], values[i]);
+      addCleanup(
+          context,
+          [&context, argument = parameters[i], own = values[i]] { assignFromOwn(context, argument, own); },
+          {.when = tree::When::OnSuccess});
   }
   for (size_t i = 0; i < values.size(); ++i) checkFormalDomain(context, instance.slots[i], values[i]);
   frame.scope->statements = &declaration.body->statements;
@@ -256,6 +262,8 @@ void analyzeBody(Context& context, Instance& instance) {
     if (named == frame.scope->symbols.end() || !slot.isPassed() || slot.formal->isVariadic) continue;
     named->second->isFormal = true;
     named->second->intent = slot.intent;
+    if (!instance.function->isLibrary && !copies(slot.intent) && canBorrow(slot.value.type))
+      named->second->value.lender = named->second;
     if (copies(slot.intent)) named->second->block = frame.build.block;
   }
   for (const Slot& slot : instance.slots) checkDefaultArray(context, slot);
@@ -287,7 +295,6 @@ void define(Context& context, Instance& instance) {
   context.resolved.define(instance.function).clear();
   within(context, instance, [&] {
     scoped(context, [&] { analyzeBody(context, instance); });
-    if (!context.frame->hasLeft) completeOpenFormals(context);
     if (context.abandoned != errors) throw Abandon();
     finishReturns(context);
     instance.progress = Progress::Done;
@@ -333,10 +340,11 @@ bool findsTheSame(Context& context, const Instance& instance) {
 
 std::string instanceKey(Context& context, const Candidate& candidate) {
   const Proc& proc = *candidate.proc;
-  std::string key = keyOf(valuesOf(candidate.slots));
+  std::string key;
+  for (const Slot& slot : candidate.slots) appendKey(key, slot.value);
   if (proc.isMethod() && candidate.slots[0].intent == Intent::Ref) key += "ref";
   for (const Slot& slot : candidate.slots) {
-    key += slot.keepsAddress ? '&' : ',';
+    key += slot.keepsAddress || slot.isCopiedByCaller ? '&' : ',';
     if (isDefaultArray(slot)) key += '=';
     if (slot.exactClass != nullptr) key += slot.exactClass->name;
   }

@@ -1,5 +1,7 @@
 #include "sema/resolve/interface/overloads.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "frontend/walk.h"
@@ -100,6 +102,38 @@ const ast::Formal* formalThatSetsWidth(const Proc& proc) {
   return nullptr;
 }
 
+void addNames(const ast::Expr& expr, std::vector<Name>& names) {
+  if (const auto* identifier = expr.as<ast::Identifier>()) names.push_back(identifier->name);
+  ast::forEachChild(expr, [&](const ast::Expr& child) { addNames(child, names); }, [](const ast::Stmt&) {});
+}
+
+/// Most formals need no declaration while a call is matched, since no type, default or `where` names them.
+bool isNeededBySignature(Proc& proc, const ast::Formal& formal) {
+  if (formal.isVariadic || !formal.pattern.elements.empty() ||
+      (formal.type != nullptr && ast::holds(*formal.type, ast::ExprKind::Query)))
+    return true;
+  if (!proc.namesInSignature) {
+    std::vector<Name>& names = proc.namesInSignature.emplace();
+    for (const ast::Formal& each : proc.declaration->formals) {
+      for (const ast::Expr* part : {each.type, each.defaultValue, each.count}) {
+        if (part != nullptr) addNames(*part, names);
+      }
+    }
+    if (proc.declaration->where != nullptr) addNames(*proc.declaration->where, names);
+  }
+  return llvm::is_contained(*proc.namesInSignature, formal.pattern.name);
+}
+
+/// As `R(?t)` does.
+bool asksForArgument(const ast::Expr& type) {
+  if (const auto* decorated = type.as<ast::Decorated>()) return asksForArgument(*decorated->type);
+  const auto* call = type.as<ast::Call>();
+  return call != nullptr && std::ranges::any_of(call->arguments, [](const ast::Argument& each) {
+           const auto* query = each.value->as<ast::Query>();
+           return query != nullptr && !query->name.empty();
+         });
+}
+
 /// Matches one call against one proc.
 class Matcher {
  public:
@@ -126,11 +160,6 @@ class Matcher {
       candidate_.slots.push_back({.intent = declaration_.thisIntent, .argument = 0});
     std::string reason = assignArguments(declaration_, names, candidate_.slots.size(), candidate_.slots);
     if (reason.empty()) probe(context_, [&] { reason = matchTypes(); });
-    if (reason.empty() && declaration_.deferredBody.valid() &&
-        !std::exchange(candidate_.proc->isCompleted, true)) {
-      context_.input.parseBody(declaration_);
-      context_.names.addBody(declaration_);
-    }
     return reason;
   }
 
@@ -141,8 +170,7 @@ class Matcher {
     Frame& frame = *context_.frame;
     const bool isOutermost = frame.callScope == nullptr;
     const SaveAndRestore callSpan(frame.callSpan, isOutermost ? context_.span() : frame.callSpan);
-    const SaveAndRestore<const Scope*> callScope(frame.callScope,
-                                                 isOutermost ? frame.scope : frame.callScope);
+    const SaveAndRestore callScope(frame.callScope, isOutermost ? frame.scope : frame.callScope);
     FormalScope formals(context_, *candidate_.proc);
     const SaveAndRestore inside(context_.frame->scope, formals.scope());
     auto& slots = candidate_.slots;
@@ -155,13 +183,16 @@ class Matcher {
       } else {
         const Value wanted = wantedBy(i);
         if (!matchArgument(slot, actual, wanted)) return mismatch(slot, actual, wanted);
-        if (slot.formal->isVariadic) ++slot.generality;
+        if (slot.formal->isVariadic &&
+            (slot.formal->count == nullptr || slot.formal->count->kind != ast::ExprKind::Integer))
+          ++slot.generality;
         if (slot.cost != 0 && slot.formal->isVariadic && slot.formal->type != nullptr &&
             slot.formal->type->kind == ast::ExprKind::Query && !candidate_.proc->scope->module->isLibrary)
           return mismatch(slot, actual, wanted);
       }
       candidate_.promotes |= slot.promotes;
-      formals.bind(slots, i, slot.value);
+      if (slot.formal == nullptr || isNeededBySignature(*candidate_.proc, *slot.formal))
+        formals.bind(slots, i, slot.value);
     }
     for (const ast::Formal& formal : declaration_.formals) {
       if (formal.count == nullptr || formal.count->kind == ast::ExprKind::Query) continue;
@@ -180,8 +211,9 @@ class Matcher {
     const ast::Formal& formal = *slots[index].formal;
     if (formal.type != nullptr) {
       // Each argument of `xs: ?t ...` after the first must have the type that the first gave to `t`.
-      const bool repeats =
-          index > 0 && slots[index - 1].formal == &formal && formal.type->kind == ast::ExprKind::Query;
+      const bool repeats = index > 0 && slots[index - 1].formal == &formal &&
+                           (formal.type->kind == ast::ExprKind::Query ||
+                            (!candidate_.proc->scope->module->isLibrary && asksForArgument(*formal.type)));
       if (repeats) return Value::of(slots[index - 1].value.type);
       const SaveAndRestore inside(context_.frame->scope, withLaterFormals(index));
       const Value type = analyzeType(context_, *formal.type);
@@ -465,12 +497,23 @@ std::string addMatches(Context& context, Proc& proc, const Call& call, bool expl
   return matches.size() == before ? reason : "";
 }
 
+/// Parses the proc's body, if that was deferred.
+const Candidate& completed(Context& context, const Candidate& candidate) {
+  const ast::ProcDecl& declaration = *candidate.proc->declaration;
+  if (declaration.deferredBody.valid() && !std::exchange(candidate.proc->isCompleted, true)) {
+    context.input.parseBody(declaration);
+    context.names.addBody(declaration);
+  }
+  return candidate;
+}
+
 /// Negative if the first candidate is the better match, positive if the second is, and 0 if neither.
 int compare(Context& context, const Candidate& first, const Candidate& second, const Call& call) {
   bool firstWins = false;
   bool secondWins = false;
   int conversions = 0;
   int cost = 0;
+  bool hasParams = false;
   for (const Slot& a : first.slots) {
     const auto b = std::find_if(second.slots.begin(), second.slots.end(),
                                 [&](const Slot& slot) { return slot.argument == a.argument; });
@@ -483,9 +526,14 @@ int compare(Context& context, const Candidate& first, const Candidate& second, c
     const int weight = call.at(*a.argument).isParam ? 0 : 1;
     conversions += weight * ((a.cost != 0 ? 1 : 0) - (b->cost != 0 ? 1 : 0));
     cost += a.cost - b->cost;
+    hasParams |= weight == 0 && a.cost != b->cost;
   }
   if (firstWins != secondWins) return firstWins ? -1 : 1;
-  if (conversions != 0 || cost != 0) return conversions != 0 ? conversions : cost;
+  if (conversions != 0) return conversions;
+  // Where each is better for some argument, only how params narrow can tell a program's procs apart.
+  if (cost != 0 &&
+      (hasParams || first.proc->scope->module->isLibrary || second.proc->scope->module->isLibrary))
+    return cost;
   // Of two methods that blocks add to a type, the inner block's hides the other.
   const auto depth = [](const Proc& proc) {
     return proc.owner == nullptr && proc.isMethod() && proc.scope->frame != nullptr ? proc.scope->serial : 0;
@@ -499,7 +547,7 @@ int compare(Context& context, const Candidate& first, const Candidate& second, c
   const bool mayTake = context.span() == context.frame->copied &&
                        reader.proc->declaration->returnIntent == Intent::ConstRef &&
                        reader.proc->declaration->procKind == ast::ProcKind::Proc;
-  const Type* taken = mayTake ? instantiate(context, reader).result.type : nullptr;
+  const Type* taken = mayTake ? instantiate(context, completed(context, reader)).result.type : nullptr;
   const bool isRead = context.span() == context.frame->read &&
                       (taken == nullptr || taken->management != ir::Management::Owned);
   const bool isConstant = isRead || (call.receiver.is(ValueKind::Data) && !call.receiver.isMutable &&
@@ -511,7 +559,7 @@ int compare(Context& context, const Candidate& first, const Candidate& second, c
   };
   const Candidate* byReference = isPair(first, second) ? &first : (isPair(second, first) ? &second : nullptr);
   const Type* result = byReference != nullptr && context.span() != context.frame->bound
-                           ? instantiate(context, *byReference).result.type
+                           ? instantiate(context, completed(context, *byReference)).result.type
                            : nullptr;
   const bool wantsValue =
       result != nullptr && (context.span() == context.frame->copied || isCopiedByDefault(context, result));
@@ -548,6 +596,7 @@ Candidate best(Context& context, std::vector<Candidate>& candidates, const Call&
       return each.proc->declaration->returnIntent == Intent::Ref;
     };
     candidate.isReader = !givesPlace(candidate) && std::ranges::any_of(candidates, givesPlace);
+    completed(context, candidate);
     return std::move(candidate);
   }
   Diagnostic diagnostic{

@@ -25,9 +25,17 @@ bool isOwnLocal(const Context& context, const Value& value) {
   return symbol != nullptr && symbol->block != nullptr && symbol->scope->frame == context.frame;
 }
 
+bool isNamedByRef(Context& context, const Value& variable) {
+  const Binding* binding = variable.owner->isAliased && !variable.is(TypeKind::Class)
+                               ? context.names.bindingOf(*variable.owner)
+                               : nullptr;
+  return binding != nullptr && !binding->isMentionedIn(variable.span);
+}
+
 /// The variable that `value` is, if the return can move it out rather than copy it.
-const ir::Variable* movableLocal(const Context& context, const Value& value) {
-  const bool isWhole = value.is(ValueKind::Data) && isOwnLocal(context, value) && isWholeVariable(value);
+const ir::Variable* movableLocal(Context& context, const Value& value) {
+  const bool isWhole = value.is(ValueKind::Data) && isOwnLocal(context, value) && isWholeVariable(value) &&
+                       !isNamedByRef(context, value);
   return isWhole && !value.expr->variable->isReference ? value.expr->variable : nullptr;
 }
 
@@ -36,8 +44,7 @@ void leave(Context& context, const ir::Expr* result, const ir::Variable* kept = 
   tree::Builder& build = context.build();
   const Cleanup* release = kept != nullptr ? findRelease(context, kept) : nullptr;
   tree::Return& exit = build.append(tree::Return{result, release != nullptr ? release->node : nullptr});
-  exit.last = build.collect([&] { completeOpenFormals(context); });
-  llvm::append_range(exit.last, last);
+  exit.last = last;
   noteExit(context, 0);
   context.frame->hasLeft = true;
 }
@@ -207,10 +214,9 @@ void returnValue(Context& context, const Value& value) {
                                                                 : domainPlaceOf(context, declared.items[0]))
                           : tree::Block();
   // A local array of another shape still gives up its records.
-  const bool holdsRecords = value.is(TypeKind::Array) && type->is(TypeKind::Array) &&
-                            value.type->element == type->element && type->element->is(TypeKind::Record) &&
-                            !isPlain(context, type->element);
-  if (const ir::Variable* emptied = kept == nullptr && holdsRecords ? movableLocal(context, value) : nullptr;
+  const bool givesRecords = value.is(TypeKind::Array) && type->is(TypeKind::Array) &&
+                            value.type->element == type->element && holdsRecords(context, type);
+  if (const ir::Variable* emptied = kept == nullptr && givesRecords ? movableLocal(context, value) : nullptr;
       emptied != nullptr) {
     const Value taken = temporary(context, context.build().local(value.type, value.expr));
     return leave(context, initialValue(context, taken, declared), emptied, passDomain);
@@ -273,7 +279,6 @@ void finishReturns(Context& context) {
   Frame& frame = *context.frame;
   Instance& instance = *frame.instance;
   const ast::ProcDecl& declaration = *instance.proc->declaration;
-  frame.openFormals.clear();
   instance.knowsResult = true;
   if (declaration.returnIntent == Intent::Param || declaration.returnIntent == Intent::Type) return;
   if (!frame.returns.empty()) convertReturns(context);

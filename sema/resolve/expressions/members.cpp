@@ -246,7 +246,10 @@ Value memberOf(Context& context, const Value& object, Name name, Span span) {
   if (const std::optional<Value> target = forwardee(context, object, name))
     return memberOf(context, *target, name, span);
   if (name == "locale" && object.is(ValueKind::Data)) return callCore(context, "_localeOf", {object});
-  if (object.is(ValueKind::Data) && isIrregularArray(context, object.type))
+  if (isIrregular(context, object) &&
+      (isIrregularArray(context, object.type) ||
+       hasMember(context, standIn(context, callMethod(context, Value::of(object.type), "fullIdxType").type),
+                 name)))
     return memberOf(context, promotable(context, object), name, span);
   if (const Value concrete = withDefaults(context, object); concrete.kind != object.kind)
     return memberOf(context, concrete, name, span);

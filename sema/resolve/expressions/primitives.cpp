@@ -460,6 +460,11 @@ std::optional<Value> callPrimitive(Context& context, Name name, const ast::Call&
   }
   // These blame the caller of the proc that holds them.
   const Instance* instance = context.frame->instance;
+  for (const Value& part : use.values) {
+    if (part.is(TypeKind::Bool) && !context.sources.isLibrary(call.span))
+      fail(context, code::kTypeMismatch, part.span,
+           concat("'", name, "' takes strings, not ", describe(part)), "write ': string' after it");
+  }
   Diagnostic diagnostic{name == "compilerError" ? &code::kCompilerError : &code::kCompilerWarning,
                         instance != nullptr ? instance->callSpan : call.span, messageOf(use)};
   const SaveAndRestore inCaller(context.frame->instance, instance != nullptr ? instance->caller : nullptr);

@@ -46,6 +46,10 @@ Value typeOfArray(Context& context, const ir::Expr* array);
 /// The type of a new array here.
 const Type* arrayTypeOver(Context& context, const ir::Expr* domain, const Type* element);
 const Type* arrayTypeFor(Context& context, Sequence& sequence);
+/// Whether its elements are records that are more than their bytes.
+bool holdsRecords(Context& context, const Type* array);
+/// Whether this is such an array, whose elements move if nothing mentions it again.
+bool mayMoveRecords(Context& context, const Value& value);
 /// A new array of `type`, which the caller must store or release. Its elements come from `value`: one value
 /// for all, one for each, None for defaults, or NoInit. Without a domain of its own it takes the value's.
 const ir::Expr* makeArray(Context& context, const Value& value, const Value& type, Name name);
@@ -70,6 +74,8 @@ Sequence collectedElements(Context& context, const Value& collector);
 
 /// The place of the domain that an array made from this domain, array or sequence follows; or null.
 const ir::Expr* domainPlaceOf(Context& context, const Value& value);
+/// The same, in a form that is no later mention of an array that is about to be copied.
+const ir::Expr* domainBeforeMove(Context& context, const Value& value);
 /// Makes a variable or an object's field follow the domains in its `type`, or else the domain of its first
 /// `value`.
 void followDomains(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,

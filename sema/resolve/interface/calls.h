@@ -43,9 +43,7 @@ const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments
 Value returnedBy(Context& context, ir::Function* callee, const ir::Expr* result);
 
 // arguments.cpp
-/// What is left to do once a call has returned.
-using AfterCall = std::vector<std::function<void()>>;
-Arguments analyzeArgumentsFor(Context& context, const Value& callee, const ast::Call& call, AfterCall& after);
+Arguments analyzeArgumentsFor(Context& context, const Value& callee, const ast::Call& call);
 /// The object of `object.name`, which is only read unless the member, or what is done to that, may change it.
 Value analyzeReceiver(Context& context, const ast::Member& member);
 /// The class that an object is known to have while its initializer runs; null at any other time.

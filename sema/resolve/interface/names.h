@@ -11,6 +11,8 @@ Symbol* define(Context& context, Scope* scope, Name name, Span span, Value value
 void declareAhead(Context& context, Scope* scope, const std::vector<const ast::Stmt*>& statements);
 /// Declares the modules of a file.
 void addFile(Context& context, const ast::File& file, bool isCore);
+/// Whether this file of `core` is a module of Chapel's, which a program may name with no `use`.
+bool isAutomaticModule(Name name);
 /// Finds and declares a top-level module on first use: the program's own, or else one that the library shows.
 /// Null if there is none.
 Module* loadModule(Context& context, Name name);

@@ -72,7 +72,9 @@ Scope* bindFormals(Context& context, const Proc& proc, const std::vector<Slot>& 
 /// copied, is the argument itself.
 Value ownVariableFor(Context& context, const Value& argument, Intent intent, const Value& initial,
                      bool keepsAddress);
-void assignOnReturn(Context& context, const Value& argument, const Value& own);
+/// The same for an `inout` formal, where the caller makes it.
+Value copyForInOut(Context& context, Value argument);
+void assignFromOwn(Context& context, const Value& argument, const Value& own);
 /// Each slot's type, param or stand-in.
 Values valuesOf(const std::vector<Slot>& slots);
 

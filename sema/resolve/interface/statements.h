@@ -58,10 +58,11 @@ bool declaresPending(Context& context, const ast::Variables& statement, const as
 void releaseOnceInitialized(Context& context, const ast::Stmt& statement);
 /// If the target is a variable that was declared with no value, initializes it and returns true.
 bool initializesVariable(Context& context, const ast::Assign& statement);
-/// The type of an `out` formal is its proc's to choose. Where that may not be the argument's, gives an open
-/// argument, and adds to `after` the assignment from it. Empty if the formal is no such one.
-std::optional<Value> convertingOut(Context& context, const Value& callee, const ast::Call& call, size_t index,
-                                   std::vector<std::function<void()>>& after);
+/// The type of an `out` formal is its proc's to choose. Where that may not be the argument's, or the moment
+/// of the assignment matters, gives an open argument whose one item is the real one. Empty if the formal is
+/// no such one.
+std::optional<Value> convertingOut(Context& context, const Value& callee, const ast::Call& call,
+                                   size_t index);
 /// If the argument is such a variable and its formal is `out`, makes it ready to be passed. Where only the
 /// proc's body can tell its type, the result is NoInit: an open argument, which the proc initializes in
 /// place.
@@ -71,14 +72,14 @@ std::optional<Value> initializeAsOut(Context& context, const Value& callee, cons
 /// type.
 void declareOpenFormal(Context& context, const ast::Formal& formal, ir::Variable* parameter);
 const ir::Expr* passOpenArgument(Context& context, const Value& argument, const ir::Variable& parameter);
-void markInitialized(Context& context, Symbol& symbol);
-/// Gives their defaults to the open formals that have no value where the proc returns.
-void completeOpenFormals(Context& context);
+/// Once the call has returned.
+void receiveOpenArgument(Context& context, const Value& argument);
 
 // assignment.cpp
 
 void analyzeAssignment(Context& context, const ast::Assign& statement);
 void assign(Context& context, const Value& target, const Value& value);
+bool isUnionField(Context& context, const ir::Expr* place);
 /// `op` is `=` or a compound assignment.
 void assignWith(Context& context, Name op, const Value& target, const Value& value);
 

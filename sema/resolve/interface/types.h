@@ -42,6 +42,7 @@ bool isSame(const Value& left, const Value& right);
 std::string nameOf(Context& context, const Value& type);
 /// Identifies a list of types and params.
 std::string keyOf(const Values& values);
+void appendKey(std::string& key, const Value& value);
 
 std::optional<Value> enumConstant(Context& context, const Type* type, Name name);
 /// A number or a bool.

@@ -424,16 +424,19 @@ void analyzeParallelLoop(Context& context, const ast::Loop& loop) {
   if (isForeach)
     return withExit(context, [&](Exit end) { emitLoop(context, loop, sequence, std::move(plan), end); });
   const std::optional<Sequence> version = parallelVersion(context, sequence);
-  wrapTaskErrors(context, [&] {
-    if (!version) return emitLoop(context, loop, sequence, std::move(plan), {});
+  if (!version)
+    return wrapTaskErrors(context, [&] { emitLoop(context, loop, sequence, std::move(plan), {}); });
+  scoped(context, [&] {
     const ir::Expr* lock = makeLock(context);
     const auto declare = [&] {
       frame.scope = parallelScope(context, header.span, header.intents);
       declareTaskVariables(context, header.intents, lock);
       return frame.scope;
     };
-    forEachInTasks(context, *version, declare,
-                   [&](const Value& element) { analyzeIteration(context, loop, element, {}); });
+    // What the iterator throws outside its tasks is no task's error.
+    forEachInTasks(context, *version, declare, [&](const Value& element) {
+      wrapTaskErrors(context, [&] { analyzeIteration(context, loop, element, {}); });
+    });
   });
 }
 

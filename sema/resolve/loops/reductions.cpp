@@ -168,6 +168,8 @@ Value reduce(Context& context, Name op, const Value& operand) {
     forEachInParallel(context, inputs, {{.origin = ir::LoopOrigin::Reduce, .reductions = {reduction}}},
                       [&](const Value& input) { accumulate(context, op, own, input, true); });
   }
+  // The result is a copy of the operator's state.
+  if (hasOwnCopier(context, type, "init=")) return temporary(context, takeValue(context, result.shared()));
   result.isMutable = false;
   return result;
 }

@@ -96,7 +96,7 @@ struct Control {
   Span statement;
   /// While default arguments are analyzed: the outermost call that needs one, and the scope of that call.
   Span callSpan;
-  const Scope* callScope = nullptr;
+  Scope* callScope = nullptr;
 
   /// The expression being analyzed, if nothing so far writes its result.
   Span read;
@@ -151,8 +151,6 @@ struct Frame : Control {
   const Type* unreachedResult = nullptr;
   /// An error can leave it.
   bool throws = false;
-  /// The `out` formals that their first assignments initialize.
-  std::vector<Symbol*> openFormals;
   /// A `return` that has no value, if there is one.
   Span bareReturn;
   std::set<uint32_t> usedLabels;

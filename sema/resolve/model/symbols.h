@@ -29,6 +29,8 @@ struct Proc {
   Value receiver;
   /// The record or class that the first formal's type names, or null; once known.
   std::optional<const Aggregate*> firstAggregate;
+  /// The identifiers in its formals and its `where` clause, once known.
+  std::optional<std::vector<Name>> namesInSignature;
   /// An interface declares it, for the types that have none of their own.
   bool isDefault = false;
   /// An iterator whose type is being sought, and whose calls of itself meanwhile yield nothing.
@@ -93,7 +95,7 @@ struct Symbol {
   Aggregate* aggregate = nullptr;
   Global* global = nullptr;
   /// What a Pending symbol was declared as: a type, a pattern or None.
-  Value declared;
+  std::unique_ptr<Value> declared;
   ir::Variable* pendingVariable = nullptr;
   /// Becomes active when that has its value.
   tree::NodeOf<tree::Cleanup>* release = nullptr;
@@ -238,6 +240,8 @@ struct Slot {
   bool isReturned = false;
   /// Something may change the argument during the call, so it is passed by its address however small it is.
   bool keepsAddress = false;
+  /// For an `inout` formal: its variable is the caller's to make, and to assign to the argument.
+  bool isCopiedByCaller = false;
   /// For an object whose initializer is running: the class that it has until that ends.
   const ir::Class* exactClass = nullptr;
 
@@ -269,6 +273,8 @@ struct Instance {
   /// The parameters of the slots that have `keepsAddress`, and of those with an `exactClass`.
   std::set<const ir::Variable*> aliased;
   std::map<const ir::Variable*, const ir::Class*> exactClasses;
+  /// The slots of each `ref` formal that it assigns a borrow, and of the formal that the borrow comes from.
+  std::set<std::pair<size_t, size_t>> storedBorrows;
 };
 
 }  // namespace toyc::sema

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/StringRef.h>
+
 #include <deque>
 #include <set>
 
@@ -60,6 +63,10 @@ class NameTable {
   /// The `implements` statements, with their scopes.
   std::vector<std::pair<const ast::Implements*, Scope*>> implementations;
   std::set<Name> usedSettings;
+  /// What a module's `use` and `import` statements have given for a name, by distance.
+  llvm::DenseMap<std::pair<const Scope*, llvm::StringRef>, std::vector<std::vector<Symbol*>>> imported;
+  /// How many clauses of such statements are being resolved.
+  int openImports = 0;
 
   void addFile(const ast::File& file) { files_[file.id] = &file; }
   /// For a proc whose body has been parsed later than its file.

@@ -428,7 +428,12 @@ void initializeField(Context& context, Composite& composite, const Value& self, 
       if (initial.is(ValueKind::None) && field.initializer != nullptr)
         initial = analyzeRead(context, *field.initializer);
     }
-    const ir::Expr* domain = domainPlaceOf(context, initial);
+    if (initial.isTemporary && isOwning(initial.type) && declared.type->is(TypeKind::Class) &&
+        declared.type->management == ir::Management::Borrowed && context.frame->construction != nullptr)
+      fail(context, code::kDanglingBorrow, initial.span,
+           concat("the field '", field.name, "' would outlive the object that it borrows from a temporary"),
+           "make the field 'owned'");
+    const ir::Expr* domain = domainBeforeMove(context, initial);
     initializePart(context, place,
                    initial.is(ValueKind::None) ? defaultValue(context, declared, field.name)
                                                : initialValue(context, initial, declared, field.name));

@@ -199,8 +199,11 @@ bool initializesField(Context& context, const ast::Assign& statement) {
     construction->defaulted.insert(skipped);
   completeConstruction(context, *index);
 
-  initializeField(context, composite, construction->self, *index, analyzeRead(context, *statement.value));
+  const bool succeeds = attempt(context, [&] {
+    initializeField(context, composite, construction->self, *index, analyzeRead(context, *statement.value));
+  });
   advance(context, *index + 1);
+  if (!succeeds) throw Abandon();
   return true;
 }
 

@@ -13,6 +13,27 @@ namespace {
 constexpr int64_t kFewCleanups = 16;
 constexpr int64_t kMaxCleanupCopies = 500000;
 
+std::optional<size_t> slotOf(const Context& context, const Symbol& formal) {
+  const Instance* instance = context.frame->instance;
+  for (size_t i = 0;
+       formal.isFormal && formal.block == nullptr && instance != nullptr && i < instance->slots.size(); ++i) {
+    if (instance->slots[i].formal != nullptr && instance->slots[i].formal->pattern.span == formal.span)
+      return i;
+  }
+  return std::nullopt;
+}
+
+/// From here on the variable may hold that borrow. Between two formals, each call must check it.
+void noteBorrow(Context& context, Symbol& holder, Symbol* lender) {
+  const std::optional<size_t> to = slotOf(context, holder);
+  const std::optional<size_t> from = slotOf(context, *lender);
+  if (to && from && *to != *from) context.frame->instance->storedBorrows.emplace(*to, *from);
+  if (holder.block != nullptr && holder.value.is(ValueKind::Data) && canBorrow(holder.value.type) &&
+      !lender->name.empty() && lender->scope->frame == holder.scope->frame &&
+      lender->scope->serial <= holder.scope->serial)
+    holder.value.lender = shorterLived(holder.value.lender, lender);
+}
+
 }  // namespace
 
 Value temporary(Context& context, const ir::Expr* value) {
@@ -165,10 +186,10 @@ bool canBorrow(const Type* type) {
 
 void checkLifetime(Context& context, const Value& value, const Value* target) {
   const Symbol* lender = value.lender;
-  if (lender == nullptr || lender->block == nullptr || !canBorrow(value.type) ||
-      context.sources.isLibrary(context.span()))
-    return;
+  if (lender == nullptr || !canBorrow(value.type) || context.sources.isLibrary(context.span())) return;
   const Symbol* holder = target != nullptr ? target->owner : nullptr;
+  if (holder != nullptr) noteBorrow(context, *target->owner, value.lender);
+  if (lender->block == nullptr) return;
   const bool isTemporary = lender->name.empty();
   if (lender->scope->frame != context.frame && !isTemporary) return;
   // What a borrowed or unmanaged reference points at has a lifetime that we do not know.

@@ -173,8 +173,10 @@ void resolveCopies(Context& context, const tree::Block& body) {
   const auto copies = std::exchange(context.frame->copies, {});
   if (copies.empty()) return;
   flow::findMoves(body);
-  tree::forEach<tree::Copy>(body, [&](const tree::Copy& copy) {
+  tree::forEach<tree::Copy>(body, [&](tree::Copy& copy) {
     const auto found = copies.find(&copy);
+    if (copy.isMove && found != copies.end())
+      copy.code = context.build().collect([&] { leaveDomains(context, context.build().use(copy.source)); });
     if (!copy.isMove && found != copies.end() && !attempt(context, found->second)) ++context.abandoned;
   });
 }

@@ -16,6 +16,15 @@ bool isReserved(Name name) {
   return llvm::is_contained({"bool", "int", "uint", "real", "string", "void", "nothing"}, name);
 }
 
+bool holdsNamedQuery(const ast::Expr& type) {
+  const auto* query = type.as<ast::Query>();
+  bool found = query != nullptr && !query->name.empty();
+  ast::forEachChild(
+      type, [&](const ast::Expr& child) { found = found || holdsNamedQuery(child); },
+      [](const ast::Stmt&) {});
+  return found;
+}
+
 class Rules {
  public:
   explicit Rules(Context& context) : context_(context) {}
@@ -226,6 +235,8 @@ class Rules {
         const ast::Declarator& field = fields->declarators[i];
         require(field.type == nullptr || !ast::isNamed(*field.type, "void"), field.pattern.span,
                 "a field cannot have the type 'void': use 'nothing'");
+        require(field.type == nullptr || !holdsNamedQuery(*field.type), field.pattern.span,
+                "only a formal's type can ask for a name: write a bare '?'");
       }
     }
   }

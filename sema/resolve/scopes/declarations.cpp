@@ -1,5 +1,7 @@
 // Puts declarations into scopes.
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "frontend/walk.h"
@@ -258,15 +260,20 @@ Module* loadLibraryModule(Context& context, Name name) {
   return context.names.libraryModules[name];
 }
 
+bool isAutomaticModule(Name name) {
+  return llvm::is_contained(
+      {"Atomics", "AutoMath", "Bytes", "ChapelArray", "ChapelIO", "ChapelRemoteVars", "Errors", "Types"},
+      name);
+}
+
 Module* loadModule(Context& context, Name name) {
   if (!context.names.programModules.contains(name)) {
     if (const ast::File* file = context.input.findModule(name)) addFile(context, *file, false);
   }
   if (Module* own = context.names.programModules[name]) return own;
-  // These files of `core` are modules that a Chapel program may name.
-  const bool isAutomatic = name == "Atomics" || name == "Bytes" || name == "Errors" || name == "Types";
-  return isAutomatic || context.input.findLibraryModule(name) != nullptr ? loadLibraryModule(context, name)
-                                                                         : nullptr;
+  return isAutomaticModule(name) || context.input.findLibraryModule(name) != nullptr
+             ? loadLibraryModule(context, name)
+             : nullptr;
 }
 
 void resolve(Context& context, Global& global) {

@@ -21,6 +21,7 @@ namespace toyc::sema {
 namespace {
 
 using Symbols = std::vector<Symbol*>;
+using Levels = std::vector<Symbols>;
 using Visited = llvm::SmallPtrSet<const Scope*, 8>;
 
 void searchImports(Context& context, Scope* scope, Name name, bool publicOnly, Visited& visited,
@@ -85,6 +86,24 @@ void checkListedNames(Context& context, const Scope& scope, const ast::UseClause
   }
 }
 
+void checkImportPath(Context& context, const Scope& scope, const ast::UseClause& clause,
+                     const Value& target) {
+  const Name first = clause.path[0];
+  const auto& own = scope.module->scope->symbols;
+  const auto opens = [&](const Import& each) {
+    return !each.statement->isImport && each.clause->path.back() == first;
+  };
+  if (const auto inner = own.find(first); inner != own.end() && inner->second->value.is(ValueKind::Module) &&
+                                          std::ranges::none_of(scope.imports, opens))
+    fail(context, code::kUnknownModule, clause.span,
+         concat("an 'import' starts from a top-level module, but '", first, "' is inside this one"),
+         concat("write 'import this.", first, "'"));
+  if (first == "this" && clause.path.size() == 2 && target.is(ValueKind::Data) &&
+      &scope == scope.module->scope && clause.alias.empty())
+    fail(context, code::kUnknownModule, clause.span,
+         concat("'", clause.path[1], "' is this module's own, so it cannot import it"));
+}
+
 Value followPath(Context& context, Scope* scope, const ast::UseClause& clause, size_t length) {
   Value value;
   for (size_t i = 0; i < length; ++i) {
@@ -145,7 +164,9 @@ void searchImport(Context& context, Scope* scope, Import& entry, Name name, Visi
   Visited own;
   if (!original.empty() && target.is(ValueKind::Module))
     searchModule(context, target.module, original, original == name ? visited : own, found);
-  if (!original.empty() && target.is(ValueKind::Module) && found.size() == before) {
+  // What a module has only opened for itself must be asked for by name.
+  if (!original.empty() && target.is(ValueKind::Module) && found.size() == before &&
+      (clause.filter == ast::UseClause::Filter::Only || target.module->scope->symbols.contains(original))) {
     if (Symbol* hidden = privateSymbol(context, *target.module, *scope, original)) found.push_back(hidden);
   }
   if (!original.empty() && target.is(ValueKind::Type)) {
@@ -159,6 +180,7 @@ void searchImport(Context& context, Scope* scope, Import& entry, Name name, Visi
     if (!clause.alias.empty()) found.push_back(transient(context, scope, name, clause.span, target));
   } else {
     const SaveAndRestore guard(entry.isResolving, true);
+    const SaveAndRestore open(context.names.openImports, context.names.openImports + 1);
     Module* module = followPath(context, scope, clause, clause.path.size() - 1).module;
     searchModule(context, module, clause.path.back(), own, found);
     if (Symbol* hidden =
@@ -178,16 +200,9 @@ void searchImports(Context& context, Scope* scope, Name name, bool publicOnly, V
   }
 }
 
-Symbols imported(Context& context, Scope* scope, Name name) {
-  Symbols found;
-  Visited visited;
-  searchImports(context, scope, name, false, visited, found);
-  return found;
-}
-
 /// What a scope imports or passes on hides what its private `use`s open, which hides those modules' own
 /// names.
-std::map<int, Symbols> importedByDistance(Context& context, Scope* scope, Name name) {
+Levels searchByDistance(Context& context, Scope* scope, Name name) {
   std::map<int, Symbols> byDistance;
   for (Import& entry : scope->imports) {
     if (entry.isResolving) break;
@@ -201,12 +216,22 @@ std::map<int, Symbols> importedByDistance(Context& context, Scope* scope, Name n
       byDistance[isTarget && !entry.statement->isImport ? 2 : static_cast<int>(!isNear)].push_back(symbol);
     }
   }
-  return byDistance;
+  Levels levels;
+  for (auto& [distance, symbols] : byDistance) levels.push_back(std::move(symbols));
+  return levels;
 }
 
-Symbols nearestImported(Context& context, Scope* scope, Name name) {
-  const std::map<int, Symbols> byDistance = importedByDistance(context, scope, name);
-  return byDistance.empty() ? Symbols() : byDistance.begin()->second;
+/// Nearest first. While a clause's path is being followed the answer may be partial, and is not kept.
+Levels imported(Context& context, Scope* scope, Name name) {
+  if (scope->imports.empty()) return {};
+  if (scope->frame != nullptr || context.names.openImports != 0)
+    return searchByDistance(context, scope, name);
+  const std::pair<const Scope*, llvm::StringRef> key(scope, name);
+  if (const auto known = context.names.imported.find(key); known != context.names.imported.end())
+    return known->second;
+  Levels levels = searchByDistance(context, scope, name);
+  context.names.imported[{scope, context.program.keep(std::string(name))}] = levels;
+  return levels;
 }
 
 /// Null if there is none. Procs overload, and two of anything else are an error.
@@ -229,8 +254,8 @@ Symbol* theOne(Context& context, Name name, const Symbols& found) {
 /// The symbol that this scope alone declares or imports.
 Symbol* searchScope(Context& context, Scope* scope, Name name) {
   if (const auto entry = scope->symbols.find(name); entry != scope->symbols.end()) return entry->second;
-  const Symbols found = imported(context, scope, name);
-  return theOne(context, name, found.size() > 1 ? nearestImported(context, scope, name) : found);
+  const Levels levels = imported(context, scope, name);
+  return levels.empty() ? nullptr : theOne(context, name, levels.front());
 }
 
 void requireUsable(Context& context, Symbol& symbol, Span span) {
@@ -330,11 +355,14 @@ Name originalName(const ast::UseClause& clause, Name name) {
 const Value& importTarget(Context& context, Scope* scope, Import& entry) {
   if (!entry.target) {
     const SaveAndRestore guard(entry.isResolving, true);
+    const SaveAndRestore open(context.names.openImports, context.names.openImports + 1);
     const SaveAndRestore loud(context.silence, 0);
     Value target;
     attempt(context, [&] { target = followPath(context, scope, *entry.clause, entry.clause->path.size()); });
     entry.target = target;
     attempt(context, [&] { checkListedNames(context, *scope, *entry.clause, target); });
+    if (entry.statement->isImport)
+      attempt(context, [&] { checkImportPath(context, *scope, *entry.clause, target); });
   }
   return *entry.target;
 }
@@ -396,8 +424,7 @@ Value findName(Context& context, Name name, Span span) {
   }
   if (!visibleProcs(context, start, name).empty())
     return {.kind = ValueKind::Procs, .span = span, .scope = start, .name = name};
-  // Every program may name these without a `use`.
-  if (name == "AutoMath" || name == "ChapelIO" || name == "Errors" || name == "Types")
+  if (isAutomaticModule(name))
     return {.kind = ValueKind::Module, .span = span, .module = loadLibraryModule(context, name)};
   Value builtin = builtinType(context, name);
   builtin.span = span;
@@ -469,6 +496,10 @@ std::vector<Procs> visibleProcs(Context& context, Scope* scope, Name name) {
   const auto addLevel = [&](const Symbols& symbols) {
     Procs procs;
     for (const Symbol* symbol : symbols) {
+      if (procs.empty()) {
+        procs = symbol->procs;
+        continue;
+      }
       const llvm::SmallPtrSet<Proc*, 8> known(llvm::from_range, procs);
       llvm::copy_if(symbol->procs, std::back_inserter(procs),
                     [&](Proc* proc) { return !known.contains(proc); });
@@ -478,19 +509,19 @@ std::vector<Procs> visibleProcs(Context& context, Scope* scope, Name name) {
   for (; scope != nullptr; scope = scope->parent) {
     if (const auto entry = scope->symbols.find(name); entry != scope->symbols.end())
       addLevel({entry->second});
-    const Symbols found = imported(context, scope, name);
-    if (found.size() <= 1) {
-      addLevel(found);
-    } else {
-      for (const auto& [distance, symbols] : importedByDistance(context, scope, name)) addLevel(symbols);
-    }
+    for (const Symbols& symbols : imported(context, scope, name)) addLevel(symbols);
   }
   return levels.empty() ? procsAtInstantiation(context, start, name) : levels;
 }
 
 std::vector<Procs> procsAtInstantiation(Context& context, Scope* scope, Name name) {
   while (scope != nullptr && scope->instance == nullptr) scope = scope->parent;
-  if (scope == nullptr) return {};
+  if (scope == nullptr) {
+    // A default argument is instantiated by its call too.
+    Scope* const call = context.frame->callScope;
+    const SaveAndRestore<Scope*> once(context.frame->callScope, nullptr);
+    return call != nullptr ? procsForCall(context, call, name) : std::vector<Procs>();
+  }
   Instance& instance = *scope->instance;
   if (const auto known = instance.foundAtCall.find(name); known != instance.foundAtCall.end())
     return known->second;

@@ -97,10 +97,9 @@ void swap(Context& context, const Value& left, const Value& right) {
 
 /// If this is a field of a union, makes it the one in use. The others go back to their defaults.
 void activate(Context& context, const ir::Expr* place) {
-  const Composite* owner = place->op == Op::Field ? compositeOf(context, (*place)[0]->type) : nullptr;
-  if (owner == nullptr || !owner->aggregate->declaration->isUnion) return;
+  if (!isUnionField(context, place)) return;
   const Value whole = Value::data((*place)[0], true);
-  const size_t last = owner->fields->size() - 1;
+  const size_t last = whole.type->fields.size() - 1;
   for (size_t i = 0; i < last; ++i) {
     const Value field = fieldAt(context, whole, i);
     if (static_cast<int64_t>(i) != place->integer)
@@ -142,6 +141,11 @@ Name intendedOperator(const ast::Assign& statement) {
 }
 
 }  // namespace
+
+bool isUnionField(Context& context, const ir::Expr* place) {
+  const Composite* owner = place->op == Op::Field ? compositeOf(context, (*place)[0]->type) : nullptr;
+  return owner != nullptr && owner->aggregate->declaration->isUnion;
+}
 
 void assign(Context& context, const Value& target, const Value& value) {
   tree::Builder& build = context.build();
@@ -191,7 +195,10 @@ void assignWith(Context& context, Name op, const Value& target, const Value& val
   }
   if (target.is(ValueKind::Pack)) return assignEach(context, op, target, asData(context, value));
   requireMutable(context, target, "assigned");
-  if (op == "=") return assign(context, target, value);
+  if (op == "=") {
+    assign(context, target, value);
+    return activate(context, target.expr);
+  }
   if (!target.type->isNumber() && !target.is(TypeKind::Bool) && tryOperator(context, op, {target, value}))
     return;
   if (target.is(TypeKind::Array)) return assignArray(context, op, target, value);
@@ -230,7 +237,6 @@ void analyzeAssignment(Context& context, const ast::Assign& statement) {
   if (statement.op == "<=>") return swap(context, target, value);
   if (statement.op == "reduce=") return reduceInto(context, target, value);
   assignWith(context, statement.op, target, value);
-  if (target.is(ValueKind::Data)) activate(context, target.expr);
 }
 
 }  // namespace toyc::sema

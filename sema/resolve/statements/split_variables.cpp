@@ -73,6 +73,41 @@ Value declaredTypeOf(Context& context, const FormalOf& each) {
   return type;
 }
 
+void markInitialized(Context& context, Symbol& symbol) {
+  symbol.value = Value::data(context.build().use(symbol.pendingVariable), symbol.intent == Intent::Var);
+  symbol.value.owner = &symbol;
+  symbol.state = Symbol::State::Ready;
+  context.build().append(tree::Toggle{&symbol.release->data, true});
+  if (symbol.value.is(TypeKind::Record) && !isPlain(context, symbol.value.type) &&
+      !context.sources.isLibrary(symbol.span) && !symbol.isFormal)
+    context.frame->initialized.push_back(&symbol);
+}
+
+bool isNamedTwice(Context& context, const Symbol& variable, const ast::Call& call) {
+  return context.names.bindingOf(variable)->mentionsIn(call.span).size() > 1;
+}
+
+/// Whether a program could tell if the proc were given the `out` argument itself, which `isFresh` if the call
+/// is to initialize it.
+bool needsOwnVariable(Context& context, const FormalOf& each, const Value& target, bool isFresh) {
+  const Value own = declaredTypeOf(context, each);
+  if (target.is(TypeKind::Array)) {
+    const bool namesNoElement =
+        own.is(ValueKind::Pattern) && !own.items.empty() && own.items[1].is(ValueKind::None);
+    return each.formal->type == nullptr || namesNoElement ||
+           (own.isType() && holdsRecords(context, target.type));
+  }
+  if (isSharedByTasks(context, target.type)) return false;
+  const auto isWrittenBack = [](const ast::Formal& formal) {
+    return formal.intent == Intent::Out || formal.intent == Intent::InOut;
+  };
+  const bool showsOrder = (target.is(TypeKind::Record) && !isPlain(context, target.type)) ||
+                          isUnionField(context, target.expr) ||
+                          std::ranges::count_if(each.proc->declaration->formals, isWrittenBack) > 1;
+  return each.formal->type == nullptr ||
+         (own.is(ValueKind::Type) && (own.type != target.type || (!isFresh && showsOrder)));
+}
+
 void store(Context& context, Symbol& symbol, const ir::Expr* initial) {
   symbol.pendingVariable->type = initial->type;
   markInitialized(context, symbol);
@@ -80,16 +115,16 @@ void store(Context& context, Symbol& symbol, const ir::Expr* initial) {
 }
 
 void initialize(Context& context, Symbol& symbol, const Value& value) {
-  const ir::Expr* domain = domainPlaceOf(context, value);
+  const ir::Expr* domain = domainBeforeMove(context, value);
   const Type* earlier = symbol.pendingVariable->type;
-  const bool isInferred = !symbol.declared.is(ValueKind::Type);
+  const bool isInferred = !symbol.declared->is(ValueKind::Type);
   const Value data = value.is(TypeKind::Class) && !(earlier != nullptr && earlier->is(TypeKind::Array))
-                         ? convertTo(context, value, symbol.declared)
+                         ? convertTo(context, value, *symbol.declared)
                          : value;
   const ir::Expr* initial =
       initialValue(context, data,
                    isInferred && earlier != nullptr && earlier->is(TypeKind::Array) ? Value::of(earlier)
-                                                                                    : symbol.declared);
+                                                                                    : *symbol.declared);
   if (earlier != nullptr && initial->type != earlier) {
     fail(context, code::kTypeMismatch, value.span,
          concat("this gives '", symbol.name, "' the type '", initial->type,
@@ -99,7 +134,7 @@ void initialize(Context& context, Symbol& symbol, const Value& value) {
   // The variable behind an `out` formal outlasts the proc, which could not make it leave its domain.
   const bool follows = symbol.release->data.variable != nullptr;
   store(context, symbol, initial);
-  if (follows) followDomains(context, symbol.value.expr, symbol.declared, domain, false);
+  if (follows) followDomains(context, symbol.value.expr, *symbol.declared, domain, false);
   symbol.value.lender = data.lender;
   checkLifetime(context, data, &symbol.value);
 }
@@ -136,7 +171,9 @@ bool declaresPending(Context& context, const ast::Variables& statement, const as
   Lookahead lookahead(context);
   const std::optional<uint32_t> first = findInitialization(
       binding, from(*frame.scope->statements, statement.span.end), lookahead,
-      statement.intent != Intent::Var || !type.is(ValueKind::Type) || type.type->is(TypeKind::Class));
+      statement.intent != Intent::Var || !type.is(ValueKind::Type) || type.type->is(TypeKind::Class)
+          ? Splitting::NeedsValue
+          : Splitting::HasDefault);
   if (!first || binding.isMentionedIn({0, pattern.span.end, statement.span.end})) return false;
   // A proc may run before the assignment.
   if (statement.intent == Intent::Var && type.is(ValueKind::Type) && binding.isUsedByProc &&
@@ -147,7 +184,7 @@ bool declaresPending(Context& context, const ast::Variables& statement, const as
       isReference && type.type != nullptr ? context.types.pointer(type.type, true) : type.type;
   Symbol* symbol = define(context, frame.scope, pattern.name, pattern.span, {});
   symbol->intent = statement.intent;
-  symbol->declared = type;
+  symbol->declared = std::make_unique<Value>(type);
   symbol->state = Symbol::State::Pending;
   frame.tracked.push_back(symbol);
   if (statement.intent == Intent::Param || statement.intent == Intent::Type) return true;
@@ -186,7 +223,7 @@ bool initializesVariable(Context& context, const ast::Assign& statement) {
   if (!hasValue) throw Abandon();
   if (symbol->pendingVariable == nullptr) {
     const Value earlier = symbol->value;
-    symbol->value = compileTimeValue(context, symbol->intent, value, symbol->declared);
+    symbol->value = compileTimeValue(context, symbol->intent, value, *symbol->declared);
     const bool hasSameBounds = std::ranges::equal(
         earlier.items, symbol->value.items,
         [](const Value& a, const Value& b) { return a.expr == nullptr || ir::equal(a.expr, b.expr); });
@@ -203,8 +240,8 @@ bool initializesVariable(Context& context, const ast::Assign& statement) {
   return true;
 }
 
-std::optional<Value> convertingOut(Context& context, const Value& callee, const ast::Call& call, size_t index,
-                                   std::vector<std::function<void()>>& after) {
+std::optional<Value> convertingOut(Context& context, const Value& callee, const ast::Call& call,
+                                   size_t index) {
   const ast::Expr& argument = *call.arguments[index].value;
   const std::vector<FormalOf> formals = formalsFor(context, callee, call.arguments, index);
   const auto canBeOpen = [&](const FormalOf& each) {
@@ -216,35 +253,43 @@ std::optional<Value> convertingOut(Context& context, const Value& callee, const 
   if (formals.empty() || !std::ranges::all_of(formals, canBeOpen)) return std::nullopt;
   Symbol* pending = variableNamed(context, argument);
   if (pending != nullptr && pending->state != Symbol::State::Pending) pending = nullptr;
-  if (pending != nullptr && (pending->block == nullptr || !pending->declared.is(ValueKind::Type)))
+  if (pending != nullptr && (pending->block == nullptr || !pending->declared->is(ValueKind::Type)))
     return std::nullopt;
-  const Value target =
-      pending != nullptr ? standIn(context, pending->declared.type) : analyzePlace(context, argument);
-  const auto mayDiffer = [&](const FormalOf& each) {
-    const Value own = declaredTypeOf(context, each);
-    return each.formal->type == nullptr ||
-           (own.is(ValueKind::Type) &&
-            (own.type != target.type ||
-             (pending == nullptr && target.is(TypeKind::Record) && !isPlain(context, target.type))));
+  const SaveAndRestore written(context.frame->written, argument.span);
+  Value target =
+      pending != nullptr ? standIn(context, pending->declared->type) : analyzePlace(context, argument);
+  const auto needsOwn = [&](const FormalOf& each) {
+    return needsOwnVariable(context, each, target,
+                            pending != nullptr && !isNamedTwice(context, *pending, call));
   };
-  if (!target.is(ValueKind::Data) || isSharedByTasks(context, target.type) ||
-      std::ranges::none_of(formals, mayDiffer))
+  if (!target.is(ValueKind::Data) || std::ranges::none_of(formals, needsOwn))
     return pending != nullptr ? std::nullopt : std::optional(target);
 
   requireMutable(context, target, "passed as 'out'");
-  Symbol& own = context.arena.symbols.emplace_back(
-      Symbol{.span = argument.span, .scope = context.frame->scope, .state = Symbol::State::Pending});
+  Symbol& own = context.arena.symbols.emplace_back(Symbol{.span = argument.span,
+                                                          .scope = context.frame->scope,
+                                                          .state = Symbol::State::Pending,
+                                                          .declared = std::make_unique<Value>()});
   own.pendingVariable = context.program.makeVariable({}, nullptr, argument.span);
   context.build().declare(own.pendingVariable);
   prepareRelease(context, own, {});
-  after.emplace_back([&context, &own, pending, place = stabilize(context, target)] {
-    Value value = temporary(context, own.value.expr);
-    value.span = own.span;
-    pending != nullptr ? initialize(context, *pending, value) : assign(context, place, value);
-  });
-  Value open{.kind = ValueKind::NoInit, .span = argument.span};
+  Value open{.kind = ValueKind::NoInit,
+             .span = argument.span,
+             .items = {pending != nullptr ? Value() : stabilize(context, target)}};
+  if (pending != nullptr) open.items[0].owner = pending;
   open.owner = &own;
   return open;
+}
+
+void receiveOpenArgument(Context& context, const Value& argument) {
+  markInitialized(context, *argument.owner);
+  if (argument.items.empty()) return;
+  Value value = temporary(context, argument.owner->value.expr);
+  value.span = argument.span;
+  const Value& target = argument.items[0];
+  if (target.is(ValueKind::Data)) return assignWith(context, "=", target, value);
+  if (target.owner->state == Symbol::State::Pending) return initialize(context, *target.owner, value);
+  assign(context, target.owner->value, value);
 }
 
 std::optional<Value> initializeAsOut(Context& context, const Value& callee, const ast::Call& call,
@@ -252,9 +297,10 @@ std::optional<Value> initializeAsOut(Context& context, const Value& callee, cons
   Symbol* symbol = variableNamed(context, *call.arguments[index].value);
   if (symbol == nullptr || symbol->state != Symbol::State::Pending || symbol->block == nullptr)
     return std::nullopt;
-  Value type = symbol->declared;
+  Value type = *symbol->declared;
   // The proc can initialize it in place if it is called directly, and would choose the same type.
-  bool isInPlace = !type.is(ValueKind::Type) || !type.type->is(TypeKind::Array);
+  bool isInPlace =
+      !type.is(ValueKind::Type) || (!type.type->is(TypeKind::Array) && !isNamedTwice(context, *symbol, call));
   for (const auto& [proc, formal] : formalsFor(context, callee, call.arguments, index)) {
     if (formal->intent != Intent::Out) return std::nullopt;
     const Value own = declaredTypeOf(context, {proc, formal});
@@ -281,36 +327,22 @@ void declareOpenFormal(Context& context, const ast::Formal& formal, ir::Variable
   Symbol& symbol = *frame.scope->symbols.at(formal.pattern.name);
   symbol.value = {};
   symbol.intent = Intent::Var;
-  symbol.declared =
-      formal.type != nullptr ? withDefaults(context, analyzeType(context, *formal.type)) : Value();
+  symbol.declared = std::make_unique<Value>(
+      formal.type != nullptr ? withDefaults(context, analyzeType(context, *formal.type)) : Value());
   symbol.pendingVariable = parameter;
-  parameter->type = symbol.declared.type;
+  parameter->type = symbol.declared->type;
   symbol.block = frame.build.block;
   symbol.state = Symbol::State::Pending;
   frame.tracked.push_back(&symbol);
-  frame.openFormals.push_back(&symbol);
   prepareRelease(context, symbol, {.when = tree::When::OnError});
   addRelease(context, symbol);
   Lookahead lookahead(context);
-  if (!findInitialization(*context.names.bindingOf(symbol), *frame.scope->statements, lookahead, true)) {
-    if (!symbol.declared.is(ValueKind::Type))
+  if (!findInitialization(*context.names.bindingOf(symbol), *frame.scope->statements, lookahead,
+                          Splitting::OutFormal)) {
+    if (!symbol.declared->is(ValueKind::Type))
       fail(context, code::kUninitialized, formal.span,
            concat("'", symbol.name, "' needs a type, or a value on every path"));
-    store(context, symbol, defaultValue(context, symbol.declared));
-  }
-}
-
-void completeOpenFormals(Context& context) {
-  for (const Symbol* symbol : context.frame->openFormals) {
-    if (symbol->state != Symbol::State::Pending) continue;
-    if (!symbol->declared.is(ValueKind::Type))
-      fail(context, code::kUninitialized, {},
-           concat("the proc returns here before it has given '", symbol->name, "' a value"));
-    const SaveAndRestore noHandler(context.frame->handler, Handler());
-    scoped(context, [&] {
-      context.build().assign(context.build().use(symbol->pendingVariable),
-                             defaultValue(context, symbol->declared));
-    });
+    store(context, symbol, defaultValue(context, *symbol.declared));
   }
 }
 
@@ -318,22 +350,13 @@ const ir::Expr* passOpenArgument(Context& context, const Value& argument, const 
   const Symbol& symbol = *argument.owner;
   const Type* type = parameter.type;
   const Type* earlier = symbol.pendingVariable->type;
+  if (type == nullptr && context.diagnostics.hasErrors()) throw Abandon();
   if (type == nullptr || (earlier != nullptr && earlier != type) ||
-      (symbol.declared.isType() && match(context, symbol.declared, type) != type))
+      (symbol.declared->isType() && match(context, *symbol.declared, type) != type))
     fail(context, code::kTypeMismatch, argument.span,
          concat("this call cannot give '", symbol.name, "' its type"), "declare its type");
   symbol.pendingVariable->type = type;
   return context.build().use(symbol.pendingVariable);
-}
-
-void markInitialized(Context& context, Symbol& symbol) {
-  symbol.value = Value::data(context.build().use(symbol.pendingVariable), symbol.intent == Intent::Var);
-  symbol.value.owner = &symbol;
-  symbol.state = Symbol::State::Ready;
-  context.build().append(tree::Toggle{&symbol.release->data, true});
-  if (symbol.value.is(TypeKind::Record) && !isPlain(context, symbol.value.type) &&
-      !context.sources.isLibrary(symbol.span) && !symbol.isFormal)
-    context.frame->initialized.push_back(&symbol);
 }
 
 }  // namespace toyc::sema

@@ -83,8 +83,14 @@ const ir::Expr* placeInHeap(Context& context, const ast::Pattern& pattern, const
 
 Value referenceTo(Context& context, Intent intent, const Value& value, const Value& type) {
   Value place = asData(context, value);
-  // A new array belongs to the name. A `ref` to a part of a constant is itself constant.
-  if (place.is(TypeKind::Array) && place.owner == nullptr) {
+  // A new array, record or object belongs to the name. A `ref` to a part of a constant is itself constant.
+  const bool isNew =
+      place.isTemporary || (place.expr->op == Op::Variable && !place.expr->variable->isReference &&
+                            (place.is(TypeKind::Record) || place.is(TypeKind::Pointer)));
+  if (place.owner == nullptr && (place.is(TypeKind::Array) || (isNew && intent == Intent::Ref))) {
+    if (place.isTemporary) place.expr->variable->isConstant = false;
+    if (!place.isTemporary && !place.is(TypeKind::Array))
+      place.expr = context.build().local(place.type, place.expr);
     place.expr = asPlace(context, place.expr);
     place.isMutable |= place.isTemporary || place.expr->op == Op::Variable;
   }
@@ -245,7 +251,7 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
           tuple != nullptr && declared.is(ValueKind::None) && !context.sources.isLibrary(statement.span);
       value = takes ? analyzeTuple(context, *tuple, TupleUse::Stores) : analyzeRead(context, *initializer);
     }
-    if (statement.locale == nullptr) domain = domainPlaceOf(context, value);
+    if (statement.locale == nullptr) domain = domainBeforeMove(context, value);
     if (statement.locale == nullptr && declared.is(ValueKind::None) &&
         !context.sources.isLibrary(statement.span))
       innerDomain = noteDomainOfElements(context, value);

@@ -74,7 +74,8 @@ Value castReference(Context& context, const Value& value, const Type* type) {
   const bool goesUp = from->declaration->derivesFrom(type->declaration);
   const bool adopts = from->management == ir::Management::Owned && type->management == ir::Management::Shared;
   if ((!goesUp && !type->declaration->derivesFrom(from->declaration)) ||
-      (isOwning(type) && from->management != type->management && !adopts)) {
+      (isOwning(type) && from->management != type->management &&
+       !(adopts && from->declaration == type->declaration))) {
     fail(context, code::kInvalidCast, {}, concat("cannot cast '", from, "' to '", type, "'"));
   }
   const ir::Expr* source = build.snapshot(value.expr);

@@ -19,9 +19,9 @@ bool isGenericMethod(const Composite& composite, const ast::ProcDecl& method) {
   });
 }
 
-/// The inherited method that one with no `override` has the formals of, or null.
+/// The inherited method that this one has the formals of, or null.
 const Proc* hiddenBy(Context& context, const ast::ProcDecl& method, const Procs& inherited) {
-  if (method.isOverride || !method.hasParentheses) return nullptr;
+  if (!method.hasParentheses) return nullptr;
   const auto areAlike = [&](const ast::Formal& a, const ast::Formal& b) {
     if (a.pattern.name != b.pattern.name) return false;
     return a.type == nullptr || b.type == nullptr
@@ -65,9 +65,16 @@ void checkOverrides(Context& context, const Composite& composite) {
     if (own.isOverride && std::ranges::none_of(inherited, isNamesake)) {
       report(context, {&code::kInvalidOverride, own.nameSpan,
                        concat("'", own.name, "' is marked 'override', but no superclass has such a method")});
-    } else if (!isGenericMethod(composite, own) && hiddenBy(context, own, inherited) != nullptr) {
-      reportMissingOverride(context, own);
     }
+    const Proc* hidden = hiddenBy(context, own, inherited);
+    if (hidden == nullptr) return;
+    if (!own.isOverride && !isGenericMethod(composite, own)) reportMissingOverride(context, own);
+    if (own.isOverride && hidden->declaration->throws && !own.throws && !hidden->scope->module->isLibrary)
+      report(context, {&code::kInvalidOverride,
+                       own.nameSpan,
+                       concat("'", own.name, "' overrides a method that throws, but does not throw"),
+                       {{hidden->declaration->nameSpan, "that is declared here"}},
+                       "declare it 'throws'"});
   });
 }
 
@@ -76,7 +83,7 @@ void checkGenericOverrides(Context& context) {
     const Composite& composite = context.arena.composites[i];
     if (composite.parent == nullptr || composite.progress == Progress::NotStarted) continue;
     forEachMethod(context, composite, [&](const Proc& method, const Procs& inherited) {
-      if (!isGenericMethod(composite, *method.declaration)) return;
+      if (method.declaration->isOverride || !isGenericMethod(composite, *method.declaration)) return;
       const Proc* hidden = hiddenBy(context, *method.declaration, inherited);
       if (hidden != nullptr && !(hidden->instances.empty() && method.instances.empty()))
         reportMissingOverride(context, *method.declaration);

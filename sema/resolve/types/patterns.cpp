@@ -197,19 +197,22 @@ bool isSame(const Value& left, const Value& right) {
   return keyOf(left.expr) == keyOf(right.expr);
 }
 
+void appendKey(std::string& key, const Value& value) {
+  key += static_cast<char>('a' + static_cast<int>(value.kind));
+  if (value.type != nullptr) key += std::to_string(value.type->id);
+  if (value.is(ValueKind::Pattern))
+    key += concat("@", std::bit_cast<int64_t>(value.pattern->aggregate), "/",
+                  static_cast<int64_t>(value.pattern->kind), "/",
+                  value.pattern->management ? static_cast<int64_t>(*value.pattern->management) : -1,
+                  value.pattern->isNilable ? "?(" : "(", keyOf(value.pattern->arguments), ")");
+  if (value.isParam) key += keyOf(value.expr);
+  if (value.is(ValueKind::Type) && !value.items.empty()) key += "[" + keyOf(value.items) + "]";
+  key += ';';
+}
+
 std::string keyOf(const Values& values) {
   std::string key;
-  for (const Value& value : values) {
-    key += concat(static_cast<int64_t>(value.kind), ":", value.type != nullptr ? value.type->id : 0);
-    if (value.is(ValueKind::Pattern))
-      key += concat("@", std::bit_cast<int64_t>(value.pattern->aggregate), "/",
-                    static_cast<int64_t>(value.pattern->kind), "/",
-                    value.pattern->management ? static_cast<int64_t>(*value.pattern->management) : -1,
-                    value.pattern->isNilable ? "?(" : "(", keyOf(value.pattern->arguments), ")");
-    if (value.isParam) key += keyOf(value.expr);
-    if (value.is(ValueKind::Type) && !value.items.empty()) key += "[" + keyOf(value.items) + "]";
-    key += ';';
-  }
+  for (const Value& value : values) appendKey(key, value);
   return key;
 }
 

@@ -53,7 +53,9 @@ std::string nameOf(Context& context, const Type* type) {
 }  // namespace
 
 std::string nameOf(Context& context, const Value& type) {
-  const Value settled = withDefaults(context, type);
+  const bool isBare = type.is(ValueKind::Pattern) && type.pattern->aggregate != nullptr &&
+                      type.pattern->arguments.empty() && !type.pattern->aggregate->scope->module->isLibrary;
+  const Value settled = isBare ? type : withDefaults(context, type);
   if (settled.is(ValueKind::Type) || settled.pattern->aggregate == nullptr)
     return nameOf(context, requireType(context, settled).type);
   const Pattern& pattern = *settled.pattern;
