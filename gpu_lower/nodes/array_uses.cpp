@@ -1,20 +1,18 @@
 #include "gpu_lower/nodes/array_uses.h"
 
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <cstddef>
 #include <span>
 
 #include "gpu_lower/model/traits.h"
-#include "gpu_lower/model/usage.h"
+#include "gpu_lower/nodes/places.h"
 #include "runtime/nodes/nodes_abi.h"
 
 namespace toyc::lower {
 namespace {
 
 using namespace ir;
-using toy::abi::UseDimension;
 using toy::abi::View;
 
 /// Each use costs time in every run of the loop.
@@ -23,22 +21,11 @@ constexpr size_t kMostUses = 128;
 
 constexpr int64_t wordAt(size_t offset) { return static_cast<int64_t>(offset / sizeof(int64_t)); }
 
-const Expr* wholeOf(const Expr* place) { return isPart(place) ? wholeOf((*place)[0]) : place; }
-
 }  // namespace
 
 ArrayUses::ArrayUses(Emitter& before, Stmt& parallel, EffectAnalysis& effects)
     : build_(before.program, parallel.span), parallel_(parallel) {
-  llvm::DenseSet<const Expr*> places;
-  llvm::DenseSet<const Expr*> located;
-  forEachStmt({&parallel}, [&](Stmt& stmt) {
-    forEachUse(stmt, [&](const Expr*& operand, Role role) {
-      if (role != Role::Value) places.insert(wholeOf(operand));
-    });
-  });
-  forEachExpr(Block{&parallel}, [&](const Expr* expr) {
-    if (expr->op == Op::AddressOf) located.insert(wholeOf((*expr)[0]));
-  });
+  const NeededPlaces places({&parallel});
   AffineAnalysis analysis(before.program, parallel);
   PositionAnalysis positions(before, parallel, analysis, effects);
   for (const Access& access : describeNest(parallel, analysis).accesses) {
@@ -47,8 +34,7 @@ ArrayUses::ArrayUses(Emitter& before, Stmt& parallel, EffectAnalysis& effects)
         layoutOf(type->element).size == 0)
       continue;
     // A choice among views is a value, and no place.
-    const bool mayChoose =
-        !places.contains(access.element) && !located.contains(access.element) && uses_.size() < kMostUses;
+    const bool mayChoose = !places.all.contains(access.element) && uses_.size() < kMostUses;
     std::vector<size_t>& own = usesOfElement_[access.element];
     if (own.empty()) own = addUses(before, access, positions, mayChoose ? kMostUsesOfElement : 1);
     // A copy of an atomic would never change.
@@ -57,7 +43,7 @@ ArrayUses::ArrayUses(Emitter& before, Stmt& parallel, EffectAnalysis& effects)
       if (access.writes || isAtomicPlace || holds(type->element, TypeKind::Atomic))
         uses_[use].flags |= toy::abi::kWritesElements;
       // An address may outlast the loop, so it must be the program's own.
-      if (located.contains(access.element)) uses_[use].flags |= toy::abi::kHasUnknownAlias;
+      if (places.located.contains(access.element)) uses_[use].flags |= toy::abi::kHasUnknownAlias;
     }
   }
 }
@@ -144,15 +130,14 @@ const Expr* ArrayUses::redirect(const Expr* expr, const Exprs& counters) {
 }
 
 Value ArrayUses::restOf(const PositionCase& dimension, const Expr* position) {
-  if (dimension.axis == UseDimension::kNoAxis) return build_(position);
+  if (!dimension.addsCounter()) return build_(position);
   return build_(position) - (build_(dimension.stride) * build_(parallel_.loop->indices[dimension.axis]));
 }
 
 const Expr* ArrayUses::elementInView(const Use& use, const Expr& element, const Exprs& counters) {
   Value offset = build_(use.origin);
   for (const auto [d, dimension] : llvm::enumerate(use.dimensions)) {
-    if (dimension.axis != UseDimension::kNoAxis)
-      offset = offset + (build_(use.perCounter[d]) * counters[dimension.axis]);
+    if (dimension.addsCounter()) offset = offset + (build_(use.perCounter[d]) * counters[dimension.axis]);
     if (dimension.restVaries) offset = offset + (build_(use.perRest[d]) * restOf(dimension, element[d + 1]));
   }
   return build_.element(use.view, {offset});
@@ -198,7 +183,8 @@ void ArrayUses::describe(Emitter& build, Exprs& words) const {
                         build.int64(array->type->rank));
     for (const auto [d, dimension] : llvm::enumerate(use.dimensions)) {
       llvm::append_values(words, build.arraySize(array, d), build.arrayStep(array, d),
-                          build.int64(dimension.axis), dimension.stride, dimension.least, dimension.greatest);
+                          build.int64(dimension.axis), dimension.stride, dimension.least, dimension.greatest,
+                          build.int64(dimension.divisor));
     }
   }
 }

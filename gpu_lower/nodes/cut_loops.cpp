@@ -3,18 +3,17 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
-#include "gpu_lower/capture/captures.h"
 #include "gpu_lower/emit/cpu/outline.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/nodes/array_uses.h"
 #include "gpu_lower/nodes/exits.h"
 #include "gpu_lower/nodes/far_atomics.h"
 #include "gpu_lower/nodes/far_memory.h"
+#include "gpu_lower/nodes/outer_values.h"
 #include "gpu_lower/nodes/scan_parts.h"
 #include "gpu_lower/scalar/inline.h"
 #include "gpu_lower/scalar/simplify.h"
 #include "gpu_lower/transform/hoist_checks.h"
-#include "gpu_lower/transform/regions/slices.h"
 #include "ir/domain_maps.h"
 #include "runtime/nodes/nodes_abi.h"
 
@@ -59,9 +58,9 @@ class Cutter {
     const bool isLeftEarly = anyStmt({parallel_}, [&](const Stmt& stmt) { return isExit(stmt); });
     if (isLeftEarly && (!parallel_->loop->reductions.empty() || isScan() || parallel_->label != 0)) return {};
     const Expr* totals = detachReductions();
-    readMembersAtLaunch(*parallel_, effects_, launch_);
-    copyOuterValues();
-    const Expr* areSlicesInside = isLeftEarly ? build_.boolean(true) : useOwnersOfSlices();
+    copyOuterValues(*parallel_, effects_, launch_);
+    const Expr* areSlicesInside =
+        isLeftEarly ? build_.boolean(true) : useOwnersOfSlices(*parallel_, effects_, build_);
     if (areSlicesInside == nullptr) return {};
     ArrayUses uses(build_, *parallel_, effects_);
     if (uses.size() == 0 && placement_ == nullptr) return {};
@@ -143,53 +142,6 @@ class Cutter {
     for (const auto [index, reduction] : llvm::enumerate(parallel_->loop->reductions))
       reduction.target = build_.field(totals, index);
     return totals;
-  }
-
-  /// What the loop only reads travels with it, and the analysis of positions can look through it.
-  void copyOuterValues() {
-    const Effects effects = effects_.of(parallel_);
-    if (effects.has(kCommunicates | kTasksOrLocales)) return;
-    const std::vector<Variable*> outer = freeVariables({parallel_});
-    llvm::DenseSet<const Variable*> located;
-    forEachExpr(Block{parallel_}, [&](const Expr* expr) {
-      if (expr->op == Op::AddressOf) located.insert(rootVariable((*expr)[0]));
-    });
-    rewrite(build_.program, {parallel_}, [&](const Expr* expr) -> const Expr* {
-      Location location{.type = expr->type};
-      const Expr* root = expr;
-      for (; root->op == Op::Field && (*root)[0]->type->is(TypeKind::Record); root = (*root)[0])
-        location.path.insert(location.path.begin(), static_cast<unsigned>(root->integer));
-      location.root = root->variable;
-      if (root->op != Op::Variable || !llvm::is_contained(outer, location.root) ||
-          located.contains(location.root))
-        return expr;
-      const bool isFixed = location.root->isConstant && !location.root->isReference;
-      const bool mayChange =
-          effects.mayWrite(location) || (effects.has(kAtomics) && !expr->type->isHeapArray());
-      const bool isOwn = isFixed && root == expr && !location.root->isGlobal;
-      if (isOwn || (!isFixed && mayChange) || !(isCopyable(expr->type) || expr->type->isHeapArray()))
-        return expr;
-      return launch_.pin(expr);
-    });
-  }
-
-  /// Elements of the slices that each iteration makes become uses of their arrays. Returns the test that this
-  /// needs, or null if nothing is left of the loop.
-  const Expr* useOwnersOfSlices() {
-    const auto declaresSlice = [](const Stmt* stmt) {
-      return isTimelessConstant(*stmt) && stmt->variable->type->isHeapArray() &&
-             stmt->variable->type->storage != Storage::Owned;
-    };
-    if (llvm::none_of(parallel_->blocks[kBody], declaresSlice) ||
-        effects_.of(parallel_).has(kCommunicates | kTasksOrLocales | kAtomics))
-      return build_.boolean(true);
-    Stmt frame{.kind = StmtKind::Scope, .span = original_.span, .blocks = {{parallel_}}};
-    const OuterConstants outer;
-    Region region(build_.program, frame, outer);
-    lookThroughSlices(region);
-    if (region.body() != Block{parallel_}) return nullptr;
-    build_.append(region.prelude);
-    return region.assumptions.emit(build_);
   }
 
   bool runsAnywhere(const ArrayUses& uses, const Expr* totals) {

@@ -3,7 +3,9 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <array>
+#include <bit>
 #include <functional>
+#include <span>
 
 #include "gpu_lower/model/footprint.h"
 #include "gpu_lower/model/traits.h"
@@ -20,8 +22,9 @@ constexpr int kMostLevels = 8;
 constexpr size_t kMostEstimates = 3;
 /// Along each dimension of a table of offsets, which is read ahead of every run of the loop.
 constexpr int64_t kLongestTable = 128;
-/// A few of these can be added without overflow.
-constexpr int64_t kLargestMagnitude = int64_t{1} << 56;
+constexpr int64_t kLargestDivisor = 64;
+/// Hundreds of these can be multiplied by that and added without overflow.
+constexpr int64_t kLargestMagnitude = int64_t{1} << 46;
 
 Value areModest(Value least, Value greatest) {
   return (least > -kLargestMagnitude) & (least <= greatest) & (greatest < kLargestMagnitude);
@@ -40,9 +43,11 @@ bool asksWhere(const Bounds& bounds) {
 
 }  // namespace
 
+bool PositionCase::addsCounter() const { return axis != UseDimension::kNoAxis && divisor == 1; }
+
 bool PositionCase::operator==(const PositionCase& other) const {
-  return axis == other.axis && restVaries == other.restVaries && equal(stride, other.stride) &&
-         equal(least, other.least) && equal(greatest, other.greatest);
+  return axis == other.axis && restVaries == other.restVaries && divisor == other.divisor &&
+         equal(stride, other.stride) && equal(least, other.least) && equal(greatest, other.greatest);
 }
 
 PositionAnalysis::PositionAnalysis(Emitter& before, Stmt& parallel, AffineAnalysis& analysis,
@@ -57,7 +62,9 @@ PositionAnalysis::PositionAnalysis(Emitter& before, Stmt& parallel, AffineAnalys
 std::vector<PositionCase> PositionAnalysis::casesOf(const Expr* position, size_t most) {
   std::vector<PositionCase> cases;
   for (const Estimate& each : estimate(position, false, 0)) cases.push_back(caseOf(each));
-  return cases.empty() || cases.size() > most ? std::vector{anywhere_} : cases;
+  // A quotient does not show which case it is of.
+  const bool divides = llvm::any_of(cases, [](const PositionCase& each) { return each.divisor != 1; });
+  return cases.empty() || cases.size() > (divides ? 1 : most) ? std::vector{anywhere_} : cases;
 }
 
 PositionAnalysis::Estimate PositionAnalysis::exactly(Affine form) {
@@ -66,7 +73,7 @@ PositionAnalysis::Estimate PositionAnalysis::exactly(Affine form) {
 
 std::optional<Bounds> PositionAnalysis::boundsOf(const Estimate& estimate) {
   const std::optional<Bounds> bounds = analysis_.bounds(estimate.form);
-  if (!bounds || asksWhere(*bounds)) return std::nullopt;
+  if (!bounds || estimate.divisor != 1 || asksWhere(*bounds)) return std::nullopt;
   const Value least = build_.let(estimate.least + bounds->least);
   const Value greatest = build_.let(estimate.greatest + bounds->greatest);
   return Bounds{least, greatest,
@@ -75,25 +82,14 @@ std::optional<Bounds> PositionAnalysis::boundsOf(const Estimate& estimate) {
 
 PositionAnalysis::Estimates PositionAnalysis::estimate(const Expr* expr, bool readsTables, int level) {
   if (std::optional<Affine> form = analysis_.analyze(expr)) return {exactly(*std::move(form))};
-  if (level > kMostLevels || expr->type != build_.types.integer()) return {};
-  const Expr& defined = *analysis_.definition(expr);
-  Estimates found;
-  if (const Expr* remainder = findWrappedRemainder(build_, analysis_, &defined)) {
-    found = ofRemainder((*remainder)[0], (*remainder)[1], true, level + 1);
-  } else if (defined.op == Op::Remainder) {
-    found = ofRemainder(defined[0], defined[1], false, level + 1);
-  } else if (const Expr* mask = defined.op == Op::And ? analysis_.invariant(defined[1]) : nullptr) {
-    const Value period = build_(mask) + 1;
-    found =
-        ofRemainder(defined[0], (period & mask).equals(0).select(period, build_.int64(0)), true, level + 1);
-  } else if (defined.op == Op::Add || defined.op == Op::Subtract) {
-    found = ofSum(defined, readsTables, level + 1);
-  } else if (defined.op == Op::Conditional) {
-    found = ofChoice(defined, level + 1);
-  } else if (defined.op == Op::Minimum || defined.op == Op::Maximum) {
-    found = ofClamp(defined, level + 1);
-  } else if (readsTables && comesFromTable(&defined)) {
-    found = ofTableEntry(&defined);
+  if (level > kMostLevels || !expr->type->is(TypeKind::Int) || !expr->type->isSigned) return {};
+  Estimates found = ofOperation(*analysis_.definition(expr), readsTables, level + 1);
+  // A narrower integer must not wrap.
+  for (Estimate& each : expr->type->bits < 64 ? std::span(found) : std::span<Estimate>()) {
+    const int64_t limit = int64_t{1} << (expr->type->bits - 1);
+    const std::optional<Bounds> bounds = boundsOf({each.form, each.least, each.greatest, each.isValid});
+    if (!bounds) return {};
+    each.isValid = (build_(bounds->least) >= -limit) & (build_(bounds->greatest) < limit) & bounds->areValid;
   }
   if (!found.empty() && found.size() <= kMostEstimates) return found;
   const std::optional<Bounds> bounds = analysis_.bounds(expr);
@@ -101,6 +97,40 @@ PositionAnalysis::Estimates PositionAnalysis::estimate(const Expr* expr, bool re
   const Value least = build_.let(bounds->least);
   const Value greatest = build_.let(bounds->greatest);
   return {{{}, least, greatest, build_.let(areModest(least, greatest) & bounds->areValid)}};
+}
+
+PositionAnalysis::Estimates PositionAnalysis::ofOperation(const Expr& operation, bool readsTables,
+                                                          int level) {
+  if (const Expr* remainder = findWrappedRemainder(build_, analysis_, &operation))
+    return ofRemainder((*remainder)[0], (*remainder)[1], true, level);
+  switch (operation.op) {
+    case Op::Remainder:
+      return ofRemainder(operation[0], operation[1], false, level);
+    case Op::And: {
+      const Expr* mask = analysis_.invariant(operation[1]);
+      if (mask == nullptr) return {};
+      const Value period = build_(mask).wide() + 1;
+      return ofRemainder(operation[0], (period & mask).equals(0).select(period, build_.int64(0)), true,
+                         level);
+    }
+    case Op::Add:
+    case Op::Subtract:
+      return ofSum(operation, readsTables, level);
+    case Op::Conditional:
+      return ofChoice(operation, level);
+    case Op::Minimum:
+    case Op::Maximum:
+      return ofClamp(operation, level);
+    case Op::Divide:
+    case Op::ShiftRight:
+      return ofQuotient(operation, level);
+    case Op::Convert:
+      if (operation[0]->type->is(TypeKind::Int) && !comesFromTable(&operation))
+        return estimate(operation[0], readsTables, level);
+      [[fallthrough]];
+    default:
+      return readsTables && comesFromTable(&operation) ? ofTableEntry(&operation) : Estimates();
+  }
 }
 
 /// A table is worth reading only for an offset to something that moves with the loop.
@@ -114,11 +144,14 @@ PositionAnalysis::Estimates PositionAnalysis::ofSum(const Expr& sum, bool readsT
   Estimates sums;
   for (const Estimate& left : sides[0]) {
     for (const Estimate& right : sides[1]) {
-      const Value isValid = left.isValid & right.isValid;
-      sums.push_back(sum.op == Op::Add ? Estimate{left.form + right.form, left.least + right.least,
-                                                  left.greatest + right.greatest, isValid}
-                                       : Estimate{left.form - right.form, left.least - right.greatest,
-                                                  left.greatest - right.least, isValid});
+      // Only a whole number can be moved inside a quotient.
+      if (right.divisor != 1 && (left.divisor != 1 || sum.op == Op::Subtract)) return {};
+      const int64_t factor = sum.op == Op::Add ? left.divisor : -left.divisor;
+      sums.push_back(
+          {(left.form * right.divisor) + (right.form * factor),
+           (left.least * right.divisor) + ((factor > 0 ? right.least : right.greatest) * factor),
+           (left.greatest * right.divisor) + ((factor > 0 ? right.greatest : right.least) * factor),
+           left.isValid & right.isValid, left.divisor * right.divisor});
     }
   }
   return sums;
@@ -133,7 +166,9 @@ PositionAnalysis::Estimates PositionAnalysis::ofChoice(const Expr& choice, int l
   Estimates all;
   for (const size_t side : {0, 1}) {
     for (const Estimate& each : sides[side])
-      all.push_back(moves(each) ? each : followCondition(each, choice[0], side == 0).value_or(each));
+      all.push_back(moves(each) || each.divisor != 1
+                        ? each
+                        : followCondition(each, choice[0], side == 0).value_or(each));
   }
   return all;
 }
@@ -145,8 +180,8 @@ std::optional<PositionAnalysis::Estimate> PositionAnalysis::followCondition(cons
   const Expr& test = *analysis_.definition(condition);
   if (test.op == Op::Not) return followCondition(fixed, test[0], !holds);
   const bool isEquality = test.op == (holds ? Op::Equal : Op::NotEqual);
-  if ((!isEquality && test.op != Op::Less && test.op != Op::LessEqual) ||
-      test[0]->type != build_.types.integer())
+  if ((!isEquality && test.op != Op::Less && test.op != Op::LessEqual) || !test[0]->type->is(TypeKind::Int) ||
+      !test[0]->type->isSigned)
     return std::nullopt;
   const std::optional<Affine> left = analysis_.analyze(test[0]);
   const std::optional<Affine> right = analysis_.analyze(test[1]);
@@ -170,7 +205,7 @@ PositionAnalysis::Estimates PositionAnalysis::ofClamp(const Expr& clamp, int lev
   const Expr* fixed = analysis_.invariant(clamp[isFirstFixed ? 0 : 1]);
   if (fixed == nullptr || asksWhere(fixed)) return {};
   Estimates moving = estimate(clamp[isFirstFixed ? 1 : 0], false, level);
-  const Value limit = build_.let(fixed);
+  const Value limit = build_.let(build_(fixed).wide());
   for (Estimate& each : moving) {
     const std::optional<Bounds> bounds = boundsOf(each);
     if (!bounds) return {};
@@ -196,7 +231,7 @@ PositionAnalysis::Estimates PositionAnalysis::ofRemainder(const Expr* dividend, 
   const Estimate& value = operand[0];
   const std::optional<Bounds> bounds = boundsOf(value);
   if (!bounds) return {};
-  const Value size = build_.let(build_(period).max(1).min(kLargestMagnitude));
+  const Value size = build_.let(build_(period).wide().max(1).min(kLargestMagnitude));
   const Value isValid = build_.let(size.equals(period) & bounds->areValid);
   const auto multipleFor = [&](const Expr* end) {
     const Value rest = build_.let(build_(end) % size);
@@ -214,13 +249,32 @@ PositionAnalysis::Estimates PositionAnalysis::ofRemainder(const Expr* dividend, 
   return found;
 }
 
+PositionAnalysis::Estimates PositionAnalysis::ofQuotient(const Expr& quotient, int level) {
+  const bool shifts = quotient.op == Op::ShiftRight;
+  const int64_t given = quotient[1]->isConstant() ? quotient[1]->integer : 0;
+  if (given < 1 || given > (shifts ? std::countr_zero(uint64_t{kLargestDivisor}) : kLargestDivisor))
+    return {};
+  Estimates dividends = estimate(quotient[0], false, level);
+  for (Estimate& each : dividends) {
+    const std::optional<Bounds> bounds = boundsOf(each);
+    if (!bounds || each.form.isInvariant()) return {};
+    each.divisor = shifts ? int64_t{1} << given : given;
+    each.isValid = build_(bounds->areValid);
+    // Division rounds a negative quotient up.
+    if (!shifts)
+      each.greatest =
+          each.greatest + (build_(bounds->least) < 0).select(build_.int64(given - 1), build_.int64(0));
+  }
+  return dividends;
+}
+
 PositionAnalysis::Estimates PositionAnalysis::ofTableEntry(const Expr* entry) {
   const Value least = build_.var(build_.int64(INT64_MAX));
   const Value greatest = build_.var(build_.int64(INT64_MIN));
   const Value isComplete = build_.var(build_.boolean(true));
   forEachValue(entry, isComplete, [&](const Expr* value) {
-    build_.assign(least, least.min(value));
-    build_.assign(greatest, greatest.max(value));
+    build_.assign(least, least.min(build_(value).wide()));
+    build_.assign(greatest, greatest.max(build_(value).wide()));
   });
   return {{{}, build_.let(least), build_.let(greatest), build_.let(isComplete & areModest(least, greatest))}};
 }
@@ -287,8 +341,9 @@ PositionCase PositionAnalysis::caseOf(const Estimate& estimate) {
     rest.terms.erase(term);
     break;
   }
-  const bool hasSlack =
-      !estimate.least->isConstant(0) || !estimate.greatest->isConstant(0) || !estimate.isValid->isConstant(1);
+  result.divisor = estimate.divisor;
+  const bool hasSlack = estimate.divisor != 1 || !estimate.least->isConstant(0) ||
+                        !estimate.greatest->isConstant(0) || !estimate.isValid->isConstant(1);
   result.restVaries = hasSlack || !rest.isInvariant() || !rest.narrowings.empty();
   if (!result.restVaries) {
     result.least = result.greatest = rest.offset.toExpr(build_);

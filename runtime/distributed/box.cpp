@@ -31,7 +31,7 @@ std::pair<Wide, Wide> extendedGcd(Wide value, Wide modulus) {
 }  // namespace
 
 int64_t floorDivide(int64_t dividend, int64_t divisor) {
-  return static_cast<int64_t>(floorOf(dividend, divisor));
+  return divisor == 1 ? dividend : static_cast<int64_t>(floorOf(dividend, divisor));
 }
 
 Progression positionsIn(Progression line, const IntegerSet& set) {

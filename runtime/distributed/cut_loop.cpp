@@ -93,9 +93,8 @@ Box CutLoop::iterationsAt(const Box& positions) const {
 
 bool CutLoop::copies(int64_t part, size_t use) const {
   const LoopUse& used = uses_[use];
-  const DistributedArray* array = used.array();
   if (used.isPinned() || used.writes() || isEntangled(use) || (isDistributed() && !partition_->isBoxed()) ||
-      (array != nullptr && (array->isReplicated() || !array->partition().isBoxed())))
+      (used.array() != nullptr && !used.hasBoxedPieces()))
     return false;
   // A few accesses that might be anywhere in a large array are better served a page at a time.
   constexpr int64_t kBytesWorthAFault = int64_t{1} << 16;

@@ -72,7 +72,8 @@ class PartRunner {
     Box interior = box;
     for (size_t index = 0; !loop_.has(abi::kKeepsOrder) && index < loop_.uses().size(); ++index) {
       const LoopUse& use = loop_.uses()[index];
-      if (use.array() == nullptr || !loop_.copies(part_, index)) continue;
+      if (use.array() == nullptr || !(use.writes() ? use.hasBoxedPieces() : loop_.copies(part_, index)))
+        continue;
       const std::vector<int32_t>& locales = use.array()->distribution().locales;
       // A locale may be several targets.
       const bool isAlike = part_ < std::ssize(locales) && locales[part_] == locale_;

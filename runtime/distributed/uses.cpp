@@ -8,7 +8,7 @@ namespace {
 
 using abi::UseDimension;
 
-bool hasOneRest(const UseDimension& given) { return given.least == given.greatest; }
+bool hasOneRest(const UseDimension& given) { return given.least == given.greatest && given.divisor == 1; }
 
 /// What `stride` times the counter is, for these iterations.
 Progression multiplesOf(const UseDimension& given, const Box& iterations) {
@@ -92,8 +92,9 @@ Progression LoopUse::positionsOf(const Axis& axis, const Box& iterations) {
     const Progression all{multiples.first + given.least, multiples.step, multiples.count};
     return membersAt(all, positionsIn(all, {low, high}));
   }
-  const int64_t first = std::max(multiples.first + given.least, low);
-  return {first, 1, std::max<int64_t>(std::min(lastOf(multiples) + given.greatest, high) - first + 1, 0)};
+  const int64_t first = std::max(floorDivide(multiples.first + given.least, given.divisor), low);
+  const int64_t last = std::min(floorDivide(lastOf(multiples) + given.greatest, given.divisor), high);
+  return {first, 1, std::max<int64_t>(last - first + 1, 0)};
 }
 
 Box LoopUse::footprint(const Box& iterations) const {
@@ -118,9 +119,10 @@ Box LoopUse::iterationsWithin(Box iterations, const Box& limit) const {
         {bounds.first, lastOf(bounds)});
     // What lies past the array's own ends is never used.
     IntegerSet multiples;
-    if (allowed.first > 0 || allowed.count == 0) multiples.low = allowed.first - axis.fluff - given.least;
+    if (allowed.first > 0 || allowed.count == 0)
+      multiples.low = ((allowed.first - axis.fluff) * given.divisor) - given.least;
     if (lastOf(allowed) + 1 < given.size + (2 * axis.fluff))
-      multiples.high = lastOf(allowed) - axis.fluff - given.greatest;
+      multiples.high = ((lastOf(allowed) - axis.fluff + 1) * given.divisor) - 1 - given.greatest;
     Progression& line = iterations.lines[given.axis];
     line = membersAt(line, positionsIn(multiplesOf(given, iterations), multiples));
   }
@@ -139,7 +141,8 @@ abi::View LoopUse::viewOf(const Tile& tile, const Box& iterations) const {
     const Axis& axis = axes_[index];
     if (axis.dimension < 0) continue;
     const Progression positions = positionsOf(axis, iterations);
-    const Progression multiples = multiplesOf(axis.given, iterations);
+    const Progression multiples =
+        axis.given.divisor == 1 ? multiplesOf(axis.given, iterations) : Progression{};
     // The elements from one of `positions` to the next, the first of which may be the last of the part's.
     const int64_t step = axis.stride > 0 ? part.steps[axis.dimension] : -part.steps[axis.dimension];
     const int64_t start = axis.stride > 0 ? positions.first : lastOf(positions);
@@ -152,9 +155,7 @@ abi::View LoopUse::viewOf(const Tile& tile, const Box& iterations) const {
 }
 
 std::optional<Placement> LoopUse::placement(const Box& iterations) const {
-  if (array_ == nullptr || isPinned_ || array_->isReplicated() || !array_->partition().isBoxed() ||
-      footprint(iterations).isEmpty())
-    return std::nullopt;
+  if (!hasBoxedPieces() || footprint(iterations).isEmpty()) return std::nullopt;
   Placement placement{&array_->distribution()};
   placement.axes.fill(Placement::kNoAxis);
   PerDimension<Progression> positions{};
@@ -190,8 +191,8 @@ bool LoopUse::avoids(const LoopUse& other) const {
     const UseDimension& own = axes_[index].given;
     const UseDimension& theirs = other.axes_[index].given;
     if (own.step != theirs.step || own.size != theirs.size) return false;
-    isApart |= own.axis == theirs.axis && own.stride == theirs.stride &&
-               (own.greatest < theirs.least || theirs.greatest < own.least);
+    isApart |= own.axis == theirs.axis && own.stride == theirs.stride && own.divisor == 1 &&
+               theirs.divisor == 1 && (own.greatest < theirs.least || theirs.greatest < own.least);
   }
   return isApart;
 }
@@ -203,7 +204,8 @@ bool LoopUse::isApartFrom(const LoopUse& other, const Box& iterations) const {
 
 bool LoopUse::coversArray(const Box& iterations) const {
   const auto isInOrder = [](const Axis& axis) {
-    return axis.given.axis == axis.dimension && axis.given.stride == 1 && axis.stride == 1;
+    return axis.given.axis == axis.dimension && axis.given.stride == 1 && axis.given.divisor == 1 &&
+           axis.stride == 1;
   };
   return array_ != nullptr && !isPinned_ && !array_->isReplicated() &&
          std::ranges::all_of(axes_, isInOrder) && footprint(iterations).size() == whole_.box.size();

@@ -39,6 +39,11 @@ class LoopUse {
   /// Whether only `whole` may be used.
   bool isPinned() const { return isPinned_; }
 
+  /// Whether it can go to the pieces of a distributed array, of which each target has one box.
+  bool hasBoxedPieces() const {
+    return array_ != nullptr && !isPinned_ && !array_->isReplicated() && array_->partition().isBoxed();
+  }
+
   /// The points of `whole` that these iterations may use.
   Box footprint(const Box& iterations) const;
   /// Of the iterations, the largest box whose footprint is between the ends of `limit`, if that has all of

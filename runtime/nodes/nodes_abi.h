@@ -68,7 +68,8 @@ struct ArrayUse {
   int64_t rank;
 };
 
-/// The position is `stride` times the loop's counter along `axis`, plus a rest from `least` to `greatest`.
+/// The position is `stride` times the loop's counter along `axis`, plus a rest from `least` to `greatest`,
+/// all divided by `divisor` and rounded down.
 struct UseDimension {
   static constexpr int64_t kNoAxis = -1;
   /// Bounds that say nothing, and yet cannot overflow.
@@ -80,10 +81,12 @@ struct UseDimension {
   int64_t stride;
   int64_t least;
   int64_t greatest;
+  int64_t divisor;
 };
 
 /// What the body of a loop has in place of a use. The element is at `origin` in the `size` from `data`, plus,
-/// for each dimension, `perCounter` times the part's own counter and `perRest` times the rest.
+/// for each dimension, `perCounter` times the part's own counter and `perRest` times the rest. With a divisor
+/// other than 1, it is only `perRest` times the position.
 struct View {
   int64_t data;
   int64_t size;
