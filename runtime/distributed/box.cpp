@@ -62,27 +62,11 @@ Progression positionsIn(Progression line, const IntegerSet& set) {
   return {static_cast<int64_t>(first), step, (static_cast<int64_t>(last - first) / step) + 1};
 }
 
-Progression membersAt(Progression line, Progression positions) {
-  return {line.first + (positions.first * line.step), positions.step * line.step, positions.count};
-}
-
-Progression ascending(Progression line) {
-  if (line.count <= 1 || line.step == 0) return {line.first, 1, std::min<int64_t>(line.count, 1)};
-  return line.step > 0 ? line : Progression{lastOf(line), -line.step, line.count};
-}
-
-int64_t Box::size() const {
-  int64_t product = 1;
-  for (int64_t d = 0; d < rank; ++d) product *= lines[d].count;
-  return product;
-}
-
 Box Box::within(const Box& other) const {
   Box common{rank};
   for (int64_t d = 0; d < rank; ++d) {
     const Progression limit = other.lines[d];
-    common.lines[d] =
-        membersAt(lines[d], positionsIn(lines[d], {limit.first, lastOf(limit), limit.step, limit.first}));
+    common.lines[d] = membersIn(lines[d], {limit.first, lastOf(limit), limit.step, limit.first});
     if (common.lines[d].count == 0) break;
   }
   return common;

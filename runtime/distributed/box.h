@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -28,16 +29,32 @@ struct IntegerSet {
 /// The positions, from 0, at which `line` has a member of `set`. They ascend, whether or not the line does.
 Progression positionsIn(Progression line, const IntegerSet& set);
 /// The members of `line` at those positions.
-Progression membersAt(Progression line, Progression positions);
+constexpr Progression membersAt(Progression line, Progression positions) {
+  return {line.first + (positions.first * line.step), positions.step * line.step, positions.count};
+}
 /// The same integers, with a step that is positive.
-Progression ascending(Progression line);
+constexpr Progression ascending(Progression line) {
+  if (line.count <= 1 || line.step == 0) return {line.first, 1, std::min<int64_t>(line.count, 1)};
+  return line.step > 0 ? line : Progression{lastOf(line), -line.step, line.count};
+}
+/// The members of `line`, which ascends, that are in `set`.
+inline Progression membersIn(Progression line, const IntegerSet& set) {
+  if (line.step != 1 || set.modulus != 1) return membersAt(line, positionsIn(line, set));
+  const int64_t first = std::max(line.first, set.low);
+  const int64_t last = std::min(lastOf(line), set.high);
+  return first <= last ? Progression{first, 1, last - first + 1} : Progression{line.first, 1, 0};
+}
 
 /// Its progressions ascend.
 struct Box {
   int64_t rank = 0;
   PerDimension<Progression> lines{};
 
-  int64_t size() const;
+  int64_t size() const {
+    int64_t product = 1;
+    for (int64_t d = 0; d < rank; ++d) product *= lines[d].count;
+    return product;
+  }
   bool isEmpty() const { return size() == 0; }
   Box within(const Box& other) const;
   bool contains(const Box& other) const { return other.within(*this).size() == other.size(); }

@@ -96,6 +96,7 @@ bool CutLoop::copies(int64_t part, size_t use) const {
   if (used.isPinned() || used.writes() || isEntangled(use) || (isDistributed() && !partition_->isBoxed()) ||
       (used.array() != nullptr && !used.hasBoxedPieces()))
     return false;
+  if (used.isRegular()) return true;
   // A few accesses that might be anywhere in a large array are better served a page at a time.
   constexpr int64_t kBytesWorthAFault = int64_t{1} << 16;
   const Box box = boxOf(part);
@@ -117,9 +118,10 @@ void CutLoop::forEachPiece(const LoopUse& use, std::optional<int32_t> node, Visi
 
 std::vector<CutLoop::Shipment> CutLoop::shipments(int64_t part, int32_t node) const {
   std::vector<Shipment> found;
+  const Box iterations = boxOf(part);
   for (size_t use = 0; use < uses_.size(); ++use) {
     if (!copies(part, use)) continue;
-    const Box wanted = uses_[use].footprint(boxOf(part));
+    const Box wanted = uses_[use].footprint(iterations);
     forEachPiece(uses_[use], node, [&](const Tile& piece, int32_t) {
       if (const Box box = wanted.within(piece.box); !box.isEmpty())
         addShipment(found, {memoryOf(use), piece, box});

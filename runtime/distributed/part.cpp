@@ -25,7 +25,7 @@ void forEachSlab(Box outer, const Box& inner, Visit visit) {
     const Progression line = outer.lines[d];
     for (const IntegerSet side :
          {IntegerSet{.high = inner.lines[d].first - 1}, {.low = lastOf(inner.lines[d]) + 1}}) {
-      outer.lines[d] = membersAt(line, positionsIn(line, side));
+      outer.lines[d] = membersIn(line, side);
       if (!outer.isEmpty()) visit(outer);
     }
     outer.lines[d] = inner.lines[d];

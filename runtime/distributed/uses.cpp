@@ -40,6 +40,7 @@ LoopUse::LoopUse(const abi::ArrayUse& header, std::span<const UseDimension> dime
     : header_(header),
       array_(arrayAround(header.data)),
       isPinned_((header.flags & abi::kHasUnknownAlias) != 0) {
+  axes_.reserve(dimensions.size());
   for (const UseDimension& given : dimensions) axes_.push_back({given});
   if (array_ != nullptr && placeIn(*array_)) return;
   // Such as the rows of a matrix taken for one vector, which only the window can serve.
@@ -89,8 +90,7 @@ Progression LoopUse::positionsOf(const Axis& axis, const Box& iterations) {
   const int64_t low = -axis.fluff;
   const int64_t high = given.size - 1 + axis.fluff;
   if (hasOneRest(given)) {
-    const Progression all{multiples.first + given.least, multiples.step, multiples.count};
-    return membersAt(all, positionsIn(all, {low, high}));
+    return membersIn({multiples.first + given.least, multiples.step, multiples.count}, {low, high});
   }
   const int64_t first = std::max(floorDivide(multiples.first + given.least, given.divisor), low);
   const int64_t last = std::min(floorDivide(lastOf(multiples) + given.greatest, given.divisor), high);
@@ -177,6 +177,10 @@ std::optional<Placement> LoopUse::placement(const Box& iterations) const {
   for (int64_t d = 0; d < whole_.box.rank; ++d)
     placement.indices[d] = membersAt(array_->partition().indicesOf(d), positions[d]);
   return placement;
+}
+
+bool LoopUse::isRegular() const {
+  return std::ranges::all_of(axes_, [](const Axis& axis) { return hasOneRest(axis.given); });
 }
 
 bool LoopUse::sharesMemoryWith(const LoopUse& other) const {

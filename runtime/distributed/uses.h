@@ -44,6 +44,9 @@ class LoopUse {
     return array_ != nullptr && !isPinned_ && !array_->isReplicated() && array_->partition().isBoxed();
   }
 
+  /// Whether an iteration uses just one element.
+  bool isRegular() const;
+
   /// The points of `whole` that these iterations may use.
   Box footprint(const Box& iterations) const;
   /// Of the iterations, the largest box whose footprint is between the ends of `limit`, if that has all of
