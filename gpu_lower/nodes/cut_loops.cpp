@@ -6,6 +6,7 @@
 #include "gpu_lower/emit/cpu/outline.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/nodes/array_uses.h"
+#include "gpu_lower/nodes/distributed_arrays.h"
 #include "gpu_lower/nodes/exits.h"
 #include "gpu_lower/nodes/far_atomics.h"
 #include "gpu_lower/nodes/far_memory.h"
@@ -111,8 +112,7 @@ class Cutter {
         return true;
       });
     }
-    forEachBlock(copy,
-                 [](Block& block) { std::erase_if(block, [](Stmt* stmt) { return placementIn(*stmt); }); });
+    dropPlacements(copy);
     ParallelLoop& loop = *parallel_->loop;
     if (loop.origin == LoopOrigin::Copy) loop.origin = LoopOrigin::Assignment;
     loop.copyTarget = loop.copySource = nullptr;

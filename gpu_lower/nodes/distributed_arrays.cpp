@@ -64,4 +64,9 @@ void placeArrays(Program& program, bool mayBeDistributed) {
   }
 }
 
+void dropPlacements(Block& block) {
+  forEachBlock(block,
+               [](Block& inner) { std::erase_if(inner, [](Stmt* stmt) { return placementIn(*stmt); }); });
+}
+
 }  // namespace toyc::lower

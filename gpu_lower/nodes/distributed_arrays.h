@@ -8,4 +8,7 @@ namespace toyc::lower {
 /// all placements.
 void placeArrays(ir::Program& program, bool mayBeDistributed);
 
+/// Makes the arrays and loops in the block ordinary ones.
+void dropPlacements(ir::Block& block);
+
 }  // namespace toyc::lower

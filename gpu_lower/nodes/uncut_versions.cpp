@@ -4,9 +4,9 @@
 
 #include "gpu_lower/model/effects.h"
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/nodes/distributed_arrays.h"
 #include "gpu_lower/nodes/far_memory.h"
 #include "gpu_lower/scalar/inline.h"
-#include "ir/domain_maps.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -59,8 +59,7 @@ class Copier {
       budget -= size;
       return true;
     });
-    forEachBlock(copy,
-                 [](Block& block) { std::erase_if(block, [](Stmt* stmt) { return placementIn(*stmt); }); });
+    dropPlacements(copy);
     return copy;
   }
 

@@ -79,7 +79,9 @@ class PartRunner {
       const bool isAlike = part_ < std::ssize(locales) && locales[part_] == locale_;
       const int64_t target = isAlike ? part_ : std::ranges::find(locales, locale_) - locales.begin();
       if (target == std::ssize(locales)) continue;
-      const Box narrower = use.iterationsWithin(interior, use.array()->partition().boxOf(target));
+      Box narrower = use.iterationsWithin(interior, use.array()->partition().boxOf(target));
+      if (narrower.isEmpty() && !use.footprint(interior).isEmpty())
+        narrower = use.iterationsOutside(interior);
       if (!narrower.isEmpty()) interior = narrower;
     }
     return interior;

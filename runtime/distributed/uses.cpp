@@ -129,6 +129,21 @@ Box LoopUse::iterationsWithin(Box iterations, const Box& limit) const {
   return limit.contains(footprint(iterations)) ? iterations : Box{iterations.rank};
 }
 
+Box LoopUse::iterationsOutside(Box iterations) const {
+  for (const Axis& axis : axes_) {
+    const UseDimension& given = axis.given;
+    if (given.axis == UseDimension::kNoAxis) continue;
+    for (const IntegerSet side : {IntegerSet{.high = (-axis.fluff * given.divisor) - 1 - given.greatest},
+                                  {.low = ((given.size + axis.fluff) * given.divisor) - given.least}}) {
+      const Progression positions = positionsIn(multiplesOf(given, iterations), side);
+      if (positions.count == 0) continue;
+      iterations.lines[given.axis] = membersAt(iterations.lines[given.axis], positions);
+      return iterations;
+    }
+  }
+  return {iterations.rank};
+}
+
 abi::View LoopUse::viewOf(const Tile& tile, const Box& iterations) const {
   const Box used = footprint(iterations);
   if (used.isEmpty()) return {};

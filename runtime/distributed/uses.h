@@ -52,6 +52,9 @@ class LoopUse {
   /// Of the iterations, the largest box whose footprint is between the ends of `limit`, if that has all of
   /// it.
   Box iterationsWithin(Box iterations, const Box& limit) const;
+  /// Some of the iterations for which it lies past an end of the array, as most do for a use that wraps
+  /// around.
+  Box iterationsOutside(Box iterations) const;
   /// `tile` holds the footprint.
   abi::View viewOf(const Tile& tile, const Box& iterations) const;
 

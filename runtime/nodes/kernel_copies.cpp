@@ -82,7 +82,7 @@ bool launchUnlessLedAfar(const abi::Launch& launch) {
   return true;
 }
 
-bool launchOnCopies(abi::Launch launch, std::vector<Copy>& copies) {
+bool launchOnCopies(const abi::Launch& launch, std::vector<Copy>& copies) {
   for (Copy& copy : copies) {
     const size_t bytes = copy.original.size();
     // Any allocation this large has the alignment.
@@ -92,16 +92,16 @@ bool launchOnCopies(abi::Launch launch, std::vector<Copy>& copies) {
   }
   const auto* given = static_cast<const std::byte*>(launch.parameters);
   std::vector parameters(given, given + launch.parameterBytes);
+  abi::Launch redirected = launch;
+  redirected.parameters = parameters.data();
   for (const abi::Access& access : accessesOf(launch)) {
     if (!farRangeOf(launch, access)) continue;
     const Address pointer = pointerOf(launch, access);
     const Copy& copy =
         *std::ranges::find_if(copies, [&](Copy& each) { return pointer <= each.original.end; });
-    const Address redirected = addressOf(copy.data()) + (pointer - copy.original.begin);
-    std::memcpy(&parameters[access.parameter], &redirected, sizeof redirected);
+    setPointer(redirected, access.parameter, addressOf(copy.data()) + (pointer - copy.original.begin));
   }
-  launch.parameters = parameters.data();
-  const bool hasRun = launchUnlessLedAfar(launch);
+  const bool hasRun = launchUnlessLedAfar(redirected);
   abi::toy_wait();
   for (const Copy& copy : copies) {
     storeChangedBytes(pointerTo(copy.original.begin), copy.before.data(), copy.data(), copy.before.size());
