@@ -12,6 +12,7 @@
 #include "codegen/generations.h"
 #include "codegen/runtime_calls.h"
 #include "gpu_lower/placement/shared_memory.h"
+#include "ir/walk.h"
 #include "runtime/abi.h"
 
 namespace toyc::codegen {
@@ -40,6 +41,24 @@ void onRecentGpus(llvm::IRBuilder<>& build, const std::string& text, const std::
   auto* type = llvm::FunctionType::get(build.getVoidTy(), types, false);
   markAsRecent(
       *build.CreateCall(llvm::InlineAsm::get(type, text, constraints + "~{memory}", true), operands));
+}
+
+bool isSumOfSquares(const ir::Expr* value) {
+  const bool isProduct = value->op == ir::Op::Multiply || value->op == ir::Op::MultiplyAdd;
+  return isProduct && ir::equal((*value)[0], (*value)[1]) &&
+         (value->op == ir::Op::Multiply || isSumOfSquares((*value)[2]));
+}
+
+/// Doubles from +0 to infinity are ordered as their bits are, and NaNs lie beyond. To compare integers leaves
+/// the scarce units for doubles to the arithmetic. Null unless a sum of squares meets a positive constant.
+Value* compareSquares(llvm::IRBuilder<>& build, const ir::Expr& comparison, Value* left, Value* right) {
+  const ir::Expr* limit = comparison[1];
+  if (!left->getType()->isDoubleTy() || !isSumOfSquares(comparison[0]) || !limit->isConstant() ||
+      !(limit->real > 0))
+    return nullptr;
+  return build.CreateICmp(comparison.op == ir::Op::Less ? llvm::CmpInst::ICMP_ULT : llvm::CmpInst::ICMP_ULE,
+                          build.CreateBitCast(left, build.getInt64Ty()),
+                          build.CreateBitCast(right, build.getInt64Ty()));
 }
 
 /// Ours order zeros, and keep a NaN. A GPU's `min` and `max` pass over one, except in their recent 32-bit
@@ -163,6 +182,9 @@ class GpuTarget final : public Target {
       case ir::Op::Convert:
         if (!expr.type->is(ir::TypeKind::Int) || expr.type->bits < 32) return nullptr;
         return realToInteger(frame.build, first, *expr.type);
+      case ir::Op::Less:
+      case ir::Op::LessEqual:
+        return compareSquares(frame.build, expr, first, last);
       case ir::Op::Minimum:
         return extremum(frame.build, "min", first, last);
       case ir::Op::Maximum:

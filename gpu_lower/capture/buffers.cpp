@@ -14,8 +14,6 @@ namespace {
 using namespace ir;
 using toy::abi::AccessKind;
 
-int modeOf(const Use& use) { return (use.reads ? toy::abi::kRead : 0) | (use.writes ? toy::abi::kWrite : 0); }
-
 bool isUntraced(const Location& location) {
   return location.root == nullptr && location.kind != LocationKind::ObjectField;
 }
@@ -79,7 +77,7 @@ class Describer {
   int untracedMode(const Location& location) const {
     int mode = 0;
     for (const Use& use : effects_.uses) {
-      if (isUntraced(use.location) && mayOverlap(use.location, location)) mode |= modeOf(use);
+      if (isUntraced(use.location) && mayOverlap(use.location, location)) mode |= use.mode();
     }
     return mode;
   }
@@ -88,7 +86,7 @@ class Describer {
     const Location& location = captured.location;
     int mode = untracedMode(location);
     for (const Use& use : effects_.uses) {
-      if (goesThrough(use.location, location)) mode |= modeOf(use);
+      if (goesThrough(use.location, location)) mode |= use.mode();
     }
     if (location.kind == LocationKind::Variable) mode |= toy::abi::kRead;
     if (mode == 0) return;
@@ -151,7 +149,7 @@ class Describer {
   void addUnbounded(const Use& use) {
     const Location& location = use.location;
     if (location.kind == LocationKind::ObjectField) {
-      addClasses(AccessKind::Objects, location.owner, toy::abi::kRead | modeOf(use) | untracedMode(location));
+      addClasses(AccessKind::Objects, location.owner, toy::abi::kRead | use.mode() | untracedMode(location));
     } else if (location.kind == LocationKind::Elements && !isBounded(location)) {
       addArrays(wholes_[{AccessKind::Group, location.type->id}], use);
     } else if (location.kind == LocationKind::Pointee && location.root == nullptr) {
@@ -160,7 +158,7 @@ class Describer {
   }
 
   static void addArrays(Whole& whole, const Use& use) {
-    whole.mode |= modeOf(use);
+    whole.mode |= use.mode();
     whole.elements.push_back(use.location.type);
   }
 

@@ -21,11 +21,14 @@ Value countIterations(LaunchValues& launch, const Stmt& parallel, size_t first, 
   return launch.pin(product);
 }
 
+bool hasCostlyTask(const Stmt& parallel) {
+  return !parallel.blocks[kTeardown].empty() ||
+         std::ranges::any_of(parallel.blocks[kSetup],
+                             [](const Stmt* stmt) { return stmt->kind != StmtKind::Declare; });
+}
+
 bool prefersFewThreads(const Stmt& parallel) {
-  const Block& setup = parallel.blocks[kSetup];
-  return !parallel.loop->reductions.empty() || !parallel.blocks[kTeardown].empty() ||
-         std::any_of(setup.begin(), setup.end(),
-                     [](const Stmt* stmt) { return stmt->kind != StmtKind::Declare; });
+  return !parallel.loop->reductions.empty() || hasCostlyTask(parallel);
 }
 
 }  // namespace toyc::lower

@@ -50,5 +50,7 @@ Value countIterations(LaunchValues& launch, const ir::Stmt& parallel, size_t fir
 
 /// Whether a thread has so much to do before and after its iterations that it should run many of them.
 bool prefersFewThreads(const ir::Stmt& parallel);
+/// The same, leaving its reductions aside.
+bool hasCostlyTask(const ir::Stmt& parallel);
 
 }  // namespace toyc::lower

@@ -196,6 +196,11 @@ const Expr* AffineAnalysis::rebase(const Expr* expr, const Variable* counter, co
   return copy.operands == expr->operands ? expr : build_.fold(std::move(copy));
 }
 
+const Expr* AffineAnalysis::baseOf(const Expr* pointer) const {
+  const Expr* defined = definition(pointer);
+  return defined->op == Op::PointerAdd ? baseOf((*defined)[0]) : pointer;
+}
+
 const Expr* AffineAnalysis::unclamped(const Expr* count) const {
   const Expr* clamp = definition(count);
   if (clamp->op != Op::Maximum && clamp->op != Op::Conditional) return count;

@@ -72,6 +72,9 @@ class AffineAnalysis {
   /// What a constant variable of the loop was declared with, repeatedly; any other expression as it is.
   const ir::Expr* definition(const ir::Expr* expr) const;
 
+  /// The pointer that this one is derived from by any number of PointerAdds, as its user names it.
+  const ir::Expr* baseOf(const ir::Expr* pointer) const;
+
   /// What a count is wherever it is positive: without the clamp that makes it 0 elsewhere.
   const ir::Expr* unclamped(const ir::Expr* count) const;
 

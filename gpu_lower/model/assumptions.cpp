@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/model/traits.h"
+
 namespace toyc::lower {
 namespace {
 
@@ -17,13 +19,6 @@ bool hasAtomOutside(const Polynomial& left, const Polynomial& right) {
   return mentions(left, [&](const Expr* atom) {
     return !mentions(right, [&](const Expr* other) { return equal(atom, other); });
   });
-}
-
-bool addConjuncts(const Expr* test, Exprs& conjuncts) {
-  if (test == nullptr || test->isConstant()) return test != nullptr && test->isConstant(1);
-  if (test->op == Op::And) return addConjuncts((*test)[0], conjuncts) && addConjuncts((*test)[1], conjuncts);
-  conjuncts.push_back(test);
-  return true;
 }
 
 }  // namespace
@@ -44,10 +39,11 @@ Builder Assumptions::builder() const {
 }
 
 bool Assumptions::assume(const Expr* test) {
-  Exprs conjuncts;
-  if (!addConjuncts(test, conjuncts)) return false;
+  if (test == nullptr) return false;
+  const Exprs conjuncts = conjunctsOf(test);
+  if (llvm::any_of(conjuncts, [](const Expr* conjunct) { return conjunct->isConstant(0); })) return false;
   for (const Expr* conjunct : conjuncts) {
-    if (known_.insert(conjunct).second) tests_.push_back(conjunct);
+    if (!conjunct->isConstant() && known_.insert(conjunct).second) tests_.push_back(conjunct);
   }
   return true;
 }

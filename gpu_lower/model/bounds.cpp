@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "gpu_lower/model/loop_ranges.h"
+#include "gpu_lower/model/traits.h"
 #include "gpu_lower/model/usage.h"
 #include "ir/walk.h"
 
@@ -20,14 +21,6 @@ constexpr int kMaxOperators = 40;
 constexpr size_t kMaxBoundNodes = 200;
 constexpr int kMaxDepth = 6;
 
-void addConjuncts(const Expr* test, Exprs& conjuncts) {
-  if (test->op == Op::And) {
-    for (const Expr* operand : test->operands) addConjuncts(operand, conjuncts);
-  } else if (llvm::none_of(conjuncts, [&](const Expr* other) { return equal(test, other); })) {
-    conjuncts.push_back(test);
-  }
-}
-
 /// Makes tests, where null stands for one that cannot be made.
 class Tests {
  public:
@@ -36,7 +29,12 @@ class Tests {
   const Expr* all(std::initializer_list<const Expr*> tests) {
     if (llvm::is_contained(tests, nullptr)) return nullptr;
     Exprs conjuncts;
-    for (const Expr* test : tests) addConjuncts(test, conjuncts);
+    for (const Expr* test : tests) {
+      for (const Expr* part : conjunctsOf(test)) {
+        if (llvm::none_of(conjuncts, [&](const Expr* other) { return equal(part, other); }))
+          conjuncts.push_back(part);
+      }
+    }
     const Expr* result = build_.boolean(true);
     for (const Expr* test : conjuncts) result = build_.binary(Op::And, result, test);
     return result;

@@ -7,6 +7,7 @@
 
 #include "gpu_lower/model/provenance.h"
 #include "ir/walk.h"
+#include "runtime/abi.h"
 
 namespace toyc::lower {
 namespace {
@@ -18,11 +19,13 @@ using ir::Stmt;
 using ir::StmtKind;
 using ir::TypeKind;
 
-enum Mode : uint8_t { kRead = 1, kWrite = 2, kUpdate = kRead | kWrite };
+using toy::abi::kRead;
+using toy::abi::kWrite;
+
+constexpr unsigned kUpdate = kRead | kWrite;
 
 constexpr size_t kMostRepeatedUses = 64;
 
-unsigned modeOf(const Use& use) { return (use.reads ? kRead : 0) | (use.writes ? kWrite : 0); }
 bool isOfGlobal(const Use& use) { return use.location.root != nullptr && use.location.root->isGlobal; }
 bool isAddress(const ir::Type* type) { return type->is(TypeKind::Pointer) || type->isHeapArray(); }
 
@@ -156,7 +159,7 @@ class Summarizer {
       summary.omitted.insert_range(callee.omitted);
     }
     for (const Use& use : callee.effects.uses) {
-      const unsigned mode = modeOf(use);
+      const unsigned mode = use.mode();
       const Location& location = use.location;
       if (omits && isOfGlobal(use) && !(use.writes && holdsAddress(location.type))) continue;
       if (location.root == nullptr || location.root->isGlobal) {
@@ -174,7 +177,7 @@ class Summarizer {
       const EffectAnalysis::Summary& callee = analysis_.summary(summary.omitted[next]);
       summary.omitted.insert_range(callee.omitted);
       for (const Use& use : callee.effects.uses) {
-        if (isOfGlobal(use)) record({use.location}, modeOf(use));
+        if (isOfGlobal(use)) record({use.location}, use.mode());
       }
     }
   }
@@ -199,7 +202,8 @@ class Summarizer {
       case Intrinsic::FreeArray:
       case Intrinsic::NestArray:
         note(kManagesArrays);
-        record(provenance_.follow(stmt.operands[0]), stmt.is(Intrinsic::FreeArray) ? kWrite : kUpdate);
+        record(provenance_.follow(stmt.operands[0]),
+               stmt.is(Intrinsic::FreeArray) ? unsigned{kWrite} : kUpdate);
         return stmt.is(Intrinsic::NestArray) ? kUpdate : 0;
       case Intrinsic::NewObject:
         note(kManagesObjects | kMayFail);
@@ -342,6 +346,8 @@ bool mayUse(const Effects& effects, const Location& location, bool Use::* how) {
 }
 
 }  // namespace
+
+int Use::mode() const { return (reads ? kRead : 0) | (writes ? kWrite : 0); }
 
 bool Effects::mayRead(const Location& location) const { return mayUse(*this, location, &Use::reads); }
 

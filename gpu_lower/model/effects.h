@@ -15,6 +15,9 @@ struct Use {
   Location location;
   bool reads = false;
   bool writes = false;
+
+  /// As `abi::AccessMode` flags.
+  int mode() const;
 };
 
 enum Effect : uint32_t {

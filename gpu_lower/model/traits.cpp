@@ -3,6 +3,8 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include <array>
+
 #include "gpu_lower/model/usage.h"
 #include "ir/walk.h"
 
@@ -92,6 +94,17 @@ void forEachEvaluated(const Expr* expr, llvm::function_ref<void(const Expr*)> vi
   for (size_t index = 0; index < evaluated; ++index) forEachEvaluated((*expr)[index], visit);
 }
 
+std::vector<const Expr*> conjunctsOf(const Expr* test) {
+  std::vector<const Expr*> conjuncts;
+  for (std::vector<const Expr*> pending = {test}; !pending.empty();) {
+    const Expr* next = pending.back();
+    pending.pop_back();
+    next->op == Op::And ? llvm::append_range(pending, llvm::reverse(next->operands))
+                        : conjuncts.push_back(next);
+  }
+  return conjuncts;
+}
+
 bool isLoad(const Expr* expr) { return expr->op == Op::Dereference || expr->op == Op::ObjectField; }
 
 bool mayFail(const Block& block) {
@@ -124,6 +137,18 @@ std::vector<Variable*> assignedOutside(const Block& block) {
     return usage.assignments == 0 && !usage.isShared;
   });
   return variables;
+}
+
+bool assignsOnlyTotals(const Stmt& parallel) {
+  return llvm::all_of(assignedOutside(parallel.blocks[kBody]), [&](const Variable* variable) {
+    return llvm::any_of(parallel.loop->reductions,
+                        [&](const Reduction& reduction) { return reduction.variable == variable; });
+  });
+}
+
+bool isPlainData(const Type* type) {
+  return llvm::none_of(std::array{TypeKind::String, TypeKind::Class, TypeKind::Pointer, TypeKind::Atomic},
+                       [&](TypeKind kind) { return holds(type, kind); });
 }
 
 size_t estimateSize(const Block& block) {

@@ -20,6 +20,9 @@ void forEachHostBlock(ir::Block& block, llvm::function_ref<void(ir::Block&)> vis
 /// Visits the nodes of a tree that are outside the branches of any Conditional.
 void forEachEvaluated(const ir::Expr* expr, llvm::function_ref<void(const ir::Expr*)> visit);
 
+/// The operands of a bool's nested Ands, in order.
+std::vector<const ir::Expr*> conjunctsOf(const ir::Expr* test);
+
 /// Whether `expr` itself follows a pointer or a reference.
 bool isLoad(const ir::Expr* expr);
 
@@ -35,6 +38,12 @@ bool breaksOut(const ir::Block& block);
 
 /// The variables from outside the block that it may change.
 std::vector<ir::Variable*> assignedOutside(const ir::Block& block);
+
+/// Whether the only such variables of a Parallel statement's body are those of its reductions.
+bool assignsOnlyTotals(const ir::Stmt& parallel);
+
+/// Whether a value is nothing but its bytes: it leads to no other memory, and has no atomics.
+bool isPlainData(const ir::Type* type);
 
 /// Roughly how many instructions the block is, leaving out what only a failure runs.
 size_t estimateSize(const ir::Block& block);

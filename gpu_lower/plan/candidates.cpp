@@ -342,7 +342,7 @@ class Planner {
     }
     note(choices_.jamming, tiled, choice->remark);
     if (choices_.alternation.isEnabled && !anyStmt(tiled.body(), isLoop) &&
-        !prefersFewThreads(tiled.parallel)) {
+        (!prefersFewThreads(tiled.parallel) || choice->schedule.waves == 0)) {
       note(choices_.alternation, tiled,
            "every second large launch runs backwards, to start on what is cached");
       choice->schedule.alternates =

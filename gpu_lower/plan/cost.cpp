@@ -37,6 +37,15 @@ bool isHeavy(const Block& body) {
   return anyStmt(body, isLoop) || estimateSize(body) > kHeavySize;
 }
 
+bool hasLightTotals(const std::vector<Reduction>& reductions) {
+  constexpr int64_t kMostBytes = 32;
+  int64_t bytes = 0;
+  return llvm::all_of(reductions, [&](const Reduction& reduction) {
+    const Type* type = reduction.variable->type;
+    return isPlainData(type) && (bytes += layoutOf(type).size) <= kMostBytes;
+  });
+}
+
 bool hasCountsFromData(const Draft& draft) {
   llvm::DenseSet<const Variable*> loaded;
   const auto isLoaded = [&](const Expr* expr) { return isLoad(expr) || loaded.contains(expr->variable); };

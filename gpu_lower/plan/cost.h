@@ -16,6 +16,9 @@ int64_t liveBytes(const Draft& draft, const ir::Block& block);
 /// of blocks.
 bool isHeavy(const ir::Block& body);
 
+/// Whether a block can pass on the results of these reductions at next to no cost.
+bool hasLightTotals(const std::vector<ir::Reduction>& reductions);
+
 /// Whether the length of an inner loop is loaded, so that neighbouring iterations may differ much.
 bool hasCountsFromData(const Draft& draft);
 

@@ -20,13 +20,6 @@ constexpr int64_t kIterationsPerMember = 4;
 constexpr int64_t kRereadByMember = 16;
 constexpr int64_t kTypicalRow = 16;
 
-bool assignsOnlyTotals(const Stmt& parallel) {
-  return llvm::all_of(assignedOutside(parallel.blocks[kBody]), [&](const Variable* variable) {
-    return llvm::any_of(parallel.loop->reductions,
-                        [&](const Reduction& reduction) { return reduction.variable == variable; });
-  });
-}
-
 bool canShareOut(const Stmt& nested) {
   const ParallelLoop& loop = *nested.loop;
   const auto isLocal = [](const Reduction& reduction) { return rootVariable(reduction.target) != nullptr; };

@@ -114,7 +114,7 @@ struct Schedule {
   /// Threads: how many blocks should fit a multiprocessor, which limits their registers; 0 leaves it open.
   unsigned minBlocks = 0;
   /// Where threads have much to do around their iterations, a launch has at most this many times the blocks
-  /// that the GPU runs at once.
+  /// that the GPU runs at once. 0 is no limit.
   int waves = 1;
   /// Jammed and Staged.
   BlockTile tile = {};

@@ -24,7 +24,7 @@ namespace {
 using namespace ir;
 
 /// Blocks beyond those that run at once even out long iterations, and cost short ones a reduction each.
-constexpr int kWavesOfLongIterations = 16;
+constexpr int kWavesOfLongIterations = 128;
 /// Where a `while` decides how long iterations take, a multiprocessor needs this many blocks to get an
 /// average load.
 constexpr int kBlocksOfUnevenIterations = 8;

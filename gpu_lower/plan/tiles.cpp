@@ -27,8 +27,6 @@ constexpr int64_t kTileBytes = 512;
 /// The most bytes of registers for all that the iterations of a jammed thread hold during an inner loop.
 constexpr int64_t kJammedBytes = 384;
 constexpr int kShortestStagedLoop = 8;
-/// Blocks that run many tiles drift apart, and then use more of the memory's pages at once.
-constexpr int kWavesOfRows = 8;
 
 /// The dimension along which the loop's first store is contiguous; by default the last.
 size_t storeDimension(const Draft& draft) {
@@ -263,10 +261,12 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& 
 
   BlockTile shape{.x = {x, kDefaultThreads, copies}};
   if (hasRows) shape = {.x = {x, 64, copies / 4}, .y = {y, 4, 4, 4}};
-  // A block that reduces runs many tiles, and would keep the addresses of all four rows throughout.
-  const bool storesAndReduces = !hasLoop && !draft.parallel.loop->reductions.empty() &&
-                                draft.sharedBytes == nullptr && !onlyComputes(draft.body());
-  if (hasRows && storesAndReduces) shape = {.x = {x, 64, copies / 2}, .y = {y, 4, 2, 2}};
+  // Blocks that run many tiles drift apart, and their stores then keep more of the memory's pages open.
+  const Stmt& parallel = draft.parallel;
+  const bool runsOneTile = !hasLoop && !parallel.loop->reductions.empty() &&
+                           hasLightTotals(parallel.loop->reductions) && !hasCostlyTask(parallel) &&
+                           draft.sharedBytes == nullptr && !onlyComputes(draft.body());
+  if (hasRows && runsOneTile) shape = {.x = {x, 64, copies / 2}, .y = {y, 4, 2, 2}};
   if (draft.sharedBytes != nullptr) (hasRows ? shape.y : shape.x).threads *= kMostThreads / kDefaultThreads;
   // Left alone, the assembler saves registers for more threads by keeping fewer loads in flight.
   if (!hasLoop && static_cast<size_t>(copies) * size <= kJammedSize / 4)
@@ -274,12 +274,11 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& 
   Value pays = countIterations(draft.launch(), draft.parallel) >= device.busyThreads() / 2 * copies;
   if (draft.rank() > 1) pays = pays & (draft.count(x) >= shape.x.extent() * 3 / 4);
   if (hasRows) pays = pays & (draft.count(y) >= shape.y.extent());
-  return TileChoice{
-      {.mapping = Mapping::Jammed, .waves = hasRows && storesAndReduces ? kWavesOfRows : 1, .tile = shape},
-      pays,
-      "each thread runs " + std::to_string(copies) +
-          (hasLoop ? " iterations together, which share their inner loops"
-                   : " iterations, with their loads first")};
+  return TileChoice{{.mapping = Mapping::Jammed, .waves = runsOneTile ? 0 : 1, .tile = shape},
+                    pays,
+                    "each thread runs " + std::to_string(copies) +
+                        (hasLoop ? " iterations together, which share their inner loops"
+                                 : " iterations, with their loads first")};
 }
 
 }  // namespace toyc::lower

@@ -1,5 +1,8 @@
 #include "gpu_lower/transform/launches.h"
 
+#include "gpu_lower/model/repeated.h"
+#include "gpu_lower/model/traits.h"
+#include "gpu_lower/scalar/passes.h"
 #include "runtime/abi.h"
 
 namespace toyc::lower {
@@ -41,6 +44,24 @@ void appendBlocks(Builder& build, const Expr* blocks, int64_t threads, Emit body
   ParallelLoop& loop = *appendKernel(build, {total}, [&](const Exprs&) { body(); })->loop;
   loop.blockSize = build.constant(threads);
   loop.minBlocks = minBlocks;
+}
+
+size_t replaceRepeatedLoops(Program& program, llvm::function_ref<bool(Emitter&, Stmt&)> replace) {
+  const llvm::DenseSet<const Stmt*> repeated = findRepeatedLoops(program);
+  size_t count = 0;
+  for (Function* function : findLaunchingFunctions(program)) {
+    forEachHostBlock(function->body, [&](Block& block) {
+      for (Stmt* stmt : std::exchange(block, {})) {
+        Emitter build(program, stmt->span, &block);
+        if (isParallel(stmt) && repeated.contains(stmt) && replace(build, *stmt)) {
+          ++count;
+        } else {
+          block.push_back(stmt);
+        }
+      }
+    });
+  }
+  return count;
 }
 
 const Expr* workingLocale(Builder& build) { return build.make(Op::Here, build.types.integer(32), {}, 1); }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/builder.h"
+#include "gpu_lower/emitter.h"
 
 /// Making launches, and keeping their count that of the source's loops.
 namespace toyc::lower {
@@ -19,6 +19,10 @@ ir::Stmt* appendKernel(ir::Builder& build, const ir::Exprs& counts,
 /// multiprocessor; with 0, it is tuned like a loop of the source.
 void appendBlocks(ir::Builder& build, const ir::Expr* blocks, int64_t threads, ir::Emit body,
                   unsigned minBlocks = 1);
+
+/// Offers each Parallel statement that a serial loop repeats to `replace`, which either appends what takes
+/// its place and returns true, or appends nothing. Returns how many were replaced.
+size_t replaceRepeatedLoops(ir::Program& program, llvm::function_ref<bool(Emitter&, ir::Stmt&)> replace);
 
 /// The current locale, or the host if the CPU stands in for that GPU.
 const ir::Expr* workingLocale(ir::Builder& build);

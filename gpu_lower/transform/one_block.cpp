@@ -2,8 +2,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include <array>
-
 #include "gpu_lower/model/nest.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/model/variation.h"
@@ -15,11 +13,6 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kLargestTotal = 32;
-
-bool isPlainData(const Type* type) {
-  return llvm::none_of(std::array{TypeKind::String, TypeKind::Class, TypeKind::Pointer, TypeKind::Atomic},
-                       [&](TypeKind kind) { return holds(type, kind); });
-}
 
 bool isForeign(const Expr* expr) {
   return isLoad(expr) || expr->op == Op::AddressOf || expr->op == Op::ExternValue || expr->op == Op::Here ||
@@ -57,13 +50,9 @@ bool suitsOneBlock(const Stmt& stmt) {
   const auto isSmall = [](const Reduction& reduction) {
     return layoutOf(reduction.variable->type).size <= kLargestTotal;
   };
-  const auto isReduced = [&](const Variable* variable) {
-    return llvm::any_of(loop->reductions,
-                        [&](const Reduction& reduction) { return reduction.variable == variable; });
-  };
   return !anyStmt(body, isOther) &&
          !anyExpr(body, [](const Expr* expr) { return expr->op == Op::AddressOf; }) && !breaksOut(body) &&
-         llvm::all_of(loop->reductions, isSmall) && llvm::all_of(assignedOutside(body), isReduced);
+         llvm::all_of(loop->reductions, isSmall) && assignsOnlyTotals(stmt);
 }
 
 bool goesDownColumn(const Stmt& loop, const Expr* element) {

@@ -174,8 +174,8 @@ class Resident {
  private:
   /// The start of the allocation that an array lies in, if that is known before the steps.
   const Expr* allocationOf(AffineAnalysis& analysis, const Expr* array) {
-    const Expr* data = analysis.definition(build_.field(analysis.definition(array), kArrayData));
-    while (data->op == Op::PointerAdd) data = analysis.definition((*data)[0]);
+    const Expr* data =
+        analysis.definition(analysis.baseOf(build_.field(analysis.definition(array), kArrayData)));
     const Stmt* declaration = usages_.lookup(data->variable).declaration;
     const bool isStart = data->op == Op::Field
                              ? (*data)[0]->type->isHeapArray() && (*data)[0]->type->storage == Storage::Owned

@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
+#include "gpu_lower/capture/device_code.h"
 #include "gpu_lower/emitter.h"
 #include "gpu_lower/model/assumptions.h"
 #include "gpu_lower/model/dependence.h"
@@ -323,35 +324,21 @@ size_t offloadSerialCode(Program& program) { return countsCopies(program) ? 0 : 
 
 size_t keepSmallLoopsOnHost(Program& program) {
   if (countsCopies(program)) return 0;
-  const llvm::DenseSet<const Stmt*> repeated = findRepeatedLoops(program);
-  size_t count = 0;
-  for (Function* function : findLaunchingFunctions(program)) {
-    forEachHostBlock(function->body, [&](Block& block) {
-      for (Stmt* stmt : std::exchange(block, {})) {
-        Emitter build(program, stmt->span, &block);
-        const Expr* suits = stmt->loop != nullptr && stmt->loop->offloads && repeated.contains(stmt)
-                                ? suitsHost(build, *stmt)
-                                : nullptr;
-        if (suits == nullptr) {
-          block.push_back(stmt);
-          continue;
-        }
-        ++count;
-        Substitution renamed;
-        const Block onHost = clone(program, {stmt}, renamed);
-        onHost.front()->loop->offloads = onHost.front()->loop->isGpuOnly = false;
-        onHost.front()->loop->origin = LoopOrigin::Foreach;
-        build.branch(
-            suits,
-            [&] {
-              build.append(onHost);
-              countSkippedLaunches(build, *stmt, build.constant(1));
-            },
-            [&] { build.append(Block{stmt}); });
-      }
-    });
-  }
-  return count;
+  return replaceRepeatedLoops(program, [&](Emitter& build, Stmt& stmt) {
+    const Expr* suits = stmt.loop->offloads ? suitsHost(build, stmt) : nullptr;
+    if (suits == nullptr) return false;
+    Stmt* onHost = cloneLoop(program, stmt);
+    onHost->loop->offloads = onHost->loop->isGpuOnly = false;
+    onHost->loop->origin = LoopOrigin::Foreach;
+    build.branch(
+        suits,
+        [&] {
+          build.append(Block{onHost});
+          countSkippedLaunches(build, stmt, build.constant(1));
+        },
+        [&] { build.append(Block{&stmt}); });
+    return true;
+  });
 }
 
 }  // namespace toyc::lower

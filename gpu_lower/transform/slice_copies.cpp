@@ -2,7 +2,6 @@
 
 #include "gpu_lower/emitter.h"
 #include "gpu_lower/model/footprint.h"
-#include "gpu_lower/model/repeated.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/scalar/passes.h"
 #include "gpu_lower/transform/launches.h"
@@ -17,13 +16,14 @@ bool mayHaveGaps(const Type* array) {
 }
 
 bool suits(const Stmt& stmt) {
-  if (stmt.loop == nullptr || stmt.loop->origin != LoopOrigin::Copy || stmt.loop->isFallback) return false;
+  if (stmt.loop->origin != LoopOrigin::Copy || stmt.loop->isFallback) return false;
   const Type* target = stmt.loop->copyTarget->type;
   const Type* source = stmt.loop->copySource->type;
   return target->isHeapArray() && source->isHeapArray() && (mayHaveGaps(target) || mayHaveGaps(source));
 }
 
-void appendVersions(Emitter& build, Stmt& copy) {
+bool appendVersions(Emitter& build, Stmt& copy) {
+  if (!suits(copy)) return false;
   const Expr* target = copy.loop->copyTarget;
   const Expr* source = copy.loop->copySource;
   const Value launches = build.var(canLaunch(build));
@@ -38,25 +38,13 @@ void appendVersions(Emitter& build, Stmt& copy) {
   kernel.front()->loop->isGpuOnly = true;
   kernel.front()->loop->sourceLoops = 0;
   build.branch(launches, [&] { build.append(kernel); }, [&] { build.append(Block{&copy}); });
+  return true;
 }
 
 }  // namespace
 
 size_t launchSliceCopies(Program& program) {
-  if (countsCopies(program)) return 0;
-  const llvm::DenseSet<const Stmt*> repeated = findRepeatedLoops(program);
-  size_t count = 0;
-  for (Function* function : findLaunchingFunctions(program)) {
-    forEachHostBlock(function->body, [&](Block& block) {
-      for (Stmt* stmt : std::exchange(block, {})) {
-        Emitter build(program, stmt->span, &block);
-        const bool changes = suits(*stmt) && repeated.contains(stmt);
-        count += changes ? 1 : 0;
-        changes ? appendVersions(build, *stmt) : block.push_back(stmt);
-      }
-    });
-  }
-  return count;
+  return countsCopies(program) ? 0 : replaceRepeatedLoops(program, appendVersions);
 }
 
 }  // namespace toyc::lower

@@ -102,7 +102,11 @@ KernelTimer profileLaunch(const abi::Launch& launch, const Stream& stream) {
                          .secondsAtPeak = header.firstThread == 0 && peak > 0 ? bytes / peak : 0};
   return [&kernel, &stream, totals, stack = isLibrarys(kernel) ? captureCallStack() : CallStack()](
              double start, double seconds) {
-    Totals timed = totals;
+    // More than the cache holds cannot have moved faster than the peak: the kernel used only some of its
+    // arrays.
+    const auto cacheBytes = static_cast<double>(stream.gpu().device().traits().cacheBytes);
+    const bool isOverestimate = totals.secondsAtPeak > seconds && totals.traffic > cacheBytes;
+    Totals timed = isOverestimate ? Totals{.launches = 1} : totals;
     timed.gpuSeconds = seconds;
     record(stream.gpu().locale(), stream.number(), {activityOf(kernel), stack}, start, timed);
   };

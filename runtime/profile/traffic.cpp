@@ -1,6 +1,7 @@
 #include "runtime/profile/traffic.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "runtime/device/platform_choice.h"
@@ -63,8 +64,12 @@ double peakBandwidth(int32_t locale) {
   const auto attribute = [&](int32_t number) {
     return static_cast<double>(chosenPlatform().attribute(locale - 1, number));
   };
+  // The driver takes most of a millisecond to tell the clock's rate.
+  thread_local std::map<int32_t, double> known;
+  const auto [peak, isNew] = known.try_emplace(locale);
   // Data moves on both edges of the clock.
-  return attribute(kMemoryKilohertz) * 1e3 * 2 * attribute(kBusBits) / 8;
+  if (isNew) peak->second = attribute(kMemoryKilohertz) * 1e3 * 2 * attribute(kBusBits) / 8;
+  return peak->second;
 }
 
 }  // namespace toy

@@ -108,11 +108,11 @@ class Spreader {
         follow(*stmt);
         continue;
       }
-      const bool writes = !onlyComputes(stmt->kind == StmtKind::Parallel ? stmt->blocks[kBody] : Block{stmt});
+      const bool writes = !onlyComputes(isParallel(stmt) ? stmt->blocks[kBody] : Block{stmt});
       prepareFor({anyExpr(Block{stmt}, readsWhatMayChange), writes});
       const bool fails = mayFail({stmt});
       if (fails) build_.assign(statement_, build_(statement_) + 1);
-      if (stmt->kind == StmtKind::Parallel) {
+      if (isParallel(stmt)) {
         shareOut(*stmt, fails);
       } else {
         if (fails) setPlace(member_);

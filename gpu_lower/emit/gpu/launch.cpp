@@ -16,6 +16,7 @@ using toy::abi::Access;
 using toy::abi::Launch;
 
 constexpr int64_t kMostBlocksAlongY = 65535;
+constexpr int64_t kMostLevelsOfGroups = 4;
 
 /// A variable of the host with the layout of one of the runtime's structs, all zero at first.
 /// A field is named by its offset, so the layout is written in `abi.h` alone.
@@ -127,7 +128,10 @@ void describeVersion(Emitter& host, const Version& version, Function* function, 
   launch.set(offsetof(Launch, block), threads);
   launch.set(offsetof(Launch, sharedBytes), sharedBytes);
   launch.set(offsetof(Launch, scratchBytes), alongX * alongY * version.scratchBytesPerBlock);
-  launch.set(offsetof(Launch, counterBytes), version.counterBytes);
+  const Value mailboxes = (alongX * alongY) + (alongX * alongY / (kGroupOfBlocks / 2)) + kMostLevelsOfGroups;
+  launch.set(offsetof(Launch, counterBytes),
+             (mailboxes * version.mailboxBytes) +
+                 (version.counterBytes != nullptr ? version.counterBytes : host.int64(0)));
   launch.set(offsetof(Launch, localBytes), version.localBytes);
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "gpu_lower/capture/draft.h"
+#include "gpu_lower/emit/gpu/mailboxes.h"
 #include "gpu_lower/emit/gpu/mapping.h"
 #include "gpu_lower/emit/gpu/task.h"
 #include "gpu_lower/model/affine.h"
@@ -25,84 +26,6 @@ constexpr int kLevels = 3;
 constexpr int kLevelBits = 5;
 constexpr int64_t kBytesPerThread = 168;
 constexpr int64_t kMostItems = 31;
-
-/// Slots in the counters through which blocks pass values. Each 64-bit word holds 32 bits of the value and a
-/// flag, so a reader that sees every flag has the whole value, with no fence.
-class Mailboxes {
- public:
-  Mailboxes(Emitter& build, const Type* type)
-      : build_(build),
-        word_(build.types.integer(64, false)),
-        words_(build.region(Op::Counters, word_, build.int64(kReductionCounterBytes))) {
-    forEachScalar(build.zero(type), [&](Value scalar) { wordsEach_ += halves(scalar); });
-  }
-
-  int64_t bytesEach() const { return wordsEach_ * 8; }
-
-  void post(Value slot, Value value) {
-    int64_t next = 0;
-    forEachScalar(build_.let(value), [&](Value scalar) {
-      const Value bits = scalar->type->is(TypeKind::Bool) || scalar->type->is(TypeKind::Enum)
-                             ? scalar.to(word_)
-                             : scalar.reinterpret(bitsOf(scalar)).to(word_);
-      for (int half = 0; half < halves(scalar); ++half) {
-        build_.atomic(Intrinsic::AtomicStore, MemoryOrder::Relaxed,
-                      {words_[(slot * wordsEach_) + next++], ((bits >> (32 * half)) << 32) | 1});
-      }
-    });
-  }
-
-  /// Waits for the value, and assigns it to `place`.
-  void await(Value slot, Value place, bool mayFail) {
-    build_.labelled(StmtKind::Loop, [&](uint32_t label) {
-      int64_t next = 0;
-      Value flags = build_(build_.constant(1, word_));
-      forEachScalar(place, [&](Value scalar) {
-        Value bits = build_(build_.constant(0, word_));
-        for (int half = 0; half < halves(scalar); ++half) {
-          const Value word = build_(build_.atomic(Intrinsic::AtomicLoad, MemoryOrder::Relaxed,
-                                                  {words_[(slot * wordsEach_) + next++]}, word_));
-          flags = flags & word;
-          bits = bits | ((word >> 32) << (32 * half));
-        }
-        const bool converts = scalar->type->is(TypeKind::Bool) || scalar->type->is(TypeKind::Enum);
-        build_.assign(scalar,
-                      converts ? bits.to(scalar->type) : bits.to(bitsOf(scalar)).reinterpret(scalar->type));
-      });
-      build_.branch(flags.equals(1), [&] { build_.leave(label); });
-      if (mayFail) build_.intrinsic(Intrinsic::ExitIfFailed);
-    });
-  }
-
- private:
-  static int halves(Value scalar) { return layoutOf(scalar->type).size > 4 ? 2 : 1; }
-
-  const Type* bitsOf(Value scalar) const {
-    return build_.types.integer(static_cast<unsigned>(layoutOf(scalar->type).size * 8), false);
-  }
-
-  void forEachScalar(const Expr* value, llvm::function_ref<void(Value)> visit) {
-    const Type* type = value->type;
-    if (!type->isAggregate()) return visit(build_(value));
-    if (!type->isFixedArray()) {
-      for (size_t index = 0; index < type->fields.size(); ++index)
-        forEachScalar(build_.field(value, index), visit);
-      return;
-    }
-    for (int64_t index = 0; index < type->fixedSize(); ++index) {
-      Exprs positions(type->rank);
-      for (int64_t rest = index, dimension = type->rank; dimension-- > 0;
-           rest /= type->bounds[dimension].size)
-        positions[dimension] = build_.constant(rest % type->bounds[dimension].size);
-      forEachScalar(build_.element(value, positions), visit);
-    }
-  }
-
-  Emitter& build_;
-  const Type* word_;
-  Value words_;
-  int64_t wordsEach_ = 0;
-};
 
 /// Loads that every iteration makes before the scan and may make again after it, each with a variable that
 /// stands for it there.
@@ -161,15 +84,14 @@ class ScanKernel {
         total_(countIterations(offload.launch, parallel)),
         tiles_(offload.launch.pin(total_.divideUp(items_ * kThreads))),
         tile_(build_.let(build_.blockIndex().wide())),
-        mailboxes_(build_, type_) {}
+        mailboxes_(build_, type_, build_.int64(0)) {}
 
   void emit() {
     version_.setThreads(build_, kThreads);
     if (!carried_.empty()) version_.minBlocks = 3;
     version_.blocks = {tiles_, build_.int64(1)};
     version_.counterBytes =
-        ((firstSlot(kLevels - 1) + (tiles_ >> (2 * kLevelBits)) + 1) * mailboxes_.bytesEach()) +
-        kReductionCounterBytes;
+        (firstSlot(kLevels - 1) + (tiles_ >> (2 * kLevelBits)) + 1) * mailboxes_.bytesEach();
     version_.dirtiesCounters = true;
     const Value values = blockArray(build_, version_, type_, items_ * kThreads);
     const Value ofWarps = blockArray(build_, version_, type_, kWarps + kLevels);

@@ -40,8 +40,7 @@ class SortedKernel {
         build_(draft.program(), draft.parallel.span, &version.code),
         real_(build_.types.real(32)),
         total_(countIterations(draft.launch(), draft.parallel)),
-        counters_(
-            build_.region(Op::Counters, build_.types.integer(32), build_.int64(kReductionCounterBytes))),
+        counters_(build_.region(Op::Counters, build_.types.integer(32))),
         bins_(build_.region(Op::Scratch, build_.types.integer(32))),
         order_(build_.let(build_.addressOf(bins_[total_]))) {}
 
@@ -51,7 +50,7 @@ class SortedKernel {
     version_.setThreads(build_, kThreads);
     version_.blocks = {total_.divideUp(kThreads) + sorters, build_.int64(1)};
     version_.scratchBytesPerBlock = int64_t{2} * sizeof(int32_t) * kThreads;
-    version_.counterBytes = build_.int64(kReductionCounterBytes + ((kFirstBin + kBins) * sizeof(int32_t)));
+    version_.counterBytes = build_.int64((kFirstBin + kBins) * sizeof(int32_t));
     version_.dirtiesCounters = true;
     emitTask(build_, draft_.offload, draft_.parallel, version_, build_.int32(kThreads), [&] {
       const Value ticket = drawTicket(chunks, sorters);

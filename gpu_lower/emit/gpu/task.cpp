@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "gpu_lower/emit/gpu/mailboxes.h"
+#include "gpu_lower/plan/cost.h"
+
 namespace toyc::lower {
 namespace {
 
@@ -14,6 +17,8 @@ using toy::abi::KernelHeader;
 /// A kernel has 48 kB of static shared memory, and may need several arrays.
 constexpr int64_t kLargestSharedArray = int64_t{47} << 10;
 constexpr int64_t kLargestSharedElement = 128;
+/// Each block of those takes scratch memory.
+constexpr int kMostWavesOfHeavyTotals = 8;
 
 Value gridBlocks(Emitter& build) { return build.gridSize(0) * build.gridSize(1); }
 Value blockNumber(Emitter& build) { return (build.blockIndex(1) * build.gridSize(0)) + build.blockIndex(0); }
@@ -25,45 +30,69 @@ Value scratchArray(Emitter& build, Version& version, const Type* element, int64_
   return build.region(Op::Scratch, element, offset);
 }
 
-/// Each block combines its threads' variables and publishes the result. The block that finishes last then
-/// goes round again, with those results in place of its threads' own.
+/// Each block combines its threads' variables and posts the result. Of each group of blocks, the one that
+/// starts last then goes round again, with the group's results in place of its threads' own. No block waits
+/// for its stores to reach memory, as it would at a fence.
 class GridReduction {
  public:
   GridReduction(Emitter& build, const Offload& offload, const ParallelLoop& loop, Value active)
       : build_(build), offload_(offload), reductions_(loop.reductions), active_(active) {}
 
-  void emit(Version& version) {
+  void emit(Version& version, Value isBackwards) {
     const Type* type = partialResults(build_, reductions_)->type;
     const Value ofWarps = blockArray(build_, version, type, kMostThreads / kWarpSize);
-    const Value ofBlocks = scratchArray(build_, version, type, 1);
-    const Value isLast = build_.sharedArray(build_.types.boolean(), 1)[0];
-    const Value finished = build_.region(Op::Counters, build_.types.integer(32))[0];
-    if (version.counterBytes == nullptr) version.counterBytes = build_.int64(kReductionCounterBytes);
+    // Other results lie in the scratch memory, and what is posted is only that they are there.
+    const Expr* stored = nullptr;
+    if (!hasLightTotals(reductions_)) {
+      stored = scratchArray(build_, version, type, 2);
+      version.waves = std::min(version.waves, kMostWavesOfHeavyTotals);
+    }
+    version.counterBytes =
+        (build_(version.counterBytes != nullptr ? version.counterBytes : build_.int64(0)) + 7) & -8;
+    Mailboxes mailboxes(build_, stored != nullptr ? build_.types.boolean() : type, version.counterBytes);
+    version.mailboxBytes = mailboxes.bytesEach();
 
-    const Value hasAll = build_.var(gridBlocks(build_).equals(1));
+    const Value count = build_.var(gridBlocks(build_));
+    const Value number = build_.var(isBackwards.select(count - 1 - blockNumber(build_), blockNumber(build_)));
+    const Value firstSlot = build_.var(build_.int64(0));
     build_.labelled(StmtKind::Loop, [&](uint32_t label) {
       combineBlock(ofWarps);
-      build_.branch(hasAll, [&] { build_.leave(label); });
-      build_.branch(build_.thread().equals(0), [&] {
-        build_.assign(ofBlocks[blockNumber(build_)], partialResults(build_, reductions_));
-        build_.atomic(Intrinsic::Fence, MemoryOrder::AcquireRelease);
-        const Value before = build_(build_.atomic(Intrinsic::AtomicAdd, MemoryOrder::Relaxed,
-                                                  {finished, build_.int32(1)}, finished->type));
-        build_.assign(isLast, before.equals(gridBlocks(build_) - 1));
-      });
+      build_.branch(count.equals(1), [&] { build_.leave(label); });
+      build_.branch(build_.thread().equals(0), [&] { post(mailboxes, stored, firstSlot + number); });
+      const Value start = build_.let(number & -kGroupOfBlocks);
+      const Value end = build_.let(start + (count - start).min(kGroupOfBlocks));
+      build_.branch(!number.equals(isBackwards.select(start, end - 1)), [&] { build_.exitThread(); });
       build_.barrier();
-      build_.branch(!isLast, [&] { build_.exitThread(); });
-      build_.atomic(Intrinsic::Fence, MemoryOrder::AcquireRelease);
-      build_.assign(finished, build_.int32(0));
       reset();
-      build_.stride(build_.thread(), gridBlocks(build_), active_,
-                    [&](Value block) { combineInto(build_, reductions_, build_.let(ofBlocks[block])); });
-      build_.assign(hasAll, build_.boolean(true));
+      build_.stride(build_.thread(), end - start, active_, [&](Value member) {
+        receive(mailboxes, stored, build_.let(firstSlot + start + member));
+      });
+      build_.assign(firstSlot, firstSlot + count);
+      build_.assign(count, count.divideUp(kGroupOfBlocks));
+      build_.assign(number, number / kGroupOfBlocks);
     });
     build_.branch(build_.thread().equals(0), [&] { deliver(version); });
   }
 
  private:
+  void post(Mailboxes& mailboxes, const Expr* stored, Value slot) {
+    const Value result = build_(partialResults(build_, reductions_));
+    if (stored == nullptr) return mailboxes.post(slot, result);
+    build_.assign(build_(stored)[slot], result);
+    build_.atomic(Intrinsic::Fence, MemoryOrder::AcquireRelease);
+    mailboxes.post(slot, build_(build_.boolean(true)));
+  }
+
+  void receive(Mailboxes& mailboxes, const Expr* stored, Value slot) {
+    const Value received = build_(
+        build_.local(stored != nullptr ? build_.types.boolean() : partialResults(build_, reductions_)->type));
+    // Another task's failure may have cancelled some of the blocks.
+    mailboxes.await(slot, received, true);
+    mailboxes.clear(slot);
+    if (stored != nullptr) build_.atomic(Intrinsic::Fence, MemoryOrder::AcquireRelease);
+    combineInto(build_, reductions_, build_.let(stored != nullptr ? build_(stored)[slot] : received));
+  }
+
   /// Leaves the block's result in thread 0.
   void combineBlock(Value ofWarps) {
     combineWarp(active_ - (build_.warp() * kWarpSize));
@@ -125,13 +154,15 @@ Value blockArray(Emitter& build, Version& version, const Type* element, int64_t 
 }
 
 void emitTask(Emitter& build, const Offload& offload, const Stmt& parallel, Version& version,
-              Value activeThreads, Emit iterations) {
+              Value activeThreads, Emit iterations, const Expr* isBackwards) {
   const ParallelLoop& loop = *parallel.loop;
   for (const Reduction& reduction : loop.reductions) build.declare(reduction.variable, reduction.identity);
   build.append(parallel.blocks[kSetup]);
   iterations();
   build.append(parallel.blocks[kTeardown]);
-  if (!loop.reductions.empty()) GridReduction(build, offload, loop, build.let(activeThreads)).emit(version);
+  if (loop.reductions.empty()) return;
+  GridReduction(build, offload, loop, build.let(activeThreads))
+      .emit(version, build(isBackwards != nullptr ? isBackwards : build.boolean(false)));
 }
 
 }  // namespace toyc::lower

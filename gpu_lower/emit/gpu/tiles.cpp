@@ -204,12 +204,14 @@ class Tiler {
                                               : build_.convert(parts[next++], build_.types.integer()));
       visit(x, y);
     };
-    emitTask(build_, draft_.offload, draft_.parallel, version_, build_.int32(shape_.threads()), [&] {
+    const Value isBackwards = direction != nullptr ? takeTurn(direction) : build_(build_.boolean(false));
+    const auto runTiles = [&] {
       if (version_.waves != 0)
         return build_.stride(build_.blockIndex(), tiles.narrow(), build_.gridSize(), runTile);
-      if (direction == nullptr) return runTile(build_.blockIndex());
-      runTile(takeTurn(direction).select((tiles - 1).narrow() - build_.blockIndex(), build_.blockIndex()));
-    });
+      runTile(isBackwards.select((tiles - 1).narrow() - build_.blockIndex(), build_.blockIndex()));
+    };
+    emitTask(build_, draft_.offload, draft_.parallel, version_, build_.int32(shape_.threads()), runTiles,
+             isBackwards);
   }
 
   /// Whether this launch runs backwards. Tasks may race on the direction, as either is right.

@@ -157,9 +157,8 @@ class Collapser {
   Exprs tests_;
 };
 
-bool collapseLast(Draft& draft) {
-  const auto nested =
-      llvm::find_if(draft.body(), [](const Stmt* stmt) { return stmt->kind == StmtKind::Parallel; });
+bool collapseNested(Draft& draft) {
+  const auto nested = llvm::find_if(draft.body(), isParallel);
   return nested != draft.body().end() && Collapser(draft, nested).run();
 }
 
@@ -189,7 +188,7 @@ bool isClampedAtZero(AffineAnalysis& analysis, const Expr* count) {
 
 size_t collapseNestedLoops(Draft& draft) {
   size_t count = 0;
-  while (!draft.offload.keepsMapping() && collapseLast(draft)) ++count;
+  while (!draft.offload.keepsMapping() && collapseNested(draft)) ++count;
   return count;
 }
 

@@ -49,6 +49,8 @@ class Narrower {
 
   /// The launch's test that a position fits; null if the value looks like something else.
   const Expr* fits(const Expr* value) {
+    if (value->op == Op::Convert && (*value)[0]->type == build_.types.integer(32))
+      return build_.boolean(true);
     const std::optional<Bounds> bounds =
         looksLikePosition(analysis_, value) ? analysis_.bounds(value) : std::nullopt;
     if (!bounds) return nullptr;

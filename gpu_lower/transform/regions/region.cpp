@@ -165,8 +165,7 @@ std::optional<Polynomial> Region::sizeOf(Variable* array, unsigned dimension) {
 }
 
 Variable* Region::allocationOf(Variable* array) {
-  const Expr* data = analysis_->definition(partOf(array, {kArrayData}));
-  while (data->op == Op::PointerAdd) data = analysis_->definition((*data)[0]);
+  const Expr* data = analysis_->definition(analysis_->baseOf(partOf(array, {kArrayData})));
   const bool isAllocated = llvm::any_of(body(), [&](const Stmt* stmt) {
     return stmt->is(Intrinsic::AllocateArray) && stmt->variable == data->variable;
   });
@@ -223,9 +222,7 @@ bool Region::assumeSeparate(Variable* written, Variable* other) {
   if (areSeparate(written, other)) return true;
   // The test would fail for an array and its own slice.
   const auto ownerOfSlice = [&](Variable* array) {
-    const Expr* data = partOf(array, {kArrayData});
-    while (analysis_->definition(data)->op == Op::PointerAdd) data = (*analysis_->definition(data))[0];
-    return ownerOf(data);
+    return ownerOf(analysis_->baseOf(partOf(array, {kArrayData})));
   };
   if (ownerOfSlice(written) == other || ownerOfSlice(other) == written) return false;
   const std::optional<Memory> first = storageOf(written);
