@@ -5,6 +5,7 @@
 #include "gpu_lower/model/loop_ranges.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/model/usage.h"
+#include "gpu_lower/model/value_ranges.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -20,6 +21,8 @@ constexpr size_t kMaxTerms = 15;
 constexpr int kMaxOperators = 40;
 constexpr size_t kMaxBoundNodes = 200;
 constexpr int kMaxDepth = 6;
+/// A table may well have an element for each of so many values.
+constexpr uint64_t kFewValues = 256;
 
 /// Makes tests, where null stands for one that cannot be made.
 class Tests {
@@ -96,8 +99,12 @@ class Limiter {
       if (!isComplete(result) && !form) result = follow(defined, operators);
     }
     if (!form && (isTooLarge(result.least) || isTooLarge(result.greatest))) result = unknown();
-    if (!form && expr->type->bits == 8 && !isComplete(result))
-      return expr->type->isSigned ? between(INT8_MIN, INT8_MAX) : between(0, UINT8_MAX);
+    if (!form && !isComplete(result)) {
+      const llvm::ConstantRange values = valuesOf(analysis_, expr);
+      if (!values.isEmptySet() && !values.isSignWrappedSet() && !values.isSizeLargerThan(kFewValues) &&
+          values.getMinSignedBits() <= 32)
+        return between(values.getSignedMin().getSExtValue(), values.getSignedMax().getSExtValue());
+    }
     if (form ? expr->type->isSigned : expr->type == build_.types.integer()) return result;
     if (!isComplete(result)) return unknown();
     result.areValid = fits(result, expr->type);
@@ -249,6 +256,10 @@ class Limiter {
     } else if (op == Op::Subtract) {
       result = {build_.subtract(left.least, right.greatest), build_.subtract(left.greatest, right.least),
                 valid};
+    } else if (op == Op::Multiply && equal((*expr)[0], (*expr)[1])) {
+      const Expr* most = build_.binary(Op::Maximum, build_.unary(Op::Negate, left.least), left.greatest);
+      result = {build_.constant(0), build_.multiply(most, most),
+                tests_.all({valid, isSmallProduct(most, most)})};
     } else if (op == Op::Multiply) {
       result = {build_.multiply(left.least, right.least), build_.multiply(left.greatest, right.greatest),
                 tests_.all({natural, isSmallProduct(left.greatest, right.greatest)})};

@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "gpu_lower/model/bounds.h"
+#include "ir/walk.h"
 
 namespace toyc::lower {
 namespace {
@@ -41,6 +42,13 @@ bool isBounded(AffineAnalysis& analysis, const Expr* expr, int level) {
          });
 }
 
+/// Whether it counts up from minus something, as the offsets around a cell do.
+bool isInWindow(AffineAnalysis& analysis, const Expr* value) {
+  const std::optional<Affine> form = analysis.analyze(value);
+  return form && form->terms.size() == 1 && form->terms[0].coefficient == 1 &&
+         form->offset.terms().size() == 1 && form->offset.terms()[0].factor < 0;
+}
+
 }  // namespace
 
 bool looksBounded(AffineAnalysis& analysis, const Expr* expr) { return isBounded(analysis, expr, 0); }
@@ -52,6 +60,8 @@ bool looksLikePosition(AffineAnalysis& analysis, const Expr* value, int level) {
     });
   }
   const Expr* defined = analysis.definition(value);
+  if (defined->op == Op::Multiply && equal((*defined)[0], (*defined)[1]))
+    return isInWindow(analysis, (*defined)[0]);
   const bool keepsSize =
       llvm::is_contained({Op::Minimum, Op::Maximum, Op::Add, Op::Subtract, Op::Conditional}, defined->op);
   const bool shrinks = llvm::is_contained({Op::Divide, Op::Remainder, Op::ShiftRight}, defined->op);

@@ -25,6 +25,7 @@
 #include "gpu_lower/transform/kernels/registers.h"
 #include "gpu_lower/transform/kernels/relax_atomics.h"
 #include "gpu_lower/transform/kernels/separate_arrays.h"
+#include "gpu_lower/transform/kernels/settle_branches.h"
 #include "gpu_lower/transform/kernels/settle_counts.h"
 #include "gpu_lower/transform/kernels/shared_locals.h"
 #include "gpu_lower/transform/kernels/small_arrays.h"
@@ -160,6 +161,7 @@ class Planner {
   bool addFamily(Draft draft, Daring daring) {
     if (boundLocalArrays(draft, kSmallFrameBytes) != 0)
       draft.remarks.emplace_back("small local arrays are kept in the thread's frame");
+    settleBranches(draft);
     const bool isHopeful = hoist(draft, daring);
     if (separateArrays(draft) != 0)
       draft.remarks.emplace_back("arrays that it only reads are loaded as read-only");

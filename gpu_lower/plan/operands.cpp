@@ -79,8 +79,7 @@ OperandFinder::OperandFinder(const Draft& draft, const Block& computation)
 
 bool OperandFinder::isRepeatable() {
   const auto isErratic = [&](const Stmt& stmt) {
-    return isLoop(stmt) &&
-           (stmt.kind != StmtKind::For || draft_.atLaunch(analysis_, stmt.operands[0]) == nullptr);
+    return isLoop(stmt) && (stmt.kind != StmtKind::For || countOf(stmt) == nullptr);
   };
   const Block& computation = parallel_.blocks[kBody];
   return !mayFail(draft_.body()) && !anyStmt(computation, isErratic) &&
@@ -183,7 +182,7 @@ std::optional<StagingSite> OperandFinder::search(const Block& block, const TileA
       if (!site.step.empty()) site.step.pop_back();
       llvm::append_range(site.step, loop->blocks[0]);
       site.loops.push_back(loop);
-      count = count * site.counts.emplace_back(draft_.atLaunch(analysis_, loop->operands[0]));
+      count = count * site.counts.emplace_back(countOf(*loop));
     }
     if (anyStmt(site.step, isLoop)) {
       if (std::optional<StagingSite> inner = search(stmt->blocks[0], x, y)) return inner;

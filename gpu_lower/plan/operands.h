@@ -78,6 +78,9 @@ class OperandFinder {
   std::vector<StagingSite> sitesFor(const BlockTile& shape);
   std::optional<StagingSite> transposed(const TileAxis& alongRows, const TileAxis& alongColumns);
 
+  /// A For's count as a launch value, or null.
+  const ir::Expr* countOf(const ir::Stmt& loop) { return draft_.atLaunch(analysis_, loop.operands[0]); }
+
  private:
   std::optional<StagingSite> search(const ir::Block& block, const TileAxis& x, const TileAxis& y);
   std::optional<Pattern> patternIn(const StagingSite& site, const Affine& offset, const TileAxis& x,

@@ -27,6 +27,7 @@ constexpr int64_t kTileBytes = 512;
 /// The most bytes of registers for all that the iterations of a jammed thread hold during an inner loop.
 constexpr int64_t kJammedBytes = 384;
 constexpr int kShortestStagedLoop = 8;
+constexpr int kStagedStepsToOther = 4;
 
 /// The dimension along which the loop's first store is contiguous; by default the last.
 size_t storeDimension(const Draft& draft) {
@@ -162,6 +163,21 @@ class StagedChooser {
         "operands that are read across rows are transposed in shared memory");
   }
 
+  /// How many steps the loops have whose loads a tile would make for each of its many iterations.
+  Value stepsLeftOutOf(const BlockTile& shape) {
+    const std::vector<StagingSite> sites = finder_.sitesFor(shape);
+    Value steps = host_.int64(0);
+    for (Stmt* stmt : body_.computation) {
+      const auto isStaged = [&](const Stmt& inner) {
+        return llvm::any_of(sites, [&](const StagingSite& site) { return site.loops.front() == &inner; });
+      };
+      if (stmt->kind != StmtKind::For || anyStmt({stmt}, isStaged) || !anyExpr(stmt->blocks[0], isLoad))
+        continue;
+      if (const Expr* count = finder_.countOf(*stmt)) steps = steps + count;
+    }
+    return steps;
+  }
+
   void add(const StagingSite& site, BlockTile shape, const Expr* pays, std::string remark) {
     const auto copies = static_cast<size_t>(shape.x.copies) * static_cast<size_t>(shape.y.copies);
     const int64_t room = shape.stages != 0 ? kMatrixSharedBytes : kStagedSharedBytes;
@@ -171,6 +187,8 @@ class StagedChooser {
       if (stagedBytes(site, shape) > room) shape.depth /= 2;
       pays = host_(pays) & (host_(site.count) >= kShortestStagedLoop);
     }
+    if (shape.y.dimension && !site.loops.empty())
+      pays = host_(pays) & (host_(site.count) / kStagedStepsToOther >= stepsLeftOutOf(shape));
     if (shape.stages != 0) pays = host_(pays) & (device_.sharedBytes() >= room + (kStagedSharedBytes / 8));
     if (stagedBytes(site, shape) > room || pays->isConstant(0) ||
         copies * estimateSize(draft_.body()) > 4 * kStagedSize)
@@ -189,13 +207,18 @@ class StagedChooser {
   std::vector<TileChoice> choices_;
 };
 
-/// Whether a loop that the iterations of a thread would run together loads something that they could share.
-bool sharesLoads(const Block& block, const Variation& variation, unsigned axes, bool isInLoop) {
+/// Whether a loop that the iterations of a thread would run together has something that they could share: a
+/// load, or in a window the clamping of a position.
+bool sharesWork(const Block& block, const Variation& variation, unsigned axes, bool isInLoop) {
   return llvm::any_of(block, [&](Stmt* stmt) {
-    const auto isShared = [&](const Expr* expr) { return isLoad(expr) && variation.of(expr) != axes; };
+    const auto isShared = [&](const Expr* expr) {
+      const bool limits = llvm::is_contained({Op::Minimum, Op::Maximum, Op::Remainder}, expr->op) &&
+                          expr->type->is(TypeKind::Int);
+      return (isLoad(expr) || (limits && variation.of(expr) != 0)) && variation.of(expr) != axes;
+    };
     if (stmt->blocks.empty() || variation.of(*stmt) != 0) return isInLoop && anyExpr(Block{stmt}, isShared);
     return llvm::any_of(stmt->blocks, [&](const Block& inner) {
-      return sharesLoads(inner, variation, axes, isInLoop || isLoop(*stmt));
+      return sharesWork(inner, variation, axes, isInLoop || isLoop(*stmt));
     });
   });
 }
@@ -241,7 +264,7 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& 
       return std::nullopt;
     Variation::Masks seeds = {{draft.index(x), 1}};
     if (hasRows) seeds[draft.index(y)] = 2;
-    if (!sharesLoads(body.computation, Variation(body.computation, seeds), hasRows ? 3 : 1, false))
+    if (!sharesWork(body.computation, Variation(body.computation, seeds), hasRows ? 3 : 1, false))
       return std::nullopt;
   }
   int64_t stateBytes = widestAccess(draft.body());
@@ -255,12 +278,16 @@ std::optional<TileChoice> chooseJammedTile(const Draft& draft, const SplitBody& 
   while (copies > 4 && static_cast<size_t>(copies) * size > kJammedSize / (hasLoop ? 1 : 4)) copies /= 2;
   const int64_t held = liveBytes(draft, body.computation);
   while (copies > 4 && copies * held > kJammedBytes) copies /= 2;
-  if (static_cast<size_t>(copies) * size > kJammedSize / (hasLoop ? 1 : 2) || stateBytes > 32 ||
+  // Two copies gain little from each other, but still leave the messages and the borders to a slower body.
+  const size_t most = kJammedSize / (hasLoop ? 1 : 2);
+  if (static_cast<size_t>(copies) * size > most && !hasLoop && mayFail(body.computation)) copies = 2;
+  if (static_cast<size_t>(copies) * size > (copies == 2 ? kJammedSize : most) || stateBytes > 32 ||
       copies * held > kJammedBytes)
     return std::nullopt;
 
   BlockTile shape{.x = {x, kDefaultThreads, copies}};
-  if (hasRows) shape = {.x = {x, 64, copies / 4}, .y = {y, 4, 4, 4}};
+  const int rows = std::min(copies, 4);
+  if (hasRows) shape = {.x = {x, 64, copies / rows}, .y = {y, 4, rows, rows}};
   // Blocks that run many tiles drift apart, and their stores then keep more of the memory's pages open.
   const Stmt& parallel = draft.parallel;
   const bool runsOneTile = !hasLoop && !parallel.loop->reductions.empty() &&

@@ -24,7 +24,7 @@ class CheckHoister {
     const size_t guards = guards_.size();
     for (Stmt*& stmt : block) {
       if (stmt->kind == StmtKind::Check) {
-        if (hoist(stmt->operands[0])) stmt = nullptr;
+        if (hoist(stmt->operands[0]) || hoistParts(stmt->operands[0])) stmt = nullptr;
       } else if (stmt->kind == StmtKind::If) {
         visitBranch(*stmt);
       } else {
@@ -78,6 +78,17 @@ class CheckHoister {
     return expr->isPlace() || (!limits && llvm::any_of(expr->operands, [&](const Expr* operand) {
              return restsOnType(operand, level + 1);
            }));
+  }
+
+  /// Leaves a check of several dimensions with those that need it. Returns whether none does.
+  bool hoistParts(const Expr*& condition) {
+    const Exprs parts = conjunctsOf(condition);
+    if (parts.size() == 1) return false;
+    condition = build_.boolean(true);
+    for (const Expr* part : parts) {
+      if (!hoist(part)) condition = build_.binary(Op::And, condition, part);
+    }
+    return condition->isConstant(1);
   }
 
   bool hoist(const Expr* condition) {

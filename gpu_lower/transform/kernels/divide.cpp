@@ -4,6 +4,7 @@
 
 #include "gpu_lower/model/positions.h"
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/model/value_ranges.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -55,16 +56,19 @@ class Divider {
                                                         : expr;
   }
 
-  /// Whether it is a remainder by a size, plus a little; as the neighbour of a cell that data chose is.
-  bool isNearRemainder(const Expr* value) {
+  /// Whether it is a small value plus a little: a remainder by a size, as with the neighbour of a cell that
+  /// data chose, or what its type or a clamp limits.
+  bool isNearSmall(const Expr* value) {
     const Expr* sum = analysis_->definition(value);
-    const Expr* remainder = sum->op == Op::Add ? analysis_->definition((*sum)[0]) : nullptr;
-    if (remainder == nullptr || remainder->op != Op::Remainder || !dividesPosition(*analysis_, remainder))
-      return false;
-    const Exprs parts = {draft_.atLaunch(*analysis_, (*remainder)[1]),
-                         draft_.atLaunch(*analysis_, (*sum)[1])};
-    if (llvm::is_contained(parts, nullptr)) return false;
-    for (const Expr* part : parts)
+    const Expr* shift =
+        sum->op == Op::Add || sum->op == Op::Subtract ? draft_.atLaunch(*analysis_, (*sum)[1]) : nullptr;
+    if (shift == nullptr) return isAlwaysNarrow(*analysis_, value);
+    const Expr* base = analysis_->definition((*sum)[0]);
+    const Expr* limit = base->op == Op::Remainder && dividesPosition(*analysis_, base)
+                            ? draft_.atLaunch(*analysis_, (*base)[1])
+                            : nullptr;
+    if (limit == nullptr && valuesOf(*analysis_, base).getMinSignedBits() > 31) return false;
+    for (const Expr* part : {limit != nullptr ? limit : shift, shift})
       draft_.require((build_(part) > -kNarrowCount) & (build_(part) < kNarrowCount));
     return true;
   }
@@ -87,7 +91,7 @@ class Divider {
     if (!isPosition || division->op == Op::Divide)
       return finish(dividend.wide(), launch_.divide(dividend.wide(), divisor));
     draft_.require((divisor >= 2) & (divisor <= kInt32Max));
-    const bool isNarrow = dividend->type->bits < 64 || isNearRemainder(dividend);
+    const bool isNarrow = dividend->type->bits < 64 || isNearSmall(dividend);
     return launch_.remainderBySize(isNarrow ? dividend.narrow() : dividend, divisor).to(division->type);
   }
 

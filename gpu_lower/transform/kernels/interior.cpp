@@ -1,9 +1,12 @@
 #include "gpu_lower/transform/kernels/interior.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include "gpu_lower/model/changes.h"
 #include "gpu_lower/model/traits.h"
 #include "gpu_lower/scalar/simplify.h"
+#include "gpu_lower/transform/kernels/guards.h"
 #include "ir/walk.h"
 
 namespace toyc::lower {
@@ -23,7 +26,9 @@ class InteriorFinder {
 
   size_t run() {
     visit(draft_.body());
-    const size_t count = checks_.size();
+    checkLimits();
+    limitPositions();
+    const size_t count = checks_.size() + conversions_;
     draft_.body().insert(draft_.body().begin(), checks_.begin(), checks_.end());
     if (count != 0) simplify(draft_.program(), draft_.body());
     return count;
@@ -68,7 +73,7 @@ class InteriorFinder {
       return expr;
     if (expr->op != Op::Remainder) {
       const Value value = build_(position->toExpr(build_));
-      build_.check(expr->op == Op::Minimum ? value <= limit : value >= limit, {});
+      check(expr->op == Op::Minimum ? value <= limit : value >= limit, true);
       return (*expr)[side];
     }
     const std::optional<Affine> period = analysis_.analyze(limit);
@@ -76,15 +81,85 @@ class InteriorFinder {
     if ((position->offset - period->offset).terms().size() < position->offset.terms().size())
       *position = *position - *period;
     const Expr* value = position->toExpr(build_);
-    build_.check(build_.binary(Op::InRange, value, build_(limit).max(0).min(kInt32Max)), {});
+    check(build_.binary(Op::InRange, value, build_(limit).max(0).min(kInt32Max)), true);
     return value;
   }
 
   bool assume(const Expr* condition, bool outcome) {
     const Expr* test = inIndices(condition, 0);
     if (test == nullptr || draft_.launch().isInvariant(test)) return false;
-    build_.check(outcome ? build_(test) : !build_(test), {});
+    check(test, outcome);
     return true;
+  }
+
+  /// Tests that bound one index all become one, against limits that the host finds.
+  void check(const Expr* test, bool outcome) {
+    if (test->op == Op::Not) return check((*test)[0], !outcome);
+    const bool isShortCircuit =
+        test->op == Op::Conditional && (*test)[outcome ? 2 : 1]->isConstant(outcome ? 0 : 1);
+    if (isShortCircuit || test->op == (outcome ? Op::And : Op::Or)) {
+      check((*test)[0], outcome);
+      return check((*test)[isShortCircuit && !outcome ? 2 : 1], outcome);
+    }
+    if (test->op == Op::InRange && outcome) {
+      check(build_((*test)[0]) >= 0, true);
+      return check(build_((*test)[0]) < (*test)[1], true);
+    }
+    Exprs tests;
+    const std::optional<Affine> slack = slackOf(analysis_, test, outcome, tests);
+    const int64_t sign =
+        slack && slack->terms.size() == 1 ? slack->terms[0].coefficient.constant().value_or(0) : 0;
+    if (!slack || std::abs(sign) != 1 || !draft_.launch().isInvariant(build_.all(tests)))
+      return build_.check(outcome ? build_(test) : !build_(test), {});
+    Limits& limits = limits_
+                         .try_emplace(slack->terms[0].counter,
+                                      Limits{build_.int64(0), build_.int64(kNarrowCount), build_.all({})})
+                         .first->second;
+    const Value offset = build_(slack->offset.toExpr(build_));
+    limits.areValid = limits.areValid & build_.all(tests);
+    sign > 0 ? limits.least = limits.least.max(offset * -1) : limits.greatest = limits.greatest.min(offset);
+  }
+
+  void checkLimits() {
+    for (const auto& [index, limits] : limits_) {
+      const Value least = draft_.launch().pin(limits.least.min(kNarrowCount));
+      const Value size =
+          limits.areValid.select((limits.greatest.max(-1) - least + 1).max(0), build_.int64(0));
+      build_.check(build_.binary(Op::InRange, build_(index).narrow() - least.narrow(), size.narrow()), {});
+    }
+  }
+
+  /// Assumes that a real which becomes a position is small, and so makes the arithmetic on it narrow.
+  void limitPositions() {
+    llvm::DenseSet<const Variable*> positions;
+    const std::function<void(const Expr*)> follow = [&](const Expr* expr) {
+      if (!expr->type->is(TypeKind::Int) || isLoad(expr)) return;
+      if (expr->variable != nullptr && positions.insert(expr->variable).second)
+        follow(analysis_.definition(expr));
+      for (const Expr* operand : expr->operands) follow(operand);
+    };
+    forEachExpr(draft_.body(), [&](const Expr* expr) {
+      if (const BufferAccess access = draft_.resolve(expr)) follow(access.offset);
+    });
+    draft_.body() = build_.collect([&] {
+      for (Stmt* stmt : draft_.body()) {
+        if (isTimelessConstant(*stmt) && positions.contains(stmt->variable))
+          stmt->operands[0] =
+              rewrite(build_.program, stmt->operands[0], [&](const Expr* expr) { return limited(expr); });
+        build_.block->push_back(stmt);
+      }
+    });
+  }
+
+  const Expr* limited(const Expr* expr) {
+    if (expr->op != Op::Convert || expr->type != build_.types.integer() ||
+        !(*expr)[0]->type->is(TypeKind::Real) || !isSpeculable(expr))
+      return expr;
+    ++conversions_;
+    const Value narrow = build_.let(build_((*expr)[0]).narrow());
+    const Value small = build_.let(narrow.max(-kNarrowCount / 2).min(kNarrowCount / 2));
+    build_.check(small.equals(narrow), {});
+    return small.wide();
   }
 
   /// The condition in terms of the loop's indices, if it is a test for borders.
@@ -114,7 +189,15 @@ class InteriorFinder {
     return isIndex ? form->toExpr(build_) : nullptr;
   }
 
+  struct Limits {
+    Value least;
+    Value greatest;
+    Value areValid;
+  };
+
   Draft& draft_;
+  llvm::MapVector<Variable*, Limits> limits_;
+  size_t conversions_ = 0;
   Block checks_;
   Emitter build_;
   AffineAnalysis analysis_;

@@ -2,10 +2,10 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/IR/ConstantRange.h>
 
 #include "gpu_lower/model/positions.h"
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/model/value_ranges.h"
 
 namespace toyc::lower {
 namespace {
@@ -49,8 +49,7 @@ class Narrower {
 
   /// The launch's test that a position fits; null if the value looks like something else.
   const Expr* fits(const Expr* value) {
-    if (value->op == Op::Convert && (*value)[0]->type == build_.types.integer(32))
-      return build_.boolean(true);
+    if (isAlwaysNarrow(analysis_, value)) return build_.boolean(true);
     const std::optional<Bounds> bounds =
         looksLikePosition(analysis_, value) ? analysis_.bounds(value) : std::nullopt;
     if (!bounds) return nullptr;
@@ -72,12 +71,40 @@ class Narrower {
 
   bool isSlowWhenWide(const Expr* expr) const {
     if (expr->op == Op::Convert) return isWide((*expr)[0]) && expr->type->is(TypeKind::Real);
-    return (expr->op == Op::Divide || expr->op == Op::Remainder) && isWide(expr) &&
-           (*expr)[1]->isConstant() && (*expr)[1]->integer > 0 && (*expr)[1]->integer <= kInt32Max;
+    if (!isWide(expr)) return false;
+    const bool divides = expr->op == Op::Divide || expr->op == Op::Remainder;
+    return (divides || expr->op == Op::ShiftRight) && (*expr)[1]->isConstant() && (*expr)[1]->integer > 0 &&
+           (*expr)[1]->integer <= (divides ? kInt32Max : 31);
+  }
+
+  /// A test of a position that comes from data, or from arithmetic that is not affine, in 32 bits; or null.
+  const Expr* narrowRangeTest(const Expr* test) {
+    const Expr* size =
+        test->op == Op::InRange && isWide((*test)[0]) ? draft_.atLaunch(analysis_, (*test)[1]) : nullptr;
+    if (size == nullptr || analysis_.analyze((*test)[0])) return nullptr;
+    const Expr* index = (*test)[0];
+    Value low = build_.int64(0);
+    const Expr* shifted = analysis_.definition(index);
+    if (shifted->op == Op::Add || shifted->op == Op::Subtract) {
+      if (const Expr* shift = draft_.atLaunch(analysis_, (*shifted)[1])) {
+        index = (*shifted)[0];
+        low = shifted->op == Op::Add ? low - shift : build_(shift);
+      }
+    }
+    const Expr* isNarrow = fits(index);
+    if (isNarrow == nullptr) return nullptr;
+    // With every index of the array an int(32), a difference that wraps is out of range either way.
+    draft_.require(build_(isNarrow) & (low >= -kInt32Max) & (low <= kInt32Max) &
+                   (build_(size) <= build_.int64(kInt32Max) - low.max(0)));
+    return build_.binary(Op::InRange, lowHalf((*test)[0], 0), build_(size).narrow());
   }
 
   const Expr* visit(const Expr* expr) {
     if (expr->operands.empty()) return expr;
+    if (const Expr* test = narrowRangeTest(expr)) {
+      ++count_;
+      return test;
+    }
     if (isNarrowable(expr)) {
       ++count_;
       return build_.convert(build_.binary(expr->op, lowHalf((*expr)[0], 0), lowHalf((*expr)[1], 0)),
@@ -128,29 +155,12 @@ class Narrower {
            first->variable->type->bits <= 32;
   }
 
-  /// What the types of its parts allow an int(64) to be.
-  llvm::ConstantRange valuesOf(const Expr* expr, int level) const {
-    constexpr unsigned kBits = 64;
-    if (expr->isConstant()) return {llvm::APInt(kBits, expr->integer, true)};
-    const Expr* defined = level > kMostLevels ? expr : analysis_.definition(expr);
-    const auto part = [&](size_t index) { return valuesOf((*defined)[index], level + 1); };
-    if (defined->op == Op::Add) return part(0).add(part(1));
-    if (defined->op == Op::Subtract) return part(0).sub(part(1));
-    if (defined->op == Op::Maximum) return part(0).smax(part(1));
-    if (defined->op == Op::Minimum) return part(0).smin(part(1));
-    const Type* source = defined->op == Op::Convert ? (*defined)[0]->type : nullptr;
-    if (source == nullptr || !source->is(TypeKind::Int) || source->bits == kBits)
-      return llvm::ConstantRange::getFull(kBits);
-    const auto all = llvm::ConstantRange::getFull(source->bits);
-    return source->isSigned ? all.signExtend(kBits) : all.zeroExtend(kBits);
-  }
-
   void narrowCounter(Stmt& loop) {
     if (!isWide(loop.operands[0])) return;
     if (const Expr* count = draft_.atLaunch(analysis_, loop.operands[0])) {
       draft_.require((build_(count) >= -kNarrowCount) & (build_(count) <= kNarrowCount));
       loop.operands[0] = build_(count).narrow();
-    } else if (hasNarrowIndex(loop) && valuesOf(loop.operands[0], 0).getActiveBits() <= 32) {
+    } else if (hasNarrowIndex(loop) && valuesOf(analysis_, loop.operands[0]).getActiveBits() <= 32) {
       loop.operands[0] = build_.convert(loop.operands[0], build_.types.integer(32, false));
     } else if (const Expr* test = fits(loop.operands[0])) {
       draft_.require(test);

@@ -51,9 +51,11 @@ class CheckRemover {
 }  // namespace
 
 bool canRunPastChecks(const Draft& draft, AffineAnalysis& analysis, const Block& block) {
+  const auto isRangeTest = [&](const Expr* test) { return analysis.definition(test)->op == Op::InRange; };
   const auto isOtherFailure = [&](const Stmt& stmt) {
     return stmt.is(Intrinsic::BeginFailure) || stmt.kind == StmtKind::Return ||
-           (stmt.kind == StmtKind::Check && analysis.definition(stmt.operands[0])->op != Op::InRange);
+           (stmt.kind == StmtKind::Check &&
+            !llvm::all_of(conjunctsOf(analysis.definition(stmt.operands[0])), isRangeTest));
   };
   const auto isFragile = [&](const Expr* expr) {
     if (isLoad(expr)) return !draft.resolve(expr);
