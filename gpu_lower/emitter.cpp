@@ -32,6 +32,14 @@ Value Emitter::all(const Exprs& conditions) {
   return conjunction;
 }
 
+Value Emitter::areEqual(const Expr* first, const Expr* second) {
+  if (!first->type->isAggregate()) return (*this)(first).equals(second);
+  Exprs fields;
+  for (size_t index = 0; index < first->type->fields.size(); ++index)
+    fields.push_back(areEqual(field(first, index), field(second, index)));
+  return all(fields);
+}
+
 Value Emitter::iterationsOf(const Stmt& parallel) {
   Value count = int64(1);
   for (const Expr* operand : parallel.operands) count = count * operand;

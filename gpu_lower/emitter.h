@@ -90,6 +90,8 @@ class Emitter : public ir::Builder {
   ir::Variable* makeCounter();
   /// The conjunction of any number of bools.
   Value all(const ir::Exprs& conditions);
+  /// Whether two values of one type agree in every field.
+  Value areEqual(const ir::Expr* first, const ir::Expr* second);
   /// The product of a Parallel statement's counts.
   Value iterationsOf(const ir::Stmt& parallel);
   /// The portable address of a place.

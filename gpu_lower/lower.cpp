@@ -38,6 +38,8 @@ void transform(PassRunner& passes) {
   passes.optimize("count-steps", [&] { return countSteps(passes.program); });
   passes.optimize("unroll-phases", [&] { return unrollPhases(passes.program); });
   passes.optimize("resident-steps", [&] { return keepStepsResident(passes.program); });
+  // It needs the swaps as they are written.
+  runStepsAhead(passes);
   // These two leave a time loop with nothing but parallel loops in it, which is what fusion needs.
   passes.optimize("rename-swaps", [&] { return renameSwaps(passes.program); });
   passes.optimize("offload-serial-code", [&] { return offloadSerialCode(passes.program); });

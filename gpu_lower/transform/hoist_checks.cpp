@@ -22,7 +22,9 @@ class CheckHoister {
   void visit(Block& block) {
     const llvm::SaveAndRestore restore(isShielded_);
     const size_t guards = guards_.size();
+    const Stmt* previous = nullptr;
     for (Stmt*& stmt : block) {
+      noteShortCircuit(std::exchange(previous, stmt), *stmt);
       if (stmt->kind == StmtKind::Check) {
         if (hoist(stmt->operands[0]) || hoistParts(stmt->operands[0])) stmt = nullptr;
       } else if (stmt->kind == StmtKind::If) {
@@ -45,6 +47,34 @@ class CheckHoister {
     return outcome ? condition : build_.unary(Op::Not, condition);
   }
 
+  /// `a && b` is a branch that sets a variable if `b` has checks of its own. Where `next` finds that true, so
+  /// was `a`.
+  void noteShortCircuit(const Stmt* branch, const Stmt& next) {
+    llvm::erase_if(implied_, [](const Implication& known) { return !known.variable->isConstant; });
+    if (branch == nullptr || branch->kind != StmtKind::If || !isTimeless(branch->operands[0])) return;
+    for (const bool outcome : {true, false}) {
+      const Block& other = branch->blocks[outcome ? 1 : 0];
+      if (other.size() != 1 || other[0]->kind != StmtKind::Assign) continue;
+      const Variable* variable = other[0]->operands[0]->variable;
+      const Expr* value = other[0]->operands[1];
+      if (variable == nullptr || !value->isConstant() || !value->type->is(TypeKind::Bool)) continue;
+      const bool isCopied = next.kind == StmtKind::Declare && next.variable->isConstant &&
+                            !next.variable->isReference && !next.operands.empty() &&
+                            next.operands[0]->variable == variable;
+      implied_.push_back(
+          {isCopied ? next.variable : variable, value->isConstant(0), {branch->operands[0], outcome}});
+    }
+  }
+
+  void guard(const Expr* condition, bool outcome) {
+    if (condition->op == Op::Not) return guard((*condition)[0], !outcome);
+    guards_.emplace_back(condition, outcome);
+    for (const Implication& known : implied_) {
+      if (known.variable == condition->variable && known.value == outcome)
+        guard(known.guard.first, known.guard.second);
+    }
+  }
+
   void visitBranch(Stmt& stmt) {
     const Expr* condition = stmt.operands[0];
     const bool isUnderstood = analysis_.understands(condition);
@@ -55,15 +85,16 @@ class CheckHoister {
         continue;
       }
       const llvm::SaveAndRestore shielded(isShielded_, isShielded_ || !isUnderstood);
-      guards_.emplace_back(condition, outcome);
+      const size_t outer = guards_.size();
+      guard(condition, outcome);
       visit(block);
-      guards_.pop_back();
+      guards_.resize(outer);
     }
     // What follows a branch that leaves is in effect the other branch.
     if (!breaksOut({&stmt})) return;
     const bool goesOn = fallsThrough(stmt.blocks[0]);
     const bool isOneSided = goesOn != fallsThrough(stmt.blocks[1]) && !breaksOut(stmt.blocks[goesOn ? 0 : 1]);
-    if (isOneSided) guards_.emplace_back(condition, goesOn);
+    if (isOneSided) guard(condition, goesOn);
     isShielded_ |= !isOneSided || !isUnderstood;
   }
 
@@ -102,6 +133,14 @@ class CheckHoister {
     return true;
   }
 
+  /// Where `variable` has this value, `guard` holds.
+  struct Implication {
+    const Variable* variable;
+    bool value;
+    std::pair<const Expr*, bool> guard;
+  };
+
+  std::vector<Implication> implied_;
   Builder& build_;
   AffineAnalysis& analysis_;
   Assumptions& assumptions_;

@@ -26,29 +26,6 @@ constexpr size_t kLongestPeriod = 3;
 /// Such as one over the neighbours of a cell.
 constexpr int64_t kShortLoop = 9;
 
-/// The descriptors of the two arrays whose elements a loop exchanges, and does nothing else to; or nulls.
-std::pair<const Expr*, const Expr*> swappedBy(const Stmt& stmt) {
-  if (stmt.kind != StmtKind::Parallel || stmt.blocks[kBody].size() != 3 || !stmt.blocks[kSetup].empty() ||
-      stmt.loop->demand != GpuDemand::None)
-    return {};
-  const Stmt& save = *stmt.blocks[kBody][0];
-  const Stmt& first = *stmt.blocks[kBody][1];
-  const Stmt& second = *stmt.blocks[kBody][2];
-  const auto isOwn = [&](const Expr* element) {
-    return isHeapElement(element) && (*element)[0]->type->storage == Storage::Owned &&
-           llvm::equal(
-               llvm::drop_begin(element->operands), stmt.loop->indices,
-               [](const Expr* position, const Variable* index) { return position->variable == index; });
-  };
-  const bool swaps =
-      save.kind == StmtKind::Declare && !save.variable->isReference && !save.operands.empty() &&
-      first.kind == StmtKind::Assign && second.kind == StmtKind::Assign && isOwn(first.operands[0]) &&
-      isOwn(second.operands[0]) && equal(save.operands[0], first.operands[0]) &&
-      equal(first.operands[1], second.operands[0]) && second.operands[1]->variable == save.variable;
-  return swaps ? std::pair((*first.operands[0])[0], (*second.operands[0])[0])
-               : std::pair<const Expr*, const Expr*>();
-}
-
 bool isSwap(const Stmt& stmt) { return swappedBy(stmt).first != nullptr; }
 
 bool isSerialLoop(const Stmt& stmt) { return stmt.kind == StmtKind::For || stmt.kind == StmtKind::Loop; }
@@ -264,14 +241,6 @@ class Renamer {
     });
   }
 
-  Value areEqual(const Expr* first, const Expr* second) {
-    if (!first->type->isAggregate()) return build_(first).equals(second);
-    Value all = build_(build_.boolean(true));
-    for (size_t field = 0; field < first->type->fields.size(); ++field)
-      all = all & areEqual(build_.field(first, field), build_.field(second, field));
-    return all;
-  }
-
   /// The test that a swap is of all the elements.
   Value isWhole(const Stmt& swap, llvm::function_ref<const Expr*(const Expr*)> evaluate) {
     Value all = build_(build_.boolean(true));
@@ -431,7 +400,7 @@ class Renamer {
     for (const Stmt* swap : swaps_) {
       const auto [first, second] = swappedBy(*swap);
       renames = renames & isWhole(*swap, [&](const Expr* count) { return analysis.invariant(count); }) &
-                areEqual(build_.arrayDomain(first), build_.arrayDomain(second));
+                build_.areEqual(build_.arrayDomain(first), build_.arrayDomain(second));
     }
     const Value count = build_.let(loop_.operands[0]);
     const Value periods = build_.let(renames.select(count / period, build_.zero(count->type)));
@@ -480,6 +449,28 @@ void inlineUsersOfArrays(Program& program, Block& body, EffectAnalysis& effects)
 }
 
 }  // namespace
+
+std::pair<const Expr*, const Expr*> swappedBy(const Stmt& stmt) {
+  if (stmt.kind != StmtKind::Parallel || stmt.blocks[kBody].size() != 3 || !stmt.blocks[kSetup].empty() ||
+      stmt.loop->demand != GpuDemand::None)
+    return {};
+  const Stmt& save = *stmt.blocks[kBody][0];
+  const Stmt& first = *stmt.blocks[kBody][1];
+  const Stmt& second = *stmt.blocks[kBody][2];
+  const auto isOwn = [&](const Expr* element) {
+    return isHeapElement(element) && (*element)[0]->type->storage == Storage::Owned &&
+           llvm::equal(
+               llvm::drop_begin(element->operands), stmt.loop->indices,
+               [](const Expr* position, const Variable* index) { return position->variable == index; });
+  };
+  const bool swaps =
+      save.kind == StmtKind::Declare && !save.variable->isReference && !save.operands.empty() &&
+      first.kind == StmtKind::Assign && second.kind == StmtKind::Assign && isOwn(first.operands[0]) &&
+      isOwn(second.operands[0]) && equal(save.operands[0], first.operands[0]) &&
+      equal(first.operands[1], second.operands[0]) && second.operands[1]->variable == save.variable;
+  return swaps ? std::pair((*first.operands[0])[0], (*second.operands[0])[0])
+               : std::pair<const Expr*, const Expr*>();
+}
 
 size_t renameSwaps(Program& program) {
   EffectAnalysis effects;

@@ -69,6 +69,49 @@ def numbered_steps(s: Section) -> None:
         s.show("A", "B", "Probe", "clock")
 
 
+def converging_steps(s: Section) -> None:
+    """Sweeps until a test of their totals ends them, with the host's counts, sums and output between."""
+    of, rank = s.choice(NUMBERS), s.choice([1, 2, 2, 2, 3])
+    indices, low = "ijk"[:rank], s.choice([0, 1, -2])
+    own, wraps = ", ".join(indices), s.chance(0.3)
+    cells = "grid" if wraps else "inner"
+
+    def sweep(target: str, source: str, reduces: bool) -> str:
+        def neighbour() -> Value:
+            moved = [(shifted(index, s.randint(-1, 1)), f"n{index}") for index in indices]
+            return Value(f"{source}[" + ", ".join(f"({at} - {low} + 2 * {size}) % {size} + {low}" if wraps else at
+                                                  for at, size in moved) + "]", of)
+
+        value = bounded(s, of, [neighbour() for _ in range(s.randint(2, 4))] + [Value(f"F[{own}]", of)], 1)
+        totals = f"most = max(most, abs(new - {source}[{own}])); count += (new > {source}[{own}]): int;"
+        return (f"forall {pattern(indices)} in {cells} {'with (max reduce most, + reduce count) ' * reduces}"
+                f"{{ const fresh = {value}; {target}[{own}] = fresh; {totals.replace('new', 'fresh') * reduces} }}")
+
+    sizes = {f"n{index}": lambda: s.extent([2500, 90, 20][rank - 1], 2, [200000, 900, 60][rank - 1])
+             for index in indices}
+    with s.at_sizes(**sizes, steps=lambda: s.extent(25 if s.is_large else 70, 0)):
+        s.emit(f"const grid = {{{', '.join(f'{low}..#n{index}' for index in indices)}}}, inner = grid.expand(-1);")
+        for name in "ABF":
+            s.array(name, of, *(f"{low}..#n{index}" for index in indices))
+        s.emit(f"var most: {of}, count = 0, sum = 0, step = 0;")
+        going = f"step < steps && sum % {s.choice([17, 53, 211])} != 5"
+        opening, closing = s.choice([
+            (f"while {going} {{", "}"), ("do {", f"}} while {going};"), ("for t in 1..steps {", "}"),
+            (f"while {going} && (+ reduce (A > 1)) % 29 != 3 {{", "}"), ("while true {", f"  if !({going}) then break;\n}}")])
+        is_fused = s.chance(0.5)
+        measures = [] if is_fused else [f"most = max reduce abs(B[{cells}] - A[{cells}]);",
+                                        f"count = + reduce [p in {cells}] B[p] > A[p];"]
+        host = ["sum = (sum * 3 + count) % 100003;", "if step % 7 == 3 then writeln(step, ' ', most, ' ', count);",
+                "if count % 41 == 7 then break;", "if step == 40 then sum = 0;"]
+        body = ["step += 1;", "most = 0;", "count = 0;", sweep("B", "A", is_fused), *measures,
+                *s.sample(host, s.randint(0, 2)),
+                s.choice(["A <=> B;", "A <=> B;", "A = B;", f"A[{cells}] = B[{cells}];", sweep("A", "B", False)]),
+                host[0], *s.sample(host[1:], s.randint(0, 2))]
+        s.emit(opening, *(f"  {line}" for line in body), closing)
+        s.emit("writeln(step, ' ', most, ' ', count, ' ', sum);")
+        s.show("A", "B")
+
+
 def record_cells(s: Section) -> None:
     """Steps over a grid of records, which are stored whole or a field at a time."""
     first, second, cell = s.choice(NUMBERS), s.choice(NUMBERS), s.name("cell")
@@ -284,4 +327,4 @@ def small_steps(s: Section) -> None:
         s.show("A", "R", "X", "Y", "sum")
 
 
-KINDS = [numbered_steps, record_cells, coloured_steps, wavefront, pivots, butterflies, small_steps]
+KINDS = [numbered_steps, converging_steps, record_cells, coloured_steps, wavefront, pivots, butterflies, small_steps]

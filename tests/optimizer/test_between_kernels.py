@@ -290,6 +290,50 @@ class SerialCode(PassTest):
         self.assertEqual(leaves, 50)
 
 
+class Convergence(PassTest):
+    """A launch runs up to 12 sweeps of a small grid. The last runs again, and the loop itself ends the rest."""
+
+    SWEEP = """var moved = 0;
+               forall (i, j) in inner with (+ reduce moved) {
+                 B[i, j] = (A[i - 1, j] + A[i + 1, j] + A[i, j - 1] + A[i, j + 1]) / 4;
+                 moved += (abs(B[i, j] - A[i, j]) > 0.25): int;
+               }"""
+    BACK = "forall p in inner do A[p] = B[p];"
+
+    @staticmethod
+    def program(loop, n=60):
+        return f"""config const n = {n};
+                   var A, B: [0..n, 0..n] real, steps = 0, weight = 0.25;
+                   fill(A, 1); fill(B, 2);
+                   on here.gpus[0] {{ const inner = {{1..<n, 1..<n}}; {loop} }}
+                   show(A); show(B); writeln(steps);"""
+
+    def test_a_while_with_a_swap(self):
+        loop = f"while steps < 50 {{ {self.SWEEP} A <=> B; steps += 1; if moved == 0 then break; }}"
+        self.fires("tile-convergence", self.program(loop), 7)
+
+    def test_every_total_is_printed(self):
+        loop = f"for t in 1..25 {{ {self.SWEEP} {self.BACK} writeln(t, moved); }}"
+        self.fires("tile-convergence", self.program(loop, 900), 6)
+
+    def test_an_end_between_the_sweeps(self):
+        loop = f"for 1..100 {{ {self.SWEEP} steps += moved; if steps > 90000 then break; {self.BACK} }}"
+        self.fires("tile-convergence", self.program(loop), 6)
+
+    def test_a_failure_of_the_host_comes_in_its_step(self):
+        loop = f"for t in 1..50 {{ {self.SWEEP} A <=> B; steps += 1; writeln(moved / (30 - steps)); }}"
+        optimized, _ = self.compare(self.program(loop), "tile-convergence")
+        self.assertEqual((optimized.behaviour[0], optimized.changes["tile-convergence"]), (1, 1))
+
+    def test_not_sweeps_that_use_a_total(self):
+        loop = f"for 1..20 {{ {self.SWEEP} weight = 1.0 / (1 + moved); A = B * weight; }}"
+        self.declines(self.program(loop), disabled="tile-convergence")
+
+    def test_not_a_host_that_looks_at_a_cell(self):
+        self.declines(self.program(f"for 1..20 {{ {self.SWEEP} {self.BACK} writeln(moved, A[3, 3]); }}"),
+                      disabled="tile-convergence")
+
+
 class TimeTiles(PassTest):
     FIVE = "forall (i, j) in inner do %s[i, j] = 0.25 * (%s[i, j - 1] + %s[i, j + 1] + %s[i - 1, j] + %s[i + 1, j]);"
     SWEEP = FIVE % ("B", *"AAAA")

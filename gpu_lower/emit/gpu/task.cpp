@@ -40,7 +40,10 @@ class GridReduction {
 
   void emit(Version& version, Value isBackwards) {
     const Type* type = partialResults(build_, reductions_)->type;
-    const Value ofWarps = blockArray(build_, version, type, kMostThreads / kWarpSize);
+    const Value ofWarps =
+        blockArray(build_, version, type,
+                   llvm::divideCeil(version.maxThreads != 0 ? version.maxThreads : unsigned{kMostThreads},
+                                    unsigned{kWarpSize}));
     // Other results lie in the scratch memory, and what is posted is only that they are there.
     const Expr* stored = nullptr;
     if (!hasLightTotals(reductions_)) {

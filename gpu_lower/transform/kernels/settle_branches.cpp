@@ -2,10 +2,11 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include "gpu_lower/model/traits.h"
-#include "ir/walk.h"
 #include <array>
+
+#include "gpu_lower/model/traits.h"
 #include "gpu_lower/model/usage.h"
+#include "ir/walk.h"
 
 namespace toyc::lower {
 namespace {
@@ -50,8 +51,8 @@ class Settler {
   bool run(const Stmt& stmt, Substitution& values, bool pins) {
     if (stmt.kind == StmtKind::Declare && stmt.operands.empty()) return true;
     const Variable* target = stmt.kind == StmtKind::Assign ? stmt.operands[0]->variable : stmt.variable;
-    const bool defines = (stmt.kind == StmtKind::Assign || stmt.kind == StmtKind::Declare) && target != nullptr &&
-                         !target->isReference && !holds(target->type, TypeKind::Pointer);
+    const bool defines = (stmt.kind == StmtKind::Assign || stmt.kind == StmtKind::Declare) &&
+                         target != nullptr && !target->isReference && !holds(target->type, TypeKind::Pointer);
     if (!defines && stmt.kind != StmtKind::If && stmt.kind != StmtKind::Check) return false;
     const Expr* value = substitute(host_.program, defines ? stmt.operands.back() : stmt.operands[0], values);
     if (countNodes(value, kMostNodes) > kMostNodes || !draft_.launch().isInvariant(value)) return false;
@@ -68,12 +69,15 @@ class Settler {
     std::array<Substitution, 2> sides = {values, values};
     for (const size_t side : {0, 1}) {
       const size_t earlier = tests_.size();
-      if (!llvm::all_of(branch.blocks[side], [&](const Stmt* stmt) { return run(*stmt, sides[side], true); })) return false;
-      for (const Expr*& test : llvm::drop_begin(tests_, earlier)) test = (side == 0 ? !host_(condition) : host_(condition)) | test;
+      if (!llvm::all_of(branch.blocks[side], [&](const Stmt* stmt) { return run(*stmt, sides[side], true); }))
+        return false;
+      for (const Expr*& test : llvm::drop_begin(tests_, earlier))
+        test = (side == 0 ? !host_(condition) : host_(condition)) | test;
     }
     for (Variable* variable : assignedOutside({host_.program.make(branch)})) {
       if (!sides[0].contains(variable) || !sides[1].contains(variable)) return false;
-      values[variable] = draft_.launch().pin(host_.conditional(condition, sides[0][variable], sides[1][variable]));
+      values[variable] =
+          draft_.launch().pin(host_.conditional(condition, sides[0][variable], sides[1][variable]));
     }
     return true;
   }

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "gpu_lower/model/traits.h"
 #include "gpu_lower/scalar/passes.h"
 #include "gpu_lower/transform/blocking/panels.h"
 #include "gpu_lower/transform/blocking/wavefronts.h"
@@ -49,6 +50,8 @@ struct Choices {
         composeSteps(passes.choice("compose-steps")),
         deviceScalars(passes.choice("device-scalars")) {}
 
+  /// Whether to look only for loops whose steps can run ahead of the host.
+  bool runsAhead = false;
   Pass& acrossCalls;
   Pass& deadInitialization;
   Pass& fuseLoops;
@@ -72,6 +75,17 @@ struct Findings {
   ir::Block fallbacks;
 };
 
+/// Whether a reduction stands in the block or its callees, and in no loop there.
+bool reducesInEachStep(const Block& block, int depth = 0) {
+  constexpr int kDeepestCall = 4;
+  return llvm::any_of(block, [&](const Stmt* stmt) {
+    if (isLoop(*stmt)) return isParallel(stmt) && stmt->loop->offloads && !stmt->loop->reductions.empty();
+    if (stmt->kind == StmtKind::Call)
+      return depth < kDeepestCall && reducesInEachStep(stmt->function->body, depth + 1);
+    return llvm::any_of(stmt->blocks, [&](const Block& inner) { return reducesInEachStep(inner, depth); });
+  });
+}
+
 /// Finds and optimizes the regions of one function.
 class Optimizer {
  public:
@@ -84,11 +98,40 @@ class Optimizer {
   /// Returns how many regions it changed.
   size_t run(Block& body) {
     usages_ = findUsages(body);
-    visit(body);
+    choices_.runsAhead ? visitSteps(body) : visit(body);
     return regions_;
   }
 
  private:
+  void visitSteps(Block& block) {
+    const llvm::SaveAndRestore scope(outer_.arrays);
+    for (Stmt* stmt : std::exchange(block, {})) {
+      const Block replacement = isLoop(*stmt) && !isParallel(stmt) ? runAhead(*stmt) : Block();
+      llvm::append_range(block, replacement.empty() ? Block{stmt} : replacement);
+      regions_ += replacement.empty() ? 0 : 1;
+      define(*stmt);
+      if (!replacement.empty() || isParallel(stmt)) continue;
+      for (Block& inner : stmt->blocks) visitSteps(inner);
+    }
+  }
+
+  Block runAhead(Stmt& loop) {
+    if (!choices_.timeTiles.isEnabled || !reducesInEachStep(loop.blocks[0])) return {};
+    std::optional<StepControl> control = StepControl::separate(program_, loop, effects_);
+    const std::optional<RunFinder::Extent> extent =
+        control ? finder_.measure(control->work().blocks[0]) : std::nullopt;
+    if (!control || !extent) return {};
+    Versions versions(program_, control->work());
+    Region region(program_, versions.copy(), outer_);
+    if (!control->writeOutSwaps(region) ||
+        tileAnySpelling(region, extent->hasFlatGrids && choices_.unflatten.isEnabled, true, &*control) ==
+            nullptr ||
+        region.assumptions.areContradictory())
+      return {};
+    llvm::append_range(findings_.remarks, region.remarks);
+    return control->resumeAfter(versions.attempt(region));
+  }
+
   void visit(Block& block) {
     Block result;
     for (size_t done = 0; done < block.size();) {
@@ -216,8 +259,8 @@ class Optimizer {
     return {};
   }
 
-  const Expr* tile(Region& region, const Borders& borders = {}) {
-    const Expr* iterations = choices_.timeTiles.isEnabled ? tileTimeSteps(region, borders) : nullptr;
+  const Expr* tile(Region& region, const Borders& borders = {}, const StepControl* control = nullptr) {
+    const Expr* iterations = choices_.timeTiles.isEnabled ? tileTimeSteps(region, borders, control) : nullptr;
     choices_.timeTiles.fired += iterations != nullptr ? 1 : 0;
     return iterations;
   }
@@ -239,9 +282,17 @@ class Optimizer {
     }
     const int64_t stepsEach =
         !isFlat && takesParity(loop.blocks[0]) && separateAlternatingRows(region) ? 2 : 1;
+    const Expr* iterations = tileAnySpelling(region, isFlat, loads || stepsEach != 1);
+    if (iterations == nullptr) return {};
+    return commit(versions, region, region.build.multiply(iterations, region.build.constant(stepsEach)));
+  }
+
+  /// Unless `isRespelled` already, gives up on a region in which it finds nothing to respell.
+  const Expr* tileAnySpelling(Region& region, bool isFlat, bool isRespelled,
+                              const StepControl* control = nullptr) {
     if (!region.assumeAtMost(1, Polynomial::atom(region.frame().operands[0])) ||
         (isFlat && !reshapeGrids(region)))
-      return {};
+      return nullptr;
     if (straightenWraps(region.build, region.body(), region.analysis(), region.assumptions) != 0)
       region.update();
     const bool isHopeful = revealAccesses(region, Daring::Hopeful);
@@ -252,12 +303,11 @@ class Optimizer {
     const Premises earlier = region.assumptions;
     const std::optional<Borders> borders = straightenBorders(region);
     if (!borders) region.assumptions = earlier;
-    const Expr* iterations = borders || isFlat || loads || skips || isHopeful || stepsEach != 1
-                                 ? tile(region, borders.value_or(Borders()))
+    const Expr* iterations = borders || isFlat || isRespelled || skips || isHopeful
+                                 ? tile(region, borders.value_or(Borders()), control)
                                  : nullptr;
-    if (iterations == nullptr) return {};
-    choices_.unflatten.fired += isFlat ? 1 : 0;
-    return commit(versions, region, region.build.multiply(iterations, region.build.constant(stepsEach)));
+    choices_.unflatten.fired += isFlat && iterations != nullptr ? 1 : 0;
+    return iterations;
   }
 
   /// Returns whether it took some check on hope.
@@ -316,6 +366,7 @@ class Optimizer {
   Findings& findings_;
   Usages usages_;
   OuterConstants outer_;
+  EffectAnalysis effects_;
   size_t regions_ = 0;
 };
 
@@ -395,6 +446,13 @@ size_t optimizeRegions(Program& program, const Choices& choices) {
 }
 
 }  // namespace
+
+void runStepsAhead(PassRunner& passes) {
+  Choices choices(passes);
+  choices.runsAhead = true;
+  if (!passes.choice("fusion").isEnabled) return;
+  passes.optimize("tile-convergence", [&] { return optimizeRegions(passes.program, choices); });
+}
 
 void runFusionPasses(PassRunner& passes) {
   const Choices choices(passes);

@@ -8,4 +8,7 @@ namespace toyc::lower {
 /// a clock read or output, nor change which failure a program reports.
 void runFusionPasses(PassRunner& passes);
 
+/// Puts time tiles ahead of each loop of sweeps whose totals the host tests or prints (see step_control.h).
+void runStepsAhead(PassRunner& passes);
+
 }  // namespace toyc::lower

@@ -94,13 +94,33 @@ const Expr* Versions::test(Region& region, bool needsRoom) {
   return holds;
 }
 
-Block Versions::choose(Region& region, const Expr* iterations) {
+Block Versions::fastVersion(Region& region) {
   Block fast = region.before;
   fast.push_back(copy_);
   llvm::append_range(fast, region.after);
   forEachStmt(fast, [](const Stmt& stmt) {
     if (stmt.loop != nullptr) stmt.loop->isGpuOnly = stmt.loop->offloads;
   });
+  return fast;
+}
+
+Block Versions::attempt(Region& region) {
+  build_.branch(test(region, true), [&] { build_.append(fastVersion(region)); });
+  return result_;
+}
+
+void resumeAt(Builder& build, Stmt& loop, const Expr* count, const Expr* done) {
+  const Expr* first = build.snapshot(done);
+  loop.operands[0] = build.subtract(count, first);
+  Variable* counter = std::exchange(loop.variable, Emitter(build.program, loop.span).makeCounter());
+  loop.blocks[0] = build.collect([&] {
+    build.declare(counter, build.add(first, build.use(loop.variable)));
+    build.append(loop.blocks[0]);
+  });
+}
+
+Block Versions::choose(Region& region, const Expr* iterations) {
+  const Block fast = fastVersion(region);
   const Block plain = region.repeats() ? original_ : copyRun();
   if (!region.assumptions.areGuesses) fallback_ = plain;
 
@@ -117,14 +137,10 @@ Block Versions::choose(Region& region, const Expr* iterations) {
     build_.assign(done, iterations != nullptr ? iterations : count_);
   });
   Stmt& rest = *original_.front();
-  rest.operands[0] = build_.subtract(count_, done);
   if (iterations != nullptr && region.resumes) {
-    const Expr* first = build_.snapshot(done);
-    Variable* counter = std::exchange(rest.variable, Emitter(build_.program, rest.span).makeCounter());
-    rest.blocks[0] = build_.collect([&] {
-      build_.declare(counter, build_.add(first, build_.use(rest.variable)));
-      build_.append(rest.blocks[0]);
-    });
+    resumeAt(build_, rest, count_, done);
+  } else {
+    rest.operands[0] = build_.subtract(count_, done);
   }
   build_.append(original_);
   return result_;

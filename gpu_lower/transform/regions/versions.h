@@ -22,6 +22,8 @@ class Versions {
   /// first `iterations`, or all if that is null.
   ir::Block choose(Region& region, const ir::Expr* iterations);
 
+  /// Runs the region where its assumptions hold, and nothing elsewhere.
+  ir::Block attempt(Region& region);
   /// The original run, which skips the given loops of the copy where the region's assumptions hold. Empty if
   /// one of them came from a callee.
   ir::Block skip(Region& region, const ir::Block& loops);
@@ -34,6 +36,7 @@ class Versions {
   };
 
   ir::Block copyRun();
+  ir::Block fastVersion(Region& region);
   const ir::Expr* test(Region& region, bool needsRoom);
 
   ir::Builder build_;
@@ -46,5 +49,8 @@ class Versions {
   const ir::Expr* count_ = nullptr;
   llvm::DenseMap<const ir::Stmt*, ir::Stmt*> originals_;
 };
+
+/// Makes a For of `count` iterations leave out the first `done`.
+void resumeAt(ir::Builder& build, ir::Stmt& loop, const ir::Expr* count, const ir::Expr* done);
 
 }  // namespace toyc::lower

@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <array>
+#include <cmath>
 
 #include "gpu_lower/emitter.h"
 #include "gpu_lower/model/dependence.h"
@@ -30,13 +31,31 @@ bool isPlain(const Type* type) {
                    : type->isNumber() || type->is(TypeKind::Bool) || type->is(TypeKind::Enum);
 }
 
+bool isCheapDivisor(const Expr& divisor) {
+  int exponent = 0;
+  return divisor.isConstant() &&
+         (!divisor.type->is(TypeKind::Real) || std::frexp(divisor.real, &exponent) == 0.5);
+}
+
+/// The access that says which cell an iteration stands for: its store, or with none its first read.
+const Access* leadOf(const Nest& loop) {
+  const auto* const store =
+      llvm::find_if(llvm::ArrayRef(loop.accesses), [](const Access& access) { return access.writes; });
+  return loop.accesses.empty()                                  ? nullptr
+         : store != loop.accesses.data() + loop.accesses.size() ? store
+                                                                : loop.accesses.data();
+}
+
 class StencilFinder {
  public:
-  StencilFinder(Region& region, const Borders& borders) : region_(region) { stencil_.borders = borders; }
+  StencilFinder(Region& region, const Borders& borders, std::vector<Variable*> totals) : region_(region) {
+    stencil_.borders = borders;
+    stencil_.totals = std::move(totals);
+  }
 
   std::optional<Stencil> find() {
     for (const Nest& step : region_.steps()) {
-      const bool stores = !step.outputs().empty();
+      const bool stores = !step.outputs().empty() || (step.isLoop() && !stencil_.totals.empty());
       if (stores ? !isHarmless(step) : step.isOpaque || (step.isLoop() && step.mayFail)) return std::nullopt;
       if (stores) loops_.push_back(&step);
       stencil_.runsSingly |= !stores && (step.isLoop() || !isBookkeeping(step));
@@ -75,9 +94,13 @@ class StencilFinder {
 
   /// The rim of a tile computes with wrong values, which must not lead to a fault.
   bool isHarmless(const Nest& step) {
+    const auto isSteady = [&](const Expr* place) {
+      return isTimeless(place) || llvm::is_contained(stencil_.totals, place->variable);
+    };
     if (!step.isSimpleLoop() || step.mayFail || !step.hiddenReads.empty() ||
-        !step.stmt->loop->reductions.empty() || !step.stmt->blocks[kSetup].empty() ||
-        !llvm::all_of(step.variables, isTimeless) || anyStmt(step.stmt->blocks[kBody], isAtomic))
+        (!step.stmt->loop->reductions.empty() && stencil_.totals.empty()) ||
+        !step.stmt->blocks[kSetup].empty() || !llvm::all_of(step.variables, isSteady) ||
+        anyStmt(step.stmt->blocks[kBody], isAtomic))
       return false;
     bool isSafe = llvm::none_of(step.accesses, [](const Access& access) {
       return (access.writes && access.subscripts.empty()) ||
@@ -97,10 +120,27 @@ class StencilFinder {
             llvm::drop_begin(expr->operands, expr->op == Op::ObjectField ? 0 : 1),
             [&](const Expr* operand) { return region_.analysis().invariant(operand) != nullptr; });
       }
-      if (!expr->operands.empty() && !expr->isPlace() && (isReal || !region_.analysis().analyze(expr)))
-        stencil_.cost += divides ? kDivisionCost : 1;
+    });
+    std::set<const Expr*, ExprOrder> seen;
+    forEachStmt(body, [&](const Stmt& stmt) {
+      for (const Expr* operand : stmt.operands) addCost(operand, seen);
     });
     return isSafe;
+  }
+
+  /// Counts each value once, and no choice that an interior tile does not make.
+  void addCost(const Expr* expr, std::set<const Expr*, ExprOrder>& seen) {
+    const auto isFar = [&](const Expr* part) {
+      return part->variable != nullptr && part->variable == stencil_.borders.areFar;
+    };
+    if (expr->op == Op::Conditional && anyExpr((*expr)[0], isFar)) return addCost((*expr)[1], seen);
+    if (expr->operands.empty() || !seen.insert(expr).second) return;
+    for (const Expr* operand : expr->operands) addCost(operand, seen);
+    if (expr->isPlace() || expr->op == Op::Field || expr->op == Op::Aggregate ||
+        region_.analysis().analyze(expr))
+      return;
+    const bool divides = expr->op == Op::Divide || expr->op == Op::Remainder;
+    stencil_.cost += !divides ? 1 : isCheapDivisor(*(*expr)[1]) ? 2 : kDivisionCost;
   }
 
   /// Coordinates and distances between elements fit 32 bits, and no sweep reaches far beyond the first full
@@ -199,9 +239,9 @@ class StencilFinder {
   }
 
   /// The positions that the loop uses in an array when its indices are 0: those of its store. In one that
-  /// it only reads, the same as that store if its reads surround those, or else their middle.
-  static std::vector<Polynomial> anchorOf(const Nest& loop, const Access& first) {
-    const Access& store = *llvm::find_if(loop.accesses, [](const Access& access) { return access.writes; });
+  /// it only reads, those with the indices of that store if its reads surround those, or else their middle.
+  std::vector<Polynomial> anchorOf(const Nest& loop, const Access& first) {
+    const Access& store = *leadOf(loop);
     std::vector<Polynomial> anchor;
     for (size_t dimension = 0; dimension < first.subscripts.size(); ++dimension) {
       const Polynomial& base = first.subscripts[dimension].offset;
@@ -218,10 +258,18 @@ class StencilFinder {
         least = std::min(least, distance);
         greatest = std::max(greatest, distance);
       }
-      const int64_t stored = (store.subscripts[dimension].offset - base).constantTerm();
+      const int64_t stored = (store.subscripts[dimension].offset + firstIndexOf(store.array, dimension) -
+                              firstIndexOf(first.array, dimension) - base)
+                                 .constantTerm();
       anchor.push_back(base + (least <= stored && stored <= greatest ? stored : (least + greatest) / 2));
     }
     return anchor;
+  }
+
+  Polynomial firstIndexOf(Variable* array, unsigned dimension) {
+    const std::optional<Affine> low = region_.analysis().analyze(
+        region_.partOf(array, {kArrayDomain, kDomainRanges, dimension, kRangeLow}));
+    return low ? low->offset : 0;
   }
 
   GridArray* find(const Variable* descriptor) {
@@ -231,8 +279,8 @@ class StencilFinder {
   }
 
   bool addSweep(const Nest& loop) {
-    const auto store = llvm::find_if(loop.accesses, [](const Access& access) { return access.writes; });
-    if (store == loop.accesses.end() || !isOneToOne(loop, *store)) return false;
+    const Access* store = leadOf(loop);
+    if (store == nullptr || store->subscripts.empty() || !isOneToOne(loop, *store)) return false;
     if (stencil_.sweeps.empty()) {
       stencil_.rank = store->subscripts.size();
       stencil_.reach.resize(stencil_.rank);
@@ -273,6 +321,11 @@ class StencilFinder {
     for (size_t dimension = 0; dimension < stencil_.rank; ++dimension) {
       stencil_.reach[dimension] = std::max(travels_[0][dimension] += reach[0][dimension],
                                            travels_[1][dimension] += reach[1][dimension]);
+    }
+    std::set<std::pair<size_t, bool>> moved;
+    for (const Tap& tap : sweep.taps) {
+      if (moved.emplace(tap.array, tap.writes).second)
+        stencil_.traffic += std::max<size_t>(tap.element->type->fields.size(), 1);
     }
     stencil_.sweeps.push_back(std::move(sweep));
     return true;
@@ -340,7 +393,14 @@ class StencilFinder {
     if (writers == 0) return true;
     const Nest& first = **llvm::find_if(
         loops_, [&](const Nest* loop) { return loop->reads(descriptor) || loop->writes(descriptor); });
-    const bool isRewritten = writers == 1 && !first.reads(descriptor) && first.alwaysStores(descriptor);
+    const auto isOfArray = [&](const Access& access) { return access.array == descriptor; };
+    const Access& earliest = *llvm::find_if(first.accesses, isOfArray);
+    const auto isStoredFirst = [&](const Access& access) {
+      return !isOfArray(access) || !access.reads ||
+             (!earliest.reads && earliest.guards.empty() && access.stmt != earliest.stmt);
+    };
+    const bool isRewritten =
+        writers == 1 && first.alwaysStores(descriptor) && llvm::all_of(first.accesses, isStoredFirst);
     array.kind = isRewritten ? GridArray::Rewritten : GridArray::Carried;
     return isRewritten || canHaveSpare(region_, descriptor);
   }
@@ -358,9 +418,18 @@ bool GridSweep::writes(size_t array) const {
   return llvm::any_of(taps, [&](const Tap& tap) { return tap.writes && tap.array == array; });
 }
 
-std::optional<Stencil> findStencil(Region& region, const Borders& borders) {
+std::vector<Reduction> Stencil::reductions() const {
+  std::vector<Reduction> found(totals.size());
+  for (const GridSweep& sweep : sweeps) {
+    for (const Reduction& reduction : sweep.step->stmt->loop->reductions)
+      found[llvm::find(totals, reduction.target->variable) - totals.begin()] = reduction;
+  }
+  return found;
+}
+
+std::optional<Stencil> findStencil(Region& region, const Borders& borders, std::vector<Variable*> totals) {
   if (!region.repeats()) return std::nullopt;
-  return StencilFinder(region, borders).find();
+  return StencilFinder(region, borders, std::move(totals)).find();
 }
 
 }  // namespace toyc::lower

@@ -75,10 +75,16 @@ struct Stencil {
   /// Each iteration reads another part of some array.
   bool streamsInput = false;
   Borders borders;
+  /// What the sweeps reduce into. A launch finds their values in each of its iterations.
+  std::vector<ir::Variable*> totals;
+  /// How many numbers the sweeps would load and store for one cell, if each were a kernel.
+  size_t traffic = 0;
   /// A launch runs one iteration: the For also has loops that only read, or statements of the host, or its
   /// sweeps are costly.
   bool runsSingly = false;
 
+  /// The reduction into each total.
+  std::vector<ir::Reduction> reductions() const;
   /// The first that is no border.
   const GridSweep& fullSweep() const {
     return *llvm::find_if_not(sweeps, [](const GridSweep& sweep) { return sweep.isBorder(); });
@@ -87,7 +93,9 @@ struct Stencil {
 
 /// Succeeds if the loops of the For that store anything follow each other and are sweeps: loops that cannot
 /// fail, in which each iteration writes its own cell and reads the arrays that change only at constant
-/// offsets from it. Adds the assumptions that this needs.
-std::optional<Stencil> findStencil(Region& region, const Borders& borders);
+/// offsets from it. Adds the assumptions that this needs. With `totals`, the targets of its reductions, all
+/// its loops must be sweeps.
+std::optional<Stencil> findStencil(Region& region, const Borders& borders,
+                                   std::vector<ir::Variable*> totals = {});
 
 }  // namespace toyc::lower

@@ -71,13 +71,23 @@ void Tile::appendLoop(llvm::ArrayRef<Tile*> tiles, llvm::function_ref<void(Tile&
     starts.push_back(tile->numberBlocks(starts.back()));
     bytes = std::max(bytes, tile->layOutBuffers());
   }
+  // The loop has a reduction for each total and iteration. A thread picks its own by the iteration's number.
+  std::vector<Reduction> reductions;
   const auto run = [&] {
+    Exprs own;
+    for (const auto& [reduction, total] :
+         llvm::zip(tiles.front()->stencil.reductions(), tiles.front()->launch.totals)) {
+      own.push_back(build.local(total->type));
+      for (int64_t step = 0; step < total->type->fixedSize(); ++step)
+        build.assign(build.element(own.back(), {build.constant(step)}), reduction.identity);
+    }
     const Expr* shared = build.intrinsic(Intrinsic::SharedArray, {build.site(), build.constant(bytes)},
                                          build.types.pointer(build.types.integer(8, false), true));
     const Value block(build, build.make(Op::BlockIndex, build.types.integer(32)));
     const std::function<void(size_t)> runFrom = [&](size_t index) {
       const auto runOwn = [&] {
         tiles[index]->shared_ = shared;
+        tiles[index]->totals_ = own;
         tiles[index]->locateThread();
         body(*tiles[index]);
       };
@@ -85,8 +95,22 @@ void Tile::appendLoop(llvm::ArrayRef<Tile*> tiles, llvm::function_ref<void(Tile&
       build.branch(block < starts[index + 1], runOwn, [&] { runFrom(index + 1); });
     };
     runFrom(0);
+    for (const auto& [reduction, total, mine] :
+         llvm::zip(tiles.front()->stencil.reductions(), tiles.front()->launch.totals, own)) {
+      for (int64_t step = 0; step < total->type->fixedSize(); ++step) {
+        Variable* variable = build.program.makeVariable({}, reduction.variable->type);
+        reductions.push_back(
+            {variable, reduction.identity, reduction.combine, build.element(total, {build.constant(step)})});
+        build.assign(build.use(variable), build.element(mine, {build.constant(step)}));
+      }
+    }
   };
   appendBlocks(build, starts.back(), tiles.front()->shape.threadCount(), run, tiles.front()->shape.minBlocks);
+  Stmt* loop = build.block->back();
+  loop->loop->reductions = reductions;
+  build.block->pop_back();
+  for (const Reduction& reduction : reductions) build.assign(reduction.target, reduction.identity);
+  build.block->push_back(loop);
 }
 
 void Tile::locateThread() {
@@ -116,6 +140,7 @@ void Tile::locateThread() {
     const Expr* start = ofOwnOutput([&](size_t output) { return launch.outputs[output].low[dimension]; });
     axis.outputEnd = ofOwnOutput([&](size_t output) { return launch.outputs[output].high[dimension]; });
     const Expr* middle = build.add(start, build.multiply(split(block, tiles), axis.pitch));
+    axis.ownStart = build.snapshot(middle);
     // The last interior tile moves back to stay inside, and stores some cells a second time.
     if (launch.isInterior)
       middle = build.binary(Op::Minimum, middle, build.subtract(axis.outputEnd, axis.pitch));
@@ -137,7 +162,7 @@ int64_t Tile::layOutBuffers() {
     buffers_[type].rows = countSharedRows(stencil, type, shape);
   }
   alternates_ =
-      !launch.isInterior && exchanges % 2 == 0 && 2 * sharedBytes(stencil, shape) <= kSharedMemoryBytes;
+      !launch.isInterior && exchanges % 2 == 0 && 2 * sharedBytes(stencil, shape) <= sharedRoomOf(stencil);
   int64_t bytes = 0;
   for (auto& [type, buffer] : buffers_) {
     const int64_t size =
@@ -173,8 +198,11 @@ const Expr* Tile::wrapped(size_t dimension, int64_t position) {
 
 /// Bits keep the tests in a kernel's loop down to one instruction each.
 const Expr* Tile::cellsIn(const Box& box, int64_t lag, bool wraps) {
+  return launch.isInterior ? number(-1) : testCells(box, lag, wraps);
+}
+
+const Expr* Tile::testCells(const Box& box, int64_t lag, bool wraps) {
   const Expr* mask = number(-1);
-  if (launch.isInterior) return mask;
   int64_t stride = std::ssize(cells);
   for (size_t dimension = 0; dimension < stencil.rank; ++dimension) {
     const Expr* start = coordinate(dimension, dimension == 0 ? -lag : 0);
@@ -186,8 +214,9 @@ const Expr* Tile::cellsIn(const Box& box, int64_t lag, bool wraps) {
       const Expr* position =
           build.binary(Op::Minimum, build.binary(Op::Maximum, build.subtract(end, start), number(0)),
                        number(shape.brick[dimension]));
-      return build.add(build.binary(Op::ShiftLeft, number(1), build.multiply(position, number(stride))),
-                       number(-1));
+      // A brick may have as many cells as an int(32) has bits.
+      const Value one(build, std::ssize(cells) < 32 ? number(1) : build.constant(1));
+      return static_cast<const Expr*>(((one << (Value(build, position) * stride)) - 1).narrow());
     };
     const Expr* bits = build.binary(Op::And, bitsBelow(box.high[dimension]),
                                     build.unary(Op::Not, bitsBelow(box.low[dimension])));
@@ -252,15 +281,17 @@ Exprs Tile::load(size_t array, int64_t lag) {
   return values;
 }
 
-void Tile::store(size_t array, int64_t lag, llvm::ArrayRef<const Expr*> values) {
-  Box box = launch.arrays[array].stored;
+Box Tile::ownPartOf(Box box) {
   for (const auto& [axis, low, high] : llvm::zip(axes, box.low, box.high)) {
-    const Expr* middle = build.add(axis.tileStart, axis.halo);
-    low = build.binary(Op::Maximum, low, middle);
+    low = build.binary(Op::Maximum, low, axis.ownStart);
     high = build.binary(Op::Minimum, build.binary(Op::Minimum, high, axis.outputEnd),
-                        build.add(middle, axis.pitch));
+                        build.add(axis.ownStart, axis.pitch));
   }
-  const Expr* mask = cellsIn(box, lag, false);
+  return box;
+}
+
+void Tile::store(size_t array, int64_t lag, llvm::ArrayRef<const Expr*> values) {
+  const Expr* mask = cellsIn(ownPartOf(launch.arrays[array].stored), lag, false);
   for (size_t bit = 0; bit < cells.size(); ++bit) {
     Offsets cell = cells[bit];
     cell[0] -= lag;
@@ -333,9 +364,18 @@ void Tile::runSweep(size_t index, const Expr* step, int64_t lag, const Expr* isE
   const GridSweep& sweep = stencil.sweeps[index];
   const std::map<SharedCell, int64_t> rows = publish(sweep, bricks);
   std::map<std::pair<SharedCell, int64_t>, const Expr*> fetched;
-  const Substitution constants = enterStep(step);
+  Substitution constants = enterStep(step);
   const Expr* active = cellsIn(launch.sweeps[index], lag);
   active = build.snapshot(build.conditional(isEnabled, active, build.zero(active->type)));
+  // Every cell adds to the totals, and one that is another tile's takes that back.
+  Exprs totals;
+  Exprs places;
+  for (const Reduction& reduction : sweep.step->stmt->loop->reductions) {
+    const size_t total = llvm::find(stencil.totals, reduction.target->variable) - stencil.totals.begin();
+    places.push_back(build.element(totals_[total], {build.convert(step, build.types.integer())}));
+    totals.push_back(constants[reduction.variable] = build.local(reduction.variable->type, places.back()));
+  }
+  const Expr* own = totals.empty() ? nullptr : testCells(ownPartOf(launch.sweeps[index]), lag, false);
   for (size_t bit = 0; bit < cells.size(); ++bit) {
     Offsets cell = cells[bit];
     Exprs values;
@@ -353,20 +393,19 @@ void Tile::runSweep(size_t index, const Expr* step, int64_t lag, const Expr* isE
     }
     cell[0] -= lag;
     const Expr* isActive = has(active, bit);
-    if (!sweep.runsAnywhere) {
-      build.branch(isActive, [&] { runIteration(index, cell, values, constants); });
-      continue;
-    }
     // Without branches, the arithmetic of a brick's cells overlaps.
-    Exprs earlier;
-    for (const auto& [tap, value] : llvm::zip(sweep.taps, values))
-      earlier.push_back(tap.writes ? build.snapshot(value) : nullptr);
-    runIteration(index, cell, values, constants);
-    for (const auto& [value, old] : llvm::zip(values, earlier)) {
-      if (old != nullptr && !isActive->isConstant(1))
-        build.assign(value, build.conditional(isActive, value, old));
+    std::vector<std::array<const Expr*, 3>> kept;
+    for (const Expr* total : totals) kept.push_back({total, has(own, bit), build.snapshot(total)});
+    for (const auto& [tap, value] : llvm::zip(sweep.taps, values)) {
+      if (tap.writes && sweep.runsAnywhere) kept.push_back({value, isActive, build.snapshot(value)});
+    }
+    build.branch(sweep.runsAnywhere ? build.boolean(true) : isActive,
+                 [&] { runIteration(index, cell, values, constants); });
+    for (const auto& [value, counts, old] : kept) {
+      if (!counts->isConstant(1)) build.assign(value, build.conditional(counts, value, old));
     }
   }
+  for (const auto& [place, total] : llvm::zip(places, totals)) build.assign(place, total);
 }
 
 /// Appends a copy of the sweep's body, with `values` in place of its taps.

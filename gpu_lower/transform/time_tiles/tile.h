@@ -35,6 +35,8 @@ struct TileLaunch {
   const ir::Expr* isLast = nullptr;
   /// The number of the first.
   const ir::Expr* firstStep = nullptr;
+  /// For each of the stencil's totals, an array of the host's with its value in each iteration.
+  ir::Exprs totals;
   /// Every cell within reach of the output is in every array and every sweep but the borders, which it is
   /// clear of; and the output is at least as large as a tile. The kernel then tests no bounds.
   bool isInterior = false;
@@ -62,6 +64,8 @@ class Tile {
     const ir::Expr* outputEnd = nullptr;
     const ir::Expr* lane = nullptr;
     const ir::Expr* tileStart = nullptr;
+    /// The first cell of the middle that no other tile has.
+    const ir::Expr* ownStart = nullptr;
     const ir::Expr* brickStart = nullptr;
   };
   std::vector<Axis> axes;
@@ -120,6 +124,10 @@ class Tile {
   int64_t layOutBuffers();
   /// A mask, with a bit for each of `cells`. If it `wraps`, the box has no ends along a periodic dimension.
   const ir::Expr* cellsIn(const Box& box, int64_t lag, bool wraps = true);
+  /// The same, also in an interior tile.
+  const ir::Expr* testCells(const Box& box, int64_t lag, bool wraps);
+  /// The part of a box that is this tile's to store and to count.
+  Box ownPartOf(Box box);
   /// The coordinate of the cell of the grid that one of the brick stands for.
   const ir::Expr* wrapped(size_t dimension, int64_t position);
   const ir::Expr* has(const ir::Expr* mask, size_t cell);
@@ -137,6 +145,8 @@ class Tile {
   /// Of each array.
   std::vector<ir::Exprs> steps_;
   std::vector<Blocks> blocks_;
+  /// As `TileLaunch::totals`, over the thread's own cells.
+  ir::Exprs totals_;
   const ir::Expr* thread_ = nullptr;
   const ir::Expr* shared_ = nullptr;
   llvm::MapVector<const ir::Type*, Buffer> buffers_;

@@ -19,6 +19,9 @@ constexpr int64_t kMaxBrickCost = 1200;
 /// Reals of 64 bits that one access to shared memory moves without a bank conflict.
 constexpr int64_t kBankWidth = 16;
 
+/// Of a launch, whose blocks combine them all.
+constexpr int64_t kMostTotals = 16;
+
 struct Candidate {
   TileShape shape;
   /// The widest rim that is worth computing.
@@ -147,12 +150,20 @@ int64_t sharedBytes(const Stencil& stencil, const TileShape& shape) {
   return bytes;
 }
 
+int64_t sharedRoomOf(const Stencil& stencil) {
+  constexpr int64_t kBlockBytes = int64_t{48} << 10;
+  constexpr int64_t kBytesOfTotals = 1280;
+  return kBlockBytes - (stencil.totals.empty() ? 0 : kBytesOfTotals);
+}
+
 std::optional<TileShape> chooseTileShape(const Stencil& stencil, TileSize size) {
   const int64_t reach = *llvm::max_element(stencil.reach);
   for (auto [shape, halo] : candidatesFor(stencil.rank, size)) {
     // Loads in every step are coalesced only from narrow bricks, and hidden only by many blocks.
     if (stencil.streamsInput && shape.brick.back() > 4) continue;
     shape.steps = (stencil.streamsInput ? std::min<int64_t>(halo, 32) : halo) / reach;
+    if (!stencil.totals.empty())
+      shape.steps = std::min(shape.steps, kMostTotals / std::ssize(stencil.totals));
     if (stencil.runsSingly) shape.steps = std::min<int64_t>(shape.steps, 1);
     // One iteration is bound by its loads, which only narrow bricks coalesce.
     if (stencil.runsSingly && shape.brick[0] > 4) continue;
@@ -161,7 +172,7 @@ std::optional<TileShape> chooseTileShape(const Stencil& stencil, TileSize size) 
     if (shape.steps * std::ssize(stencil.sweeps) >= 2 &&
         cells * bytesPerCell(stencil, shape) * shape.minBlocks <= kCellBytesPerThread &&
         copies * static_cast<int64_t>(stencil.cost) <= kMaxBrickCost * (stencil.runsSingly ? 2 : 1) &&
-        reachesOnlyNeighbours(stencil, shape) && sharedBytes(stencil, shape) <= kSharedMemoryBytes)
+        reachesOnlyNeighbours(stencil, shape) && sharedBytes(stencil, shape) <= sharedRoomOf(stencil))
       return shape;
   }
   return std::nullopt;

@@ -64,7 +64,7 @@ enum class TileSize : uint8_t { Small, Large };
 /// Nothing if no tile fits the registers and the shared memory, and still runs an iteration with a gain.
 std::optional<TileShape> chooseTileShape(const Stencil& stencil, TileSize size);
 
-/// The bytes of shared memory that a block may declare.
-inline constexpr int64_t kSharedMemoryBytes = int64_t{48} * 1024;
+/// The bytes of shared memory that a block has for its cells.
+int64_t sharedRoomOf(const Stencil& stencil);
 
 }  // namespace toyc::lower

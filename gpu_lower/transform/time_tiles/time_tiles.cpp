@@ -10,8 +10,9 @@ namespace {
 
 using namespace ir;
 
-/// Above this cost for a cell in one sweep, repeating the rims takes longer than the memory traffic it saves.
-constexpr size_t kMaxSweepCost = 40;
+/// Above this cost for each number that a sweep moves, repeating the rims takes longer than the traffic it
+/// saves.
+constexpr size_t kMaxCostOfTraffic = 20;
 /// From this many cells, large tiles fill the device. Up to the other, even the widest rims leave it idle.
 constexpr int64_t kLargeGridCells = 600'000;
 constexpr int64_t kTinyGridCells = 150'000;
@@ -103,31 +104,80 @@ class Tiler {
         geometry_(build_) {}
 
   /// Returns how many of the For's iterations the region then runs.
-  const Expr* run() {
+  const Expr* run(const StepControl* control) {
     build_.span = stencil_.sweeps.front().step->stmt->span;
     build_.block = &region_.before;
     const Expr* count = region_.frame().operands[0];
     if (stencil_.runsSingly) count = build_.snapshot(build_.binary(Op::And, count, number(-2)));
     placeArrays();
-    const Expr* stepsPerPair =
-        build_.multiply(large_.streams ? number(large_.steps) : divideGrid(), number(2));
-    const Expr* pairs = build_.binary(Op::Divide, build_.add(count, number(-1)), stepsPerPair);
-    const Expr* launches = build_.snapshot(build_.multiply(build_.add(pairs, number(1)), number(2)));
-
-    int64_t sourceLoops = 0;
+    const Expr* mostSteps = large_.streams ? number(large_.steps) : divideGrid();
     for (const GridSweep& sweep : stencil_.sweeps) {
-      sourceLoops += sweep.step->stmt->loop->sourceLoops;
+      sourceLoops_ += sweep.step->stmt->loop->sourceLoops;
       region_.remark(*sweep.step,
                      "one kernel runs several iterations of the enclosing loop, on overlapped tiles");
     }
-    countSourceLoops(build_, build_.multiply(count, number(sourceLoops)));
-    const Block code = build_.collect([&] { launch(build_.use(region_.frame().variable), launches, count); });
-    stencil_.runsSingly ? placeAmongBystanders(launches, code) : replaceLoops(region_, launches, code);
+    control != nullptr ? runAhead(*control, count, mostSteps) : runAll(count, mostSteps);
     return count;
   }
 
  private:
   const Expr* number(int64_t value) { return build_.constant(value); }
+
+  /// The iterations are spread evenly over an even number of launches, with any extra ones last.
+  void runAll(const Expr* count, const Expr* mostSteps) {
+    const Value all(build_, count);
+    const Value launches(build_, build_.snapshot(all.divideUp(Value(build_, mostSteps) * 2) * 2));
+    countSourceLoops(build_, all * sourceLoops_);
+    const Block code = build_.collect([&] {
+      const Value index(build_, build_.use(region_.frame().variable));
+      launch_.steps = build_.snapshot((all + index) / launches);
+      launch_.firstStep =
+          build_.snapshot((index * (all / launches)) + (index - (launches - (all % launches))).max(0));
+      launch_.isLast = build_.snapshot((index + 1).equals(launches));
+      launch(index);
+    });
+    stencil_.runsSingly ? placeAmongBystanders(launches, code) : replaceLoops(region_, launches, code);
+  }
+
+  /// A launch leaves its source as it was. If the host does not accept all of its iterations, it runs again
+  /// with fewer; and one with none brings the result back from a spare buffer.
+  void runAhead(const StepControl& control, const Expr* count, const Expr* mostSteps) {
+    Emitter host(build_.program, build_.span, &region_.before);
+    for (const Variable* total : stencil_.totals)
+      launch_.totals.push_back(host.localArray(total->type, std::max(small_.steps, large_.steps)));
+    const Value index = host.var(host.int64(0));
+    const Value first = host.var(host.int64(0));
+    const Value steps = host.var(host(mostSteps).min(count));
+    const Value areAccepted = host.var(host.boolean(false));
+    const uint32_t label = region_.frame().label = build_.program.makeLabel();
+    const Block code = host.collect([&] {
+      build_.block = host.block;
+      launch_.steps = host.let(steps);
+      launch_.firstStep = host.let(first);
+      launch_.isLast = host.boolean(false);
+      launch(host.let(index));
+      const Value accepted = host.var(steps);
+      host.branch(!areAccepted, [&] {
+        host.assign(accepted, control.accept(host, host.let(steps), [&](size_t total, Value iteration) {
+          return host.element(launch_.totals[total], {iteration});
+        }));
+        countSourceLoops(host, accepted * sourceLoops_);
+      });
+      host.branch(
+          accepted.equals(steps),
+          [&] {
+            host.assign(index, index + 1);
+            host.assign(first, first + accepted);
+            host.assign(steps, areAccepted.select(host.int64(0), host(mostSteps).min(host(count) - first)));
+          },
+          [&] {
+            host.assign(steps, accepted);
+            host.assign(areAccepted, host.boolean(true));
+          });
+      host.branch(steps.equals(0) & !host(isOdd(host, index)), [&] { host.leave(label); });
+    });
+    replaceLoops(region_, number(INT64_MAX), code);
+  }
 
   void placeAmongBystanders(const Expr* launches, const Block& code) {
     region_.resumes = true;
@@ -206,14 +256,7 @@ class Tiler {
         build_.conditional(isTiny, number(small_.steps), number((small_.steps + 1) / 2)));
   }
 
-  /// The iterations are spread evenly over the launches, with any extra ones last.
-  void launch(const Expr* index, const Expr* launches, const Expr* count) {
-    launch_.steps = build_.snapshot(build_.binary(Op::Divide, build_.add(count, index), launches));
-    const Expr* shorter = build_.subtract(launches, build_.binary(Op::Remainder, count, launches));
-    launch_.firstStep =
-        build_.snapshot(build_.add(build_.multiply(index, build_.binary(Op::Divide, count, launches)),
-                                   build_.binary(Op::Maximum, build_.subtract(index, shorter), number(0))));
-    launch_.isLast = build_.snapshot(build_.binary(Op::Equal, build_.add(index, number(1)), launches));
+  void launch(const Expr* index) {
     for (const auto& [position, spare] : spares_) {
       TileLaunch::Array& array = launch_.arrays[position];
       std::tie(array.source, array.target) = spare.roles(build_, index);
@@ -244,6 +287,7 @@ class Tiler {
   Box cover_;
   Box interior_;
   const Expr* hasInterior_ = nullptr;
+  int64_t sourceLoops_ = 0;
 };
 
 bool savesAnArray(const Stencil& stencil) {
@@ -263,17 +307,19 @@ bool assumeWorthwhile(Region& region, const Stencil& stencil, const TileShape& l
 
 }  // namespace
 
-const Expr* tileTimeSteps(Region& region, const Borders& borders) {
+const Expr* tileTimeSteps(Region& region, const Borders& borders, const StepControl* control) {
   const Premises earlier = region.assumptions;
-  std::optional<Stencil> stencil = findStencil(region, borders);
+  std::optional<Stencil> stencil =
+      findStencil(region, borders, control != nullptr ? control->totals() : std::vector<Variable*>());
   // Costly sweeps still gain by what they pass to each other.
-  if (stencil && stencil->cost > kMaxSweepCost * stencil->sweeps.size()) stencil->runsSingly = true;
+  if (stencil && stencil->cost > kMaxCostOfTraffic * std::max(stencil->traffic, 2 * stencil->sweeps.size()))
+    stencil->runsSingly = true;
   if (stencil && *llvm::max_element(stencil->reach) != 0 &&
-      (!stencil->runsSingly || savesAnArray(*stencil))) {
+      (!stencil->runsSingly || (control == nullptr && savesAnArray(*stencil)))) {
     const std::optional<TileShape> small = chooseTileShape(*stencil, TileSize::Small);
     const std::optional<TileShape> large = chooseTileShape(*stencil, TileSize::Large);
     if (small && large && assumeWorthwhile(region, *stencil, *large)) {
-      const Expr* iterations = Tiler(region, *stencil, *small, *large).run();
+      const Expr* iterations = Tiler(region, *stencil, *small, *large).run(control);
       region.update();
       return iterations;
     }
