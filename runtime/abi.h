@@ -251,7 +251,7 @@ struct PartialKernel {
   /// Of each dimension's iterations, and then 0s.
   int64_t counts[kMostDimensions];
   int64_t scratchBytesPerBlock;
-  int64_t counterBytes;
+  int64_t counterBytesPerBlock;
 };
 
 enum LaunchFlag : uint32_t {

@@ -111,7 +111,7 @@ abi::Launch PartPipeline::partialLaunch(void* parameters) const {
   std::ranges::copy(std::array{static_cast<int32_t>(alongX), static_cast<int32_t>(alongY), 1}, partial.grid);
   std::ranges::copy(std::array{kThreads, 1, 1}, partial.block);
   partial.scratchBytes = alongX * alongY * kernel.scratchBytesPerBlock;
-  partial.counterBytes = kernel.counterBytes;
+  partial.counterBytes = alongX * alongY * kernel.counterBytesPerBlock;
   partial.resultBytes = launch_.resultBytes;
   return partial;
 }

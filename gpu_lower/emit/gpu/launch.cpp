@@ -16,7 +16,6 @@ using toy::abi::Access;
 using toy::abi::Launch;
 
 constexpr int64_t kMostBlocksAlongY = 65535;
-constexpr int64_t kMostLevelsOfGroups = 4;
 
 /// A variable of the host with the layout of one of the runtime's structs, all zero at first.
 /// A field is named by its offset, so the layout is written in `abi.h` alone.
@@ -105,7 +104,8 @@ void describePartial(Emitter& host, const Version& version, Function* function, 
     launch.set(kStart + offsetof(PartialKernel, counts) + (dimension * sizeof(int64_t)), count);
   launch.set(kStart + offsetof(PartialKernel, scratchBytesPerBlock),
              host.int64(version.scratchBytesPerBlock));
-  launch.set(kStart + offsetof(PartialKernel, counterBytes), version.counterBytes);
+  launch.set(kStart + offsetof(PartialKernel, counterBytesPerBlock),
+             host.int64(version.counterBytesPerBlock));
 }
 
 void describeVersion(Emitter& host, const Version& version, Function* function, Struct& launch) {
@@ -128,9 +128,8 @@ void describeVersion(Emitter& host, const Version& version, Function* function, 
   launch.set(offsetof(Launch, block), threads);
   launch.set(offsetof(Launch, sharedBytes), sharedBytes);
   launch.set(offsetof(Launch, scratchBytes), alongX * alongY * version.scratchBytesPerBlock);
-  const Value mailboxes = (alongX * alongY) + (alongX * alongY / (kGroupOfBlocks / 2)) + kMostLevelsOfGroups;
   launch.set(offsetof(Launch, counterBytes),
-             (mailboxes * version.mailboxBytes) +
+             (alongX * alongY * version.counterBytesPerBlock) +
                  (version.counterBytes != nullptr ? version.counterBytes : host.int64(0)));
   launch.set(offsetof(Launch, localBytes), version.localBytes);
 }

@@ -17,7 +17,9 @@ using toy::abi::KernelHeader;
 /// A kernel has 48 kB of static shared memory, and may need several arrays.
 constexpr int64_t kLargestSharedArray = int64_t{47} << 10;
 constexpr int64_t kLargestSharedElement = 128;
-/// Each block of those takes scratch memory.
+/// How many blocks' results one block combines. There are fewer groups, of all levels, than blocks.
+constexpr int kGroupOfBlocks = 512;
+/// Each block takes scratch memory for totals that are not light.
 constexpr int kMostWavesOfHeavyTotals = 8;
 
 Value gridBlocks(Emitter& build) { return build.gridSize(0) * build.gridSize(1); }
@@ -53,7 +55,7 @@ class GridReduction {
     version.counterBytes =
         (build_(version.counterBytes != nullptr ? version.counterBytes : build_.int64(0)) + 7) & -8;
     Mailboxes mailboxes(build_, stored != nullptr ? build_.types.boolean() : type, version.counterBytes);
-    version.mailboxBytes = mailboxes.bytesEach();
+    version.counterBytesPerBlock = 2 * mailboxes.bytesEach();
 
     const Value count = build_.var(gridBlocks(build_));
     const Value number = build_.var(isBackwards.select(count - 1 - blockNumber(build_), blockNumber(build_)));

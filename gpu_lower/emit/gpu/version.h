@@ -8,9 +8,6 @@
 
 namespace toyc::lower {
 
-/// How many blocks' results one block combines.
-inline constexpr int kGroupOfBlocks = 512;
-
 /// One kernel for a loop, and how to launch it. Its expressions are in terms of launch values.
 struct Version {
   /// A bool of the host: whether it suits the launch.
@@ -33,9 +30,8 @@ struct Version {
   int64_t scratchBytesPerBlock = 0;
   /// If it is an `abi::PartialKernel`: the loop's counts.
   ir::Exprs partialCounts;
-  /// After `counterBytes`, each block has a mailbox of this size, and so has each group of blocks or of
-  /// groups.
-  int64_t mailboxBytes = 0;
+  /// These follow `counterBytes`.
+  int64_t counterBytesPerBlock = 0;
   /// As in `Candidate`.
   unsigned rounding = 0;
   bool isFallback = false;
