@@ -14,7 +14,6 @@ struct Strip {
   size_t pitch = 0;
 
   size_t size() const { return bytes * count; }
-  Address end() const { return begin + ((count - 1) * pitch) + bytes; }
   /// Its bytes that lie in `limit`, as three strips at most.
   std::vector<Strip> within(Span limit) const;
 };

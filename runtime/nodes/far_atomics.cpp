@@ -2,6 +2,7 @@
 
 #include "runtime/nodes/far_atomics.h"
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -81,10 +82,26 @@ struct Operation {
     return old;
   }
 
+  /// Calls `visit` with a 0 of the operation's width.
+  template <typename Visit>
+  uint64_t withWord(Visit visit) const {
+    if (bytes == 1) return visit(uint8_t{});
+    if (bytes == 2) return visit(uint16_t{});
+    return bytes == 4 ? visit(uint32_t{}) : visit(uint64_t{});
+  }
+
   uint64_t operator()() const {
-    if (bytes == 1) return apply<uint8_t>();
-    if (bytes == 2) return apply<uint16_t>();
-    return bytes == 4 ? apply<uint32_t>() : apply<uint64_t>();
+    return withWord([&]<typename Word>(Word) { return apply<Word>(); });
+  }
+
+  /// Makes this also do what `later` does, if one operation can. Reals would round differently.
+  bool absorb(const Operation& later) {
+    if (later.address != address || later.operation != operation || later.kind != kind ||
+        later.bytes != bytes || kind == NumberKind::Real)
+      return false;
+    operand = withWord(
+        [&]<typename Word>(Word) -> uint64_t { return later.valueAfter(static_cast<Word>(operand)); });
+    return true;
   }
 };
 
@@ -99,17 +116,26 @@ class Batches {
   void add(int32_t node, const Operation& operation) {
     constexpr size_t kMostOperations = 4096;
     const std::lock_guard lock(mutex_);
-    std::vector<Operation>& batch = batches_[node];
+    auto& [batch, latest] = batches_[node];
+    size_t& known = latest[operation.address / operation.bytes % latest.size()];
+    if (known < batch.size() && batch[known].absorb(operation)) return;
+    known = batch.size();
     batch.push_back(operation);
     if (batch.size() == kMostOperations) deliver(node, std::exchange(batch, {}));
   }
 
   void finish() {
     const std::lock_guard lock(mutex_);
-    for (const auto& [node, batch] : std::exchange(batches_, {})) deliver(node, batch);
+    for (const auto& [node, batch] : std::exchange(batches_, {})) deliver(node, batch.operations);
   }
 
  private:
+  struct Batch {
+    std::vector<Operation> operations;
+    /// By address, modulo its size: where the last one is, unless that has been delivered.
+    std::array<size_t, 2048> latest{};
+  };
+
   static void deliver(int32_t node, std::span<const Operation> batch) {
     const double start = isProfiling() ? secondsNow() : 0;
     publishWrites();
@@ -122,7 +148,7 @@ class Batches {
 
   /// Held while a node answers, so that no part ends before what it has added is done.
   std::mutex mutex_;
-  std::map<int32_t, std::vector<Operation>> batches_;
+  std::map<int32_t, Batch> batches_;
 };
 
 }  // namespace
