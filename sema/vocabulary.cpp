@@ -101,6 +101,7 @@ constexpr auto kMembers = std::to_array<Entry>({
     {"max", {}, "write 'max reduce A'"},
     {"min", {}, "write 'min reduce A'"},
     {"mean", {}, "write '(+ reduce A) / A.size'"},
+    {"sort", {}, "write 'sort(A)', with 'use Sort;'"},
     {"argmax", {}, "write 'maxloc reduce zip(A, A.domain)'"},
     {"argmin", {}, "write 'minloc reduce zip(A, A.domain)'"},
     {"astype", {}, "write a cast: 'A: real'"},

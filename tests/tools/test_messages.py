@@ -12,6 +12,8 @@ ADVICE = {
     "var A: [1..3] int; writeln(A.length);": "write 'size'",
     "var A: [1..3] int; writeln(A.max());": "max reduce A",
     "record r { var lenght: int; } writeln(new r().length);": "did you mean 'lenght'?",
+    "var A: [1..3] int; A.sort();": "write 'sort(A)'",
+    "var sum = 1; writeln(smu);": "did you mean 'sum'?",
     "import numpy;": "arrays are built in",
     "for i in range(10) { }": "'0..<n'",
     "var x = 1.5; writeln(int(x));": "write a cast: 'x: int(64)'",
@@ -57,6 +59,9 @@ def errors_in(program):
 
 
 class Messages(FolderTest):
+    def test_a_short_name_is_no_slip_for_one_that_shares_a_letter(self):
+        self.assertNotIn("did you mean", errors_in("use Vec;")[0]["help"])
+
     def test_habits_of_other_languages_are_translated(self):
         for (program, advice), errors in zip(ADVICE.items(), in_parallel(errors_in, ADVICE), strict=True):
             with self.subTest(program):

@@ -18,6 +18,8 @@ Name nearestName(Name name, const std::vector<Name>& known) {
   for (const Name candidate : known) {
     if (candidate.starts_with('_') || candidate == name) continue;
     const size_t distance = llvm::StringRef(name).edit_distance_insensitive(candidate);
+    // Little of such a name would be left, unless letters have only changed places.
+    if (2 * distance > name.size() && !std::ranges::is_permutation(name, candidate)) continue;
     if (distance < least || (distance == least && !best.empty() && candidate < best)) {
       least = distance;
       best = candidate;
