@@ -27,6 +27,8 @@ class Compilation {
   bool parseUsedModules();
   /// Loads the library and whatever else the program uses, and runs sema. Returns false if there are errors.
   bool analyze(bool keepsReferences = false);
+  /// `analyze` calls this often, and lets what it throws pass.
+  void setCheckpoint(std::function<void()> checkpoint) { input_.checkpoint = std::move(checkpoint); }
 
   const Sources& sources() const { return sources_; }
   Diagnostics& diagnostics() { return diagnostics_; }

@@ -23,6 +23,8 @@ struct Input {
   std::function<const ast::File*(std::string_view path)> findLibraryModule;
   /// Completes a proc whose body has been deferred.
   std::function<void(const ast::ProcDecl&)> parseBody;
+  /// Called before each proc's body is resolved. It may throw, to abandon the analysis.
+  std::function<void()> checkpoint = [] {};
   /// The names of the library's modules that a program may use.
   std::function<std::vector<std::string_view>()> listLibraryModules = [] {
     return std::vector<std::string_view>();

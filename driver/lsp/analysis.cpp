@@ -14,13 +14,17 @@ std::pair<uint32_t, uint32_t> startOf(const Analysis::Reference& reference) {
 
 }  // namespace
 
-Analysis::Analysis(const Installation& installation, ProgramSources program)
+Analysis::Analysis(const Installation& installation, ProgramSources program,
+                   const std::function<void()>& checkpoint)
     : program_(std::move(program)),
       invocation_{.command = Command::Check,
                   .operands = program_.operands,
                   .modulePath = program_.modulePath,
                   .settings = program_.settings} {
-  if (load(installation) && compilation_->analyze(/*keepsReferences=*/true)) {
+  const bool isLoaded = load(installation);
+  compilation_->setCheckpoint(checkpoint);
+  if (isLoaded && compilation_->analyze(/*keepsReferences=*/true)) {
+    checkpoint();
     verdicts_ = lower::check(compilation_->program(), sources(), {}, compilation_->diagnostics());
     isComplete_ = !hasSyntaxErrors_;
   }

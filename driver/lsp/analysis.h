@@ -16,7 +16,8 @@ class Analysis {
  public:
   using Reference = sema::tree::Reference;
 
-  Analysis(const Installation& installation, ProgramSources program);
+  /// `checkpoint` is called often, and may throw to abandon the work.
+  Analysis(const Installation& installation, ProgramSources program, const std::function<void()>& checkpoint);
 
   const ProgramSources& program() const { return program_; }
   const Sources& sources() const { return compilation_->sources(); }

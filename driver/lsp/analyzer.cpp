@@ -7,6 +7,9 @@ namespace {
 
 constexpr std::chrono::milliseconds kUnnoticedWait(30);
 
+/// Ends an analysis that is out of date while a request waits for the next.
+struct Superseded {};
+
 }  // namespace
 
 Analyzer::Analyzer(const Installation& installation, Workspace& workspace, Invocation flags,
@@ -60,7 +63,11 @@ std::vector<Analyzer::Program> Analyzer::programsOf(const Path& file, Patience p
   // Counted from the change, so that a request which asks several times waits only once.
   if (patience == Patience::Brief && !known().empty())
     changed_.wait_until(lock, changedAt_ + kUnnoticedWait, isReady);
-  if (patience != Patience::Brief || known().empty()) changed_.wait(lock, isReady);
+  if (patience != Patience::Brief || known().empty()) {
+    isAwaited_ = true;
+    changed_.wait(lock, isReady);
+    isAwaited_ = false;
+  }
   return known();
 }
 
@@ -116,9 +123,12 @@ void Analyzer::update(uint64_t version, const std::set<Path>& files, const Path&
     if (version_ != version || isStopping_) return;
     if (isCurrent(*sources)) continue;
     lock.unlock();
-    Program replaced = analyze(*sources);
-    report();
-    replaced = {};
+    try {
+      const Program replaced = analyze(*sources, version);
+      report();
+    } catch (const Superseded&) {
+      return;
+    }
     hasReported = true;
     lock.lock();
   }
@@ -126,10 +136,15 @@ void Analyzer::update(uint64_t version, const std::set<Path>& files, const Path&
   if (!hasReported) report();
 }
 
-Analyzer::Program Analyzer::analyze(const ProgramSources& sources) {
+Analyzer::Program Analyzer::analyze(const ProgramSources& sources, uint64_t version) {
+  // With nobody waiting it goes on, or steady typing would keep any analysis from ending.
+  const auto checkpoint = [&] {
+    const std::lock_guard lock(mutex_);
+    if (isStopping_ || (isAwaited_ && version_ != version)) throw Superseded{};
+  };
   Program replaced;
   try {
-    const auto analysis = std::make_shared<const Analysis>(installation_, sources);
+    const auto analysis = std::make_shared<const Analysis>(installation_, sources, checkpoint);
     const std::lock_guard lock(mutex_);
     Program& program = programs_[sources.main()];
     replaced = std::exchange(program, {analysis, analysis->isComplete() ? analysis : program.complete});

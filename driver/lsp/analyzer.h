@@ -51,7 +51,7 @@ class Analyzer {
   void work();
   void update(uint64_t version, const std::set<Path>& files, const Path& focus);
   /// Returns what it replaces, which takes long to free.
-  Program analyze(const ProgramSources& sources);
+  Program analyze(const ProgramSources& sources, uint64_t version);
   void report();
   bool isCurrent(const ProgramSources& sources) const;
 
@@ -69,6 +69,7 @@ class Analyzer {
   uint64_t finished_ = 0;
   std::chrono::steady_clock::time_point changedAt_;
   bool isStopping_ = false;
+  bool isAwaited_ = false;
   Path focus_;
   /// The last file that was asked about without being open.
   Path guest_;

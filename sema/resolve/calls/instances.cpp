@@ -207,6 +207,7 @@ void checkFormalDomain(Context& context, const Slot& slot, const Value& array) {
 }
 
 void analyzeBody(Context& context, Instance& instance) {
+  context.input.checkpoint();
   Frame& frame = *context.frame;
   const ast::ProcDecl& declaration = *instance.proc->declaration;
   if (declaration.body == nullptr)
