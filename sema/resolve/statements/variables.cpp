@@ -81,13 +81,12 @@ const ir::Expr* placeInHeap(Context& context, const ast::Pattern& pattern, const
   return place;
 }
 
-Value referenceTo(Context& context, Intent intent, const Value& value, const Value& type) {
-  Value place = asData(context, value);
-  // A new array, record or object belongs to the name. A `ref` to a part of a constant is itself constant.
-  const bool isNew =
-      place.isTemporary || (place.expr->op == Op::Variable && !place.expr->variable->isReference &&
-                            (place.is(TypeKind::Record) || place.is(TypeKind::Pointer)));
-  if (place.owner == nullptr && (place.is(TypeKind::Array) || (isNew && intent == Intent::Ref))) {
+Value referenceTo(Context& context, Intent intent, const ast::Expr& initializer, const Value& type) {
+  Value place = asData(context, analyzePlace(context, initializer, intent == Intent::ConstRef));
+  // A new array, or what `new` makes, belongs to the name. A `ref` to a part of a constant is itself
+  // constant.
+  const bool isNew = intent == Intent::Ref && initializer.as<ast::New>() != nullptr;
+  if (place.owner == nullptr && (place.is(TypeKind::Array) || isNew)) {
     if (place.isTemporary) place.expr->variable->isConstant = false;
     if (!place.isTemporary && !place.is(TypeKind::Array))
       place.expr = context.build().local(place.type, place.expr);
@@ -101,7 +100,7 @@ Value referenceTo(Context& context, Intent intent, const Value& value, const Val
 
   if (intent == Intent::Ref) requireNoDependents(context, place);
   if (type.isType() && match(context, type, place.type) != place.type)
-    fail(context, code::kTypeMismatch, value.span,
+    fail(context, code::kTypeMismatch, initializer.span,
          concat("a 'ref' cannot convert ", describe(place), " to its declared type"));
   if (intent != Intent::Ref) place = place.constant();
   place.isParam = false;
@@ -396,9 +395,7 @@ void declareOne(Context& context, const ast::Variables& statement, size_t index)
   if (initializer == nullptr && (intent != Intent::Param || !type.is(ValueKind::Type)))
     fail(context, code::kUninitialized, pattern.span, concat("'", pattern.name, "' needs a value"));
   if (refers(intent)) {
-    bindNames(
-        context, frame.scope, pattern,
-        referenceTo(context, intent, analyzePlace(context, *initializer, intent == Intent::ConstRef), type));
+    bindNames(context, frame.scope, pattern, referenceTo(context, intent, *initializer, type));
     return showToDebugger(context, pattern);
   }
   bindNames(
