@@ -79,8 +79,7 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
       const SaveAndRestore inside(context.frame->scope,
                                   slot.argument ? context.frame->scope : formals->scope());
       value = slot.argument ? call.at(*slot.argument) : analyzeRead(context, *slot.formal->defaultValue);
-      if (!slot.argument && takesPlace(slot.intent) && !value.isMutable &&
-          (slot.intent != Intent::Ref || !value.isParam || candidate.proc->scope->module->isLibrary)) {
+      if (!slot.argument && takesPlace(slot.intent) && !value.isMutable) {
         value = temporary(
             context,
             context.build().local(slot.value.type, initialValue(context, value, Value::of(slot.value.type))));
