@@ -19,21 +19,26 @@ class Suite(NamedTuple):
     flags: Command = ()
     #: A program that is timed as a whole, and prints numbers.
     printer: str | None = None
+    #: How many MiB of the GPU's memory are left free for toyc's program, if not all.
+    free_memory: int | None = None
 
 
 OPENMP = ("g++", "-O3", "-fopenmp")
-CUDA = ("nvcc", "-O2", "-std=c++17", "-lcublas", "-lcusolver", "-lcusparse", "-lcufft")
+NVCC = ("nvcc", "-O2", "-std=c++17", "--extended-lambda")
+CROWD = (*NVCC, str(HERE / "streaming/crowd.cu"))
+CUDA = (*NVCC, "-lcublas", "-lcusolver", "-lcusparse", "-lcufft")
 SUITES = {
     "loops": Suite("cpu/loops", "cpp", {"g++": OPENMP, "g++ v3": (*OPENMP, "-march=x86-64-v3")}, printer="cpu/print"),
     "everyday": Suite("cpu/everyday", "cpp", {"g++": ("g++", "-O2", "-pthread")}),
     "libraries": Suite("libraries/numerics", "cu", {"cuda": CUDA}, flags=("--fast",)),
+    "streaming": Suite("streaming/loops", "cu", {"bus": NVCC}, free_memory=1024),
     "cliffs": Suite("cliffs/cliffs", "", {}),
 }
 RUN_SECONDS = 600
 
 
-def run_once(cases: Path, printer: Path | None = None) -> Results:
-    succeeded, lines = run((str(cases),), RUN_SECONDS, cases.parent)
+def run_once(launcher: Command, cases: Path, printer: Path | None = None) -> Results:
+    succeeded, lines = run((*launcher, str(cases)), RUN_SECONDS, cases.parent)
     if not succeeded:
         sys.exit(1)
     results = {name: tuple(map(float, numbers)) for name, *numbers in map(str.split, lines.splitlines())}
@@ -54,6 +59,8 @@ def measure(toyc: str, suite: Suite, rounds: int) -> dict[str, Results]:
                      for name in filter(None, (suite.program, suite.printer))]
               for kind, compiler in {"toy": (toyc, "-M", str(SUPPORT), *suite.flags), **suite.peers}.items()}
     names = {command: Path(command[-1]).stem for commands in builds.values() for command in commands}
+    if suite.free_memory:
+        names[CROWD] = "crowd"
     best: dict[str, Results] = {kind: {} for kind in builds}
     with tempfile.TemporaryDirectory() as folder:
         executables = build_all(names, Path(folder))
@@ -61,7 +68,8 @@ def measure(toyc: str, suite: Suite, rounds: int) -> dict[str, Results]:
             sys.exit(1)
         for _ in range(rounds):
             for kind, commands in builds.items():
-                for case, result in run_once(*(executables[command] for command in commands)).items():
+                crowd = (str(executables[CROWD]), str(suite.free_memory)) if suite.free_memory and kind == "toy" else ()
+                for case, result in run_once(crowd, *(executables[command] for command in commands)).items():
                     best[kind][case] = min(result, best[kind].get(case, result))
     return best
 
