@@ -14,6 +14,7 @@
 #include "runtime/cuda/stream_queue.h"
 #include "runtime/memory/heap.h"
 #include "runtime/process/failure.h"
+#include "runtime/profile/profile.h"
 
 namespace toy::cuda {
 namespace {
@@ -22,6 +23,8 @@ namespace {
 constexpr int kMatrixCapability = 90;
 /// What a context starts with.
 constexpr size_t kLeastStackBytes = size_t{1} << 10;
+
+constexpr const char* kStarting = "driver starts the GPU";
 
 CUdevice deviceAt(int32_t index) {
   CUdevice device = 0;
@@ -336,7 +339,9 @@ class CudaPlatform final : public Platform {
 
   std::unique_ptr<Device> open(int32_t index, Span heap) override {
     const CUdevice device = deviceAt(index);
+    const double start = secondsNow();
     CUcontext context = openContext(device);
+    if (isProfiling()) profileSetUp(kStarting, start);
     CUdeviceptr mirror = 0;
     const CUresult result = driver().cuMemAddressReserve(&mirror, heap.size(), kSegmentBytes, 0, 0);
     if (result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_INVALID_VALUE) return nullptr;
@@ -353,6 +358,7 @@ class CudaPlatform final : public Platform {
 
 toy::CudaStart toy::startCuda() {
   using cuda::driver;
+  const double start = secondsNow();
   if (!cuda::loadDriver()) return {.whyNot = "no NVIDIA driver is installed"};
   // The driver takes addresses by the size of the GPUs, and then each mirrors the heap.
   if (const std::optional<size_t> limit = addressLimit()) heap().shrinkTo(*limit / 4);
@@ -362,5 +368,6 @@ toy::CudaStart toy::startCuda() {
     cuda::check(driver().cuDeviceGetCount(&count), "count the GPUs");
   }
   if (count == 0) return {.whyNot = "no NVIDIA GPU is visible"};
+  if (isProfiling()) profileSetUp(cuda::kStarting, start);
   return {.platform = std::make_unique<cuda::CudaPlatform>(count)};
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runtime/process/program.h"
+#include "runtime/profile/profile.h"
 
 namespace toy::cuda {
 namespace {
@@ -56,6 +57,7 @@ CUfunction Module::functionOf(const abi::Kernel& kernel) const {
   const std::lock_guard lock(mutex_);
   CUfunction& function = functions_[&kernel];
   if (function != nullptr) return function;
+  const double start = secondsNow();
   CUmodule module =
       whole_ != nullptr ? whole_ : compile((common_ + std::string(entries_.at(kernel.name))).c_str());
   check(driver().cuModuleGetFunction(&function, module, kernel.name), kAction);
@@ -64,6 +66,7 @@ CUfunction Module::functionOf(const abi::Kernel& kernel) const {
   check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                     sharedBytes_ - fixed),
         kAction);
+  if (isProfiling()) profileSetUp("driver compiles and loads kernels", start);
   return function;
 }
 

@@ -155,6 +155,12 @@ void profilePart(int32_t site, double start) {
   }
 }
 
+void profileSetUp(const char* what, double start) {
+  dropCpuSamplesSince(start);
+  record(abi::kHostLocale, threadId(), {{.what = what}, captureCallStack()}, start,
+         {.hostSeconds = secondsNow() - start});
+}
+
 void profileWait(double start) {
   const Totals totals{.waits = 1, .hostSeconds = secondsNow() - start};
   Activity activity = lastKernel != nullptr ? activityOf(*lastKernel) : Activity{.what = "copies"};

@@ -28,6 +28,8 @@ KernelTimer profileLaunch(const abi::Launch& launch, const Stream& stream);
 /// These end now.
 void profileCopy(Direction direction, size_t bytes, const Cause& cause, double start);
 void profileWait(double start);
+/// Work of a GPU's driver that is done once, and that would otherwise pass for the program's own.
+void profileSetUp(const char* what, double start);
 /// A fault that fetched pages of another node or of a distributed array.
 void profileFarAccess(Address address, size_t bytes, double start);
 /// An atomic operation on such memory.

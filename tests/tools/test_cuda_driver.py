@@ -92,6 +92,8 @@ class Driver(unittest.TestCase):
         table = self.run_on("Tesla T4", TOYC, "run", "--profile", source, MEMORY_MHZ=5000, BUS_BITS=256).stderr
         self.assertRegex(table, r"traffic.toy:5 +1 +1.000 +64.0 +20% ")
         self.assertRegex(table, r"traffic.toy:7 +1 +1.000 +0.0 +0% ")
+        self.assertRegex(table, r"traffic.toy:5 .* driver compiles and loads kernels\n")
+        self.assertIn("driver starts the GPU\n", table)
 
     def test_the_heap_shrinks_to_the_addresses_that_the_driver_has(self):
         for count, addresses in [(1, 1 << 40), (4, 1 << 40), (1, 1 << 30)]:
