@@ -15,6 +15,8 @@ namespace {
 using namespace ir;
 
 constexpr size_t kMostSweepsOfAnArray = 10;
+/// That a later read is compared with.
+constexpr size_t kMostStores = 16;
 
 /// One place where the loop names an element.
 struct Mention {
@@ -31,8 +33,12 @@ class MentionFinder {
 
   /// `isCertain` if every iteration runs all of the block, once for each value of the counters.
   void visit(const Block& block, bool isCertain) {
+    const size_t outerStores = stored_.size();
     for (Stmt* stmt : block) {
       forEachUse(*stmt, [&](const Expr*& operand, Role role) { visit(operand, role, isCertain); });
+      const BufferAccess store =
+          stmt->kind == StmtKind::Assign ? footprint_.resolve(build_, stmt->operands[0]) : BufferAccess();
+      if (store && isTimeless(store.offset) && stored_.size() < kMostStores) stored_.push_back(store);
       const size_t depth = counters_.size();
       if (stmt->kind == StmtKind::For) counters_.push_back(stmt->variable);
       if (stmt->kind == StmtKind::Parallel) llvm::append_range(counters_, stmt->loop->indices);
@@ -45,6 +51,7 @@ class MentionFinder {
       }
       counters_.resize(depth);
     }
+    stored_.resize(outerStores);
   }
 
   std::vector<std::vector<Mention>> byBuffer;
@@ -62,6 +69,11 @@ class MentionFinder {
         if (role == Role::Shared) mode |= toy::abi::kRead;
         if (role == Role::Assigned && expr == operand && isCertain) mode |= toy::abi::kOverwrite;
       }
+      const auto isSame = [&](const BufferAccess& store) {
+        return store.buffer == access.buffer && equal(store.offset, access.offset);
+      };
+      // What the iteration has stored need not have been there before.
+      if (mode == toy::abi::kRead && llvm::any_of(stored_, isSame)) return;
       byBuffer[access.buffer - footprint_.buffers.data()].push_back({access.offset, mode, counters_});
     });
   }
@@ -69,6 +81,7 @@ class MentionFinder {
   const Footprint& footprint_;
   Builder& build_;
   std::vector<Variable*> counters_;
+  std::vector<BufferAccess> stored_;
 };
 
 /// Offsets that differ by constants, as those along a row of a stencil do.

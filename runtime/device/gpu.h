@@ -7,6 +7,7 @@
 #include "runtime/device/device.h"
 #include "runtime/device/kernel_log.h"
 #include "runtime/device/object_leases.h"
+#include "runtime/device/spare_room.h"
 #include "runtime/device/stream.h"
 
 namespace toy {
@@ -25,6 +26,7 @@ class Gpu {
   size_t capacity() const { return device_->totalBytes(); }
   KernelLog& log() { return log_; }
   ObjectLeases& leases() { return leases_; }
+  SpareRoom& spareRoom() { return spareRoom_; }
   /// The address on the device.
   abi::DeviceState* state() const { return state_; }
   int64_t heapOffset() const { return heapOffset_; }
@@ -46,6 +48,7 @@ class Gpu {
   const int64_t heapOffset_;
   KernelLog log_;
   ObjectLeases leases_;
+  SpareRoom spareRoom_{*device_};
   abi::DeviceState* state_ = nullptr;
   std::mutex exclusiveLaunch_;
   std::mutex streamsMutex_;

@@ -1,12 +1,14 @@
 #include "runtime/device/part_pipeline.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "runtime/device/gpu.h"
 #include "runtime/device/part_shape.h"
 #include "runtime/device/staged_ranges.h"
 #include "runtime/memory/backing.h"
+#include "runtime/memory/heap.h"
 #include "runtime/nodes/node.h"
 #include "runtime/process/program.h"
 #include "runtime/process/threads.h"
@@ -17,6 +19,15 @@ namespace {
 
 /// One for each stage. A slot has a queue, which orders the copies of the parts that it holds in turn.
 constexpr size_t kSlots = 3;
+
+/// Empty if there is none.
+std::span<std::byte> takeRoom(Gpu& gpu, size_t bytes) {
+  if (const std::span<std::byte> spare = gpu.spareRoom().take(bytes); !spare.empty()) return spare;
+  gpu.spareRoom().release();
+  makeRoom(gpu, bytes);
+  auto* fresh = static_cast<std::byte*>(gpu.device().allocate(bytes));
+  return {fresh, fresh != nullptr ? bytes : 0};
+}
 
 /// Sets the header's rows and columns.
 void leaveOutAllBut(const LoopPart& part, const abi::PartialKernel& kernel, abi::KernelHeader& header) {
@@ -75,13 +86,14 @@ std::unique_ptr<PartPipeline> PartPipeline::plan(Gpu& gpu, const abi::Launch& la
     pipeline->offsets_.push_back(pipeline->slotBytes_);
     pipeline->slotBytes_ += roomFor(array, launch.partial, *shape);
   }
-  makeRoom(gpu, kSlots * pipeline->slotBytes_);
-  pipeline->slots_ = static_cast<std::byte*>(gpu.device().allocate(kSlots * pipeline->slotBytes_));
-  return pipeline->slots_ != nullptr ? std::move(pipeline) : nullptr;
+  pipeline->slots_ = takeRoom(gpu, kSlots * pipeline->slotBytes_);
+  return pipeline->slots_.empty() ? nullptr : std::move(pipeline);
 }
 
 PartPipeline::~PartPipeline() {
-  if (slots_ != nullptr) gpu_.device().release(slots_);
+  if (slots_.empty()) return;
+  const std::lock_guard lock(heap().mutex());
+  gpu_.spareRoom().keep(slots_);
 }
 
 void PartPipeline::run(Stream& stream, void* parameters, const Start& start) {
@@ -128,7 +140,7 @@ void PartPipeline::runPart(Stream& stream, const abi::Launch& partial, const Loo
   for (size_t index = 0; index < arrays_.size(); ++index) {
     const Span span = arrays_[index].spanOf(part);
     std::byte* room =
-        slots_ + (number % kSlots * slotBytes_) + offsets_[index] + (span.begin % kPartAlignment);
+        slots_.data() + (number % kSlots * slotBytes_) + offsets_[index] + (span.begin % kPartAlignment);
     SweptArray::Copies copies = arrays_[index].copiesOf(part);
     copy(queue, *sources_[index].region, copies.in, span, room, Direction::ToDevice);
     for (const abi::Access* access : sources_[index].accesses) {

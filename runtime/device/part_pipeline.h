@@ -29,7 +29,7 @@ class PartPipeline {
 
   PartPipeline(const PartPipeline&) = delete;
   PartPipeline& operator=(const PartPipeline&) = delete;
-  /// The stream must have finished.
+  /// The stream must have finished, and the caller does not hold the heap's lock.
   ~PartPipeline();
 
   /// Queues all the parts, each with its own pointers and header in `parameters`.
@@ -52,7 +52,7 @@ class PartPipeline {
   std::vector<size_t> offsets_;
   LoopPart::Point shape_{};
   size_t slotBytes_ = 0;
-  std::byte* slots_ = nullptr;
+  std::span<std::byte> slots_;
 };
 
 }  // namespace toy

@@ -114,7 +114,8 @@ bool withRoom(Gpu& gpu, const Needs& needs, Evicting evicting, size_t missingByt
   releaseSpareRegions();
   if (missingBytes > gpu.device().freeBytes()) gpu.device().releaseFrames();
   const std::vector<Candidate> candidates = findCandidates(gpu, needs, evicting);
-  if (missingBytes > gpu.device().freeBytes() + surplusOf(candidates)) return false;
+  if (missingBytes > gpu.device().freeBytes() + gpu.spareRoom().bytes() + surplusOf(candidates)) return false;
+  gpu.spareRoom().release();
   return attempt() || std::ranges::any_of(candidates, [&](const Candidate& candidate) {
            evict(gpu, *candidate.region);
            return attempt();
@@ -127,7 +128,9 @@ bool staysOn(const Gpu& gpu, const Region& region) {
   return region.home == gpu.locale() && region.family.holdsArrays() && !region.hasOverflowed;
 }
 
-size_t reclaimableBytes(Gpu& gpu) { return surplusOf(findCandidates(gpu, {}, Evicting::Copies)); }
+size_t reclaimableBytes(Gpu& gpu) {
+  return gpu.spareRoom().bytes() + surplusOf(findCandidates(gpu, {}, Evicting::Copies));
+}
 
 SpanSet& backingOf(Region& region, int32_t locale) {
   if (std::ssize(region.backing) <= locale) region.backing.resize(locale + 1);
