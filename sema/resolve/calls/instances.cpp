@@ -103,7 +103,13 @@ void declareResult(Context& context, Instance& instance) {
   if (!declared.is(ValueKind::Type)) return;
   instance.knowsResult = true;
   instance.function->result = declared.type;
-  if (!declared.type->is(TypeKind::Void)) instance.result = standIn(context, declared.type);
+  if (declared.type->is(TypeKind::Void)) return;
+  instance.result = standIn(context, declared.type);
+  if (!refers(declaration.returnIntent)) return;
+  // C returns the address.
+  instance.returnsPlace = true;
+  instance.result.isMutable = declaration.returnIntent == Intent::Ref;
+  instance.function->result = context.types.pointer(declared.type, true);
 }
 
 /// The expression in the brackets of an array formal's type, unless that is a query; else null.

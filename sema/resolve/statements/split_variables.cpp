@@ -144,8 +144,10 @@ void refer(Context& context, Symbol& symbol, const Value& target) {
   tree::Builder& build = context.build();
   if (symbol.intent == Intent::Ref) requireMutable(context, target, "named by a 'ref'");
   ir::Variable* pointer = symbol.pendingVariable;
-  if (!target.expr->isPlace() || target.owner == nullptr || target.isTemporary ||
-      (target.owner->block != nullptr && target.owner->scope->serial > symbol.scope->serial))
+  const bool endsFirst = target.owner == nullptr ? ir::rootVariable(target.expr) != nullptr
+                                                 : target.owner->block != nullptr &&
+                                                       target.owner->scope->serial > symbol.scope->serial;
+  if (!target.expr->isPlace() || target.isTemporary || endsFirst)
     fail(context, code::kDanglingBorrow, target.span,
          concat("this ends before the 'ref' '", symbol.name, "' does"));
   if (pointer->type != nullptr && pointer->type->element != target.type)
@@ -153,7 +155,7 @@ void refer(Context& context, Symbol& symbol, const Value& target) {
          concat("'", symbol.name, "' refers to '", pointer->type->element, "', but this is ",
                 describe(target)));
   pointer->type = context.types.pointer(target.type, true);
-  target.owner->isAliased = target.owner->mayBeNil = true;
+  if (target.owner != nullptr) target.owner->isAliased = target.owner->mayBeNil = true;
   build.assign(build.use(pointer), build.addressOf(target.expr));
   symbol.value = Value::data(build.dereference(build.use(pointer)), symbol.intent == Intent::Ref);
   symbol.value.owner = &symbol;
