@@ -143,8 +143,8 @@ const Expr* ArrayUses::elementInView(const Use& use, const Expr& element, const 
   return build_.element(use.view, {offset});
 }
 
-void ArrayUses::goThroughViews(Emitter& prologue, Value views, const Exprs& counters,
-                               EffectAnalysis& effects) {
+void ArrayUses::goThroughViews(Emitter& prologue, Value views, const Exprs& counters, EffectAnalysis& effects,
+                               llvm::ArrayRef<const Variable*> ownArrays) {
   for (const auto [index, use] : llvm::enumerate(uses_)) {
     const Expr* first = prologue.int64(static_cast<int64_t>(index) * wordAt(sizeof(View)));
     declareView(prologue, prologue(prologue.make(Op::PointerAdd, views->type, {views, first})), use);
@@ -154,17 +154,18 @@ void ArrayUses::goThroughViews(Emitter& prologue, Value views, const Exprs& coun
   forEachStmt(all, [&](Stmt& stmt) {
     forEachOperand(stmt, [&](const Expr*& operand) { operand = redirect(operand, counters); });
   });
-  findUnknownAliases(effects.of(all));
+  findUnknownAliases(effects.of(all), ownArrays);
 }
 
-void ArrayUses::findUnknownAliases(const Effects& effects) {
-  const auto isView = [&](const Location& location) {
-    return llvm::any_of(uses_, [&](const Use& use) { return use.view->variable == location.root; });
+void ArrayUses::findUnknownAliases(const Effects& effects, llvm::ArrayRef<const Variable*> ownArrays) {
+  const auto isKnown = [&](const Location& location) {
+    return llvm::is_contained(ownArrays, location.root) ||
+           llvm::any_of(uses_, [&](const Use& use) { return use.view->variable == location.root; });
   };
   for (Use& use : uses_) {
     const bool writes = (use.flags & toy::abi::kWritesElements) != 0;
     const auto conflicts = [&](const lower::Use& other) {
-      return (writes || other.writes) && !isView(other.location) &&
+      return (writes || other.writes) && !isKnown(other.location) &&
              mayOverlap(other.location, elementsOf(use.array));
     };
     // An iteration that synchronizes may hand an element to another task, which finds it at its own address.

@@ -23,8 +23,9 @@ class ArrayUses {
   bool onlySwap() const;
 
   /// Leads the loop to its elements through `views`, a pointer to int(64)s, with what `prologue` declares.
-  /// `counters` stand for the loop's indices in a part.
-  void goThroughViews(Emitter& prologue, Value views, const ir::Exprs& counters, EffectAnalysis& effects);
+  /// `counters` stand for the loop's indices in a part, which declares `ownArrays` itself.
+  void goThroughViews(Emitter& prologue, Value views, const ir::Exprs& counters, EffectAnalysis& effects,
+                      llvm::ArrayRef<const ir::Variable*> ownArrays);
   /// After that: appends their words of the loop's description.
   void describe(Emitter& build, ir::Exprs& words) const;
 
@@ -45,7 +46,7 @@ class ArrayUses {
   const ir::Expr* redirect(const ir::Expr* expr, const ir::Exprs& counters);
   Value restOf(const PositionCase& dimension, const ir::Expr* position);
   const ir::Expr* elementInView(const Use& use, const ir::Expr& element, const ir::Exprs& counters);
-  void findUnknownAliases(const Effects& effects);
+  void findUnknownAliases(const Effects& effects, llvm::ArrayRef<const ir::Variable*> ownArrays);
 
   Emitter build_;
   ir::Stmt& parallel_;

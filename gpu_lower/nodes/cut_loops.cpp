@@ -5,6 +5,7 @@
 
 #include "gpu_lower/emit/cpu/outline.h"
 #include "gpu_lower/model/traits.h"
+#include "gpu_lower/nodes/array_totals.h"
 #include "gpu_lower/nodes/array_uses.h"
 #include "gpu_lower/nodes/distributed_arrays.h"
 #include "gpu_lower/nodes/exits.h"
@@ -63,6 +64,7 @@ class Cutter {
     const Expr* areSlicesInside =
         isLeftEarly ? build_.boolean(true) : useOwnersOfSlices(*parallel_, effects_, build_);
     if (areSlicesInside == nullptr) return {};
+    const ArrayTotals arrays(build_.program, *parallel_);
     ArrayUses uses(build_, *parallel_, effects_);
     if (uses.size() == 0 && placement_ == nullptr) return {};
     const int64_t flags =
@@ -72,7 +74,7 @@ class Cutter {
     const std::vector parameters = {parameter(words), parameter(words), parameter(totals->type, true)};
     Block body;
     Emitter part(build_.program, original_.span, &body);
-    restrictToBox(part, uses, part(parameters[0]), part(parameters[1]));
+    restrictToBox(part, uses, arrays, part(parameters[0]), part(parameters[1]));
     for (const auto [index, reduction] : llvm::enumerate(parallel_->loop->reductions))
       reduction.target = part.field(part.use(parameters[2]), index);
     Block loop = {parallel_};
@@ -82,7 +84,7 @@ class Cutter {
     } else if (!parallel_->loop->offloads && !isLeftEarly) {
       loop = withChecksAhead(part, *parallel_);
     }
-    part.branch(exits.areTaken(part), {}, [&] { part.append(loop); });
+    part.branch(exits.areTaken(part), {}, [&] { part.append(arrays.around(loop)); });
     const Closure closure = outline(build_, owner_, body, parameters, [](const Variable* variable) {
       return variable->isConstant && !variable->isReference && isCopyable(variable->type);
     });
@@ -175,11 +177,11 @@ class Cutter {
   }
 
   /// Makes the loop run over the counters of `box`, from which it finds its old indices.
-  void restrictToBox(Emitter& part, ArrayUses& uses, Value box, Value views) {
+  void restrictToBox(Emitter& part, ArrayUses& uses, const ArrayTotals& arrays, Value box, Value views) {
     std::vector<Variable*>& indices = parallel_->loop->indices;
     Exprs counters;
     while (counters.size() < indices.size()) counters.push_back(part.use(part.makeCounter()));
-    uses.goThroughViews(part, views, counters, effects_);
+    uses.goThroughViews(part, views, counters, effects_, arrays.copies());
     Block body;
     Emitter start(build_.program, original_.span, &body);
     Substitution afterScan;
