@@ -31,7 +31,8 @@ int main(int argc, char** argv) {
       {"sum", 1, 0},     {"fill", 0, 1},            {"triad", 2, 1},  {"row_sums", 1, 0},
       {"stencil", 1, 1}, {"stencil_and_sum", 1, 1}, {"update", 1, 1}, {"transpose", 1, 1}};
   for (const auto& each : cases) {
-    const double moved = (each.in + each.out) * bytes, speed = each.out == 0 ? in : each.in == 0 ? out : both;
-    std::printf("%s %.6e %.16e\n", each.name, moved / speed, moved);
+    const double moved = (each.in + each.out) * bytes;
+    const double seconds = fmax(moved / both, fmax(each.in * bytes / in, each.out * bytes / out));
+    std::printf("%s %.6e %.16e\n", each.name, seconds, moved);
   }
 }
