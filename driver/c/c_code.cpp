@@ -174,8 +174,10 @@ Arguments CCode::flags() const {
     const std::string folder = runtime.parent_path();
     llvm::append_range(arguments, Arguments{"-L" + folder, "-Wl,-rpath," + folder});
   }
-  // As in Chapel, objects compiled by nvcc need no further flags.
-  if (!cudaFunctions_.empty() || !linkage_.cudaFunctions.empty()) arguments.push_back(runtime);
+  // As in Chapel, objects compiled by nvcc need no further flags. librt is a part of the C library only from
+  // glibc 2.34 on.
+  if (!cudaFunctions_.empty() || !linkage_.cudaFunctions.empty())
+    llvm::append_values(arguments, runtime.string(), "-lrt");
   return arguments;
 }
 

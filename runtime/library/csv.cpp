@@ -1,7 +1,5 @@
 // The native half of CSV. A negative result is a status: see runtime/text/status.h.
 
-#include <iconv.h>
-
 #include <array>
 #include <cerrno>
 #include <charconv>
@@ -13,6 +11,15 @@
 #include "runtime/text/status.h"
 #include "runtime/text/strings.h"
 #include "runtime/text/unicode.h"
+
+// The C library's. In a conda environment <iconv.h> renames them to those of GNU libiconv, which programs do
+// not link. NOLINTBEGIN(readability-identifier-naming): C symbols
+extern "C" {
+void* iconv_open(const char* to, const char* from);
+size_t iconv(void* converter, char** input, size_t* left, char** output, size_t* room);
+int iconv_close(void* converter);
+}
+// NOLINTEND(readability-identifier-naming)
 
 namespace toy {
 namespace {
@@ -76,7 +83,7 @@ int64_t toy_csv_cell(Reader* reader, const abi::String* separator, abi::String**
 
 /// Turns `text` into UTF-8. At bytes that are not of the encoding it keeps what came before them.
 int64_t toy_text_from_encoding(abi::String** text, const abi::String* encoding) {
-  iconv_t converter = iconv_open("UTF-8", std::string(view(encoding)).c_str());
+  void* converter = iconv_open("UTF-8", std::string(view(encoding)).c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) return -EINVAL;
   std::string source(view(*text));
   std::string result;

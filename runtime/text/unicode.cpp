@@ -137,8 +137,14 @@ std::string unescape(std::string_view text) {
 }
 
 locale_t unicodeLocale() {
-  static auto* const kLocale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (kLocale == nullptr) fail(kNoSite, "the C library has no C.UTF-8 locale");
+  static auto* const kLocale = [] {
+    auto* const neutral = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    return neutral != nullptr ? neutral : newlocale(LC_CTYPE_MASK, "en_US.UTF-8", nullptr);
+  }();
+  if (kLocale == nullptr)
+    fail(kNoSite,
+         "text beyond ASCII needs the system's locale C.UTF-8 or en_US.UTF-8: install libc-bin, or "
+         "glibc-common on Red Hat's systems");
   return kLocale;
 }
 

@@ -10,13 +10,15 @@ from support import TOYC, FolderTest, run
 HELLO = 'config const name = "world";\nwriteln("hello, ", name);\n'
 
 
-class Compiling(FolderTest):
+class CommandTest(FolderTest):
     def fail_with(self, status, *arguments, **options):
         """Returns standard error."""
         done = run(TOYC, *arguments, cwd=self.folder, **options)
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr
 
+
+class Compiling(CommandTest):
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())
 
@@ -95,20 +97,19 @@ class Compiling(FolderTest):
         self.assertEqual(self.files(), ["a.toy"])
 
 
-class OutsideLibraries(FolderTest):
+class OutsideLibraries(CommandTest):
     def test_only_a_program_that_calls_a_missing_library_needs_it(self):
         compiler = self.write("bin/g++", f'#!/bin/bash\nexec {shutil.which("g++")} "${{@/#-lpng/-lnot_installed}}"\n')
         compiler.chmod(0o755)
-        without_png = {"PATH": f"{compiler.parent}:{os.environ['PATH']}"}
+        without_png = {"CXX": str(compiler)}
         for kind in ("bmp", "png"):
             self.write(f"{kind}.toy", f'use Image;\nwriteImage("out.{kind}", imageType.{kind}, [1, 2; 3, 4]);\n')
         self.succeed(TOYC, "run", "bmp.toy", env=without_png)
-        done = run(TOYC, "png.toy", cwd=self.folder, env=without_png)
-        self.assertEqual(done.returncode, 1)
-        self.assertIn("needs libpng, which is not installed; install the package libpng-dev", done.stderr)
+        self.assertIn("needs libpng, which is not installed; install the package libpng-dev",
+                      self.fail_with(1, "png.toy", env=without_png))
 
 
-class Usage(FolderTest):
+class Usage(CommandTest):
     def test_netcdf_is_bound_or_its_package_is_named(self):
         self.write("a.toy", """use NetCDF.C_NetCDF;
             var file, rows, heat: c_int, Saved = [1.5, 2.5, 3.5], Read: [0..1] real;
