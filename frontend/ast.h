@@ -378,6 +378,8 @@ struct ProcDecl : StmtOf<StmtKind::Proc> {
   Intent returnIntent = Intent::Default;
   const Expr* returnType = nullptr;
   const Expr* where = nullptr;
+  /// From `lifetime return x`: the only formal, or else the outer variable, that the result borrows from.
+  Name lender;
   mutable const Block* body = nullptr;
   /// Where the body is, if `parseOutline` has left it for later. Until `parseBody`, the block is empty.
   Span deferredBody;

@@ -140,7 +140,8 @@ static std::vector<T> append(std::vector<T> list, Item&& item) {
 %type <as<ast::Manager>()> manager
 %type <as<std::vector<ast::Manager>>()> managers
 %type <as<Rows>()> rows
-%type <as<const ast::Expr*>()> constraints
+%type <as<Constraints>()> constraints
+%type <as<Span>()> lifetimes lifetime
 
 %%
 
@@ -428,14 +429,21 @@ opt_throws
   : %empty %prec SHORTEST                                   { $$ = false; }
   | "throws"                                                { $$ = true; }
 
-// Lifetime clauses guide a checker and change no result, so they are dropped.
 constraints
-  : %empty                                                  { $$ = nullptr; }
-  | constraints "where" expr                                { $$ = $3; }
-  | constraints "lifetime" lifetimes                        { $$ = $1; }
+  : %empty                                                  {}
+  | constraints "where" expr                                { $$ = $1; $$.where = $3; }
+  | constraints "lifetime" lifetimes                        { $$ = $1; $$.lender = $3; }
 
-lifetimes : lifetime | lifetimes "," lifetime
-lifetime  : "return" NAME | NAME "=" NAME | NAME COMPARISON NAME | NAME EQUALITY NAME
+// The name after `return`, if any. The other clauses only restrict callers, and are dropped.
+lifetimes
+  : lifetime
+  | lifetimes "," lifetime                                  { $$ = $1; if (const Span last = $3; last.valid()) $$ = last; }
+
+lifetime
+  : "return" NAME                                           { $$ = @2; }
+  | NAME "=" NAME                                           {}
+  | NAME COMPARISON NAME                                    {}
+  | NAME EQUALITY NAME                                      {}
 
 aggregate_kind : "class" | "record"
 

@@ -253,11 +253,12 @@ ProcDecl* StatementBuilder::proc(Span span, ProcKind kind, Intent thisIntent, co
 }
 
 ProcDecl* StatementBuilder::result(ProcDecl* proc, Intent intent, const Expr* type, bool throws,
-                                   const Expr* where) {
+                                   const Constraints& constraints) {
   proc->returnIntent = intent;
   proc->returnType = type;
   proc->throws = throws;
-  proc->where = where;
+  proc->where = constraints.where;
+  if (constraints.lender.valid()) proc->lender = tree_.text(constraints.lender);
   return proc;
 }
 

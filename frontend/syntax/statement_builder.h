@@ -12,6 +12,12 @@ using Path = std::vector<ast::Name>;
 using UseClauses = std::vector<ast::UseClause>;
 using Renames = std::vector<ast::Rename>;
 
+/// A proc's `where` clause, and the name in its `lifetime return`.
+struct Constraints {
+  const ast::Expr* where = nullptr;
+  Span lender;
+};
+
 /// The grammar's actions for statements and declarations. The first span is that of the result; any other is
 /// a token.
 class StatementBuilder {
@@ -51,8 +57,8 @@ class StatementBuilder {
   static ast::Stmt* placed(Span span, const ast::Expr* locale, ast::Variables* variables);
   ast::ProcDecl* proc(Span span, ast::ProcKind kind, ast::Intent thisIntent, const ast::Expr* receiver,
                       Span name, Formals formals);
-  static ast::ProcDecl* result(ast::ProcDecl* proc, ast::Intent intent, const ast::Expr* type, bool throws,
-                               const ast::Expr* where);
+  ast::ProcDecl* result(ast::ProcDecl* proc, ast::Intent intent, const ast::Expr* type, bool throws,
+                        const Constraints& constraints);
   ast::Stmt* define(Span span, ast::ProcDecl* proc, const ast::Block* body);
   ast::Stmt* aggregate(Span span, Span keyword, Span name, Expressions parents, ast::Block* body);
   ast::Stmt* enumeration(Span span, Span name, std::vector<ast::Enumerator> enumerators);

@@ -126,7 +126,10 @@ Value resultOf(Context& context, const Instance& instance, const ir::Expr* resul
         !instance.proc->isMethod())
       argument.owner->isAliased = true;
   }
+  const Name lender = instance.proc->declaration->lender;
   for (size_t i = 0; i < arguments.size() && !isProc(value.type) && canBorrow(value.type); ++i) {
+    const ast::Formal* formal = instance.slots[i].formal;
+    if (!lender.empty() && lender != (formal == nullptr ? "this" : formal->pattern.name)) continue;
     const bool isLent =
         arguments[i].is(ValueKind::Data) && isOwning(arguments[i].type) && !copies(instance.slots[i].intent);
     value.lender = shorterLived(value.lender, isLent ? arguments[i].owner : arguments[i].lender);
