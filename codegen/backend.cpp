@@ -17,6 +17,7 @@
 
 #include <mutex>
 
+#include "codegen/emission_stages.h"
 #include "codegen/pipelines.h"
 #include "codegen/processors.h"
 #include "codegen/ptx.h"
@@ -201,20 +202,27 @@ llvm::Error Backend::load(const Partitions& partitions, size_t part) {
   return partitions.load(part, *context_).moveInto(module_);
 }
 
+void Backend::prepareKernels() {
+  exportBusyFunctions(*module_);
+  llvm::raw_null_ostream nothing;
+  runEmissionStage(EmissionStage::Prepare, *module_, *machine_, nothing);
+}
+
 llvm::Expected<std::string> Backend::emit() {
-  if (side_ == Side::Gpu && generation_ == Generation::Older) replaceRecentInstructions(*module_);
-  if (side_ == Side::Gpu) exportBusyFunctions(*module_);
-  // A failure unwinds to the library's caller.
-  if (side_ != Side::Gpu && options_.isLibrary) {
-    for (llvm::Function& function : *module_) function.setUWTableKind(llvm::UWTableKind::Default);
-  }
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;
-  machine_->addPassesToEmitFile(
-      passes, stream, nullptr,
-      side_ == Side::Gpu ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
-  passes.run(*module_);
+  if (side_ == Side::Gpu) {
+    if (generation_ == Generation::Older) replaceRecentInstructions(*module_);
+    runEmissionStage(EmissionStage::Select, *module_, *machine_, stream);
+  } else {
+    // A failure unwinds to the library's caller.
+    if (options_.isLibrary) {
+      for (llvm::Function& function : *module_) function.setUWTableKind(llvm::UWTableKind::Default);
+    }
+    llvm::legacy::PassManager passes;
+    machine_->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile);
+    passes.run(*module_);
+  }
   if (!errors_.empty()) return llvm::createStringError(errors_);
   return side_ == Side::Gpu ? withDeviceCode(std::string(bytes), options_.c) : std::string(bytes);
 }

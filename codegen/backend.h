@@ -33,6 +33,8 @@ class Backend {
   std::string save() const;
   void load(const std::string& bitcode);
   llvm::Error load(const Partitions& partitions, size_t part);
+  /// Must follow `optimize` for a GPU's module, which may then go to the backend of any generation.
+  void prepareKernels();
   /// An object file, or PTX.
   llvm::Expected<std::string> emit();
   std::string print() const;

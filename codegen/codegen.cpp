@@ -87,6 +87,12 @@ class Job {
 
   void compileWhole() {
     if (!step("optimize", [&] { return backend_.optimize(); })) return;
+    if (side_ == Side::Gpu && options_.product != Product::Llvm) {
+      step("prepare", [&] {
+        backend_.prepareKernels();
+        return llvm::Error::success();
+      });
+    }
     if (side_ == Side::Gpu && options_.product == Product::Objects) {
       GpuImages images;
       if (step("emit", [&] { return emitGenerations(images); })) step("embed", [&] { return embed(images); });
