@@ -44,10 +44,13 @@ Value castEnum(Context& context, const Value& value, const Type* type) {
   if (value.isParam && isValid->isConstant(0))
     fail(context, code::kInvalidCast, {},
          concat("'", spell(context, value), "' has no counterpart in '", type, "'"));
-  if (!fromEnum || !values[0])
+  if (!fromEnum) {
     build.check(isValid,
                 checkMessage(concat("bad cast: '", enumType, "' has no counterpart for {}"), {input}),
                 {input});
+  } else if (!values[0]) {
+    build.check(isValid, concat("bad cast: this constant of '", enumType, "' has no integer value"), {});
+  }
   return keepParam(value, result);
 }
 
