@@ -63,7 +63,7 @@ std::vector<Analyzer::Program> Analyzer::programsOf(const Path& file, Patience p
   // Counted from the change, so that a request which asks several times waits only once.
   if (patience == Patience::Brief && !known().empty())
     changed_.wait_until(lock, changedAt_ + kUnnoticedWait, isReady);
-  if (patience != Patience::Brief || known().empty()) {
+  if (patience > Patience::Brief || known().empty()) {
     isAwaited_ = true;
     changed_.wait(lock, isReady);
     isAwaited_ = false;
@@ -76,7 +76,7 @@ bool Analyzer::hasSeenProgramsOf(const Path& file) {
     for (auto& [path, document] : sources.documents) document = nullptr;
     return sources;
   };
-  return llvm::equal(findPrograms(workspace_, file, flags_), programsOf(file, Patience::Brief),
+  return llvm::equal(findPrograms(workspace_, file, flags_), programsOf(file, Patience::None),
                      [&](const ProgramSources& now, const Program& seen) {
                        return outline(now) == outline(seen.latest->program());
                      });

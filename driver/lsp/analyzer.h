@@ -25,6 +25,8 @@ class Analyzer {
     std::function<void(const std::string&)> onFailure;
   };
   enum class Patience : uint8_t {
+    /// Waits only if there is no analysis at all.
+    None,
     /// Waits for the analysis that is under way only as long as goes unnoticed, unless there is no other.
     Brief,
     /// Waits for the file's first program.

@@ -232,7 +232,7 @@ class Server {
   }
 
   Value renaming(const Request& request) {
-    Value edit = withTarget(request, Patience::Brief, [&](std::span<View> views, const Target& target) {
+    Value edit = withTarget(request, Patience::None, [&](std::span<View> views, const Target& target) {
       const bool isKnown = isSettled(views, target, request.newName) &&
                            analyzer_->hasSeenProgramsOf(request.file()) &&
                            analyzer_->hasSeenProgramsOf(target.file);
