@@ -77,7 +77,9 @@ std::unique_ptr<PartPipeline> PartPipeline::plan(Gpu& gpu, const abi::Launch& la
   // A kernel reads across the bus as fast as a copy does.
   if (std::ranges::all_of(arrays, &SweptArray::isReadOnce)) return nullptr;
 
-  const size_t room = (gpu.device().freeBytes() + reclaimableBytes(gpu)) / 2 / kSlots;
+  // Most parts need far less. The tiles of a transposed array keep its pitch, and copy faster the wider they
+  // are.
+  const size_t room = (gpu.device().freeBytes() + reclaimableBytes(gpu)) / 8 * 7 / kSlots;
   const std::optional<LoopPart::Point> shape =
       choosePartShape(arrays, launch.partial, room, 2 * gpu.device().traits().multiprocessors);
   if (!shape) return nullptr;

@@ -7,8 +7,8 @@
 
 namespace toy {
 
-/// Device memory outside the heap that one loop has finished with, kept for the next: the driver takes
-/// milliseconds to free it and allocate it again. The caller holds the heap's lock.
+/// Device memory outside the heap that one loop has finished with, kept for the next: to free it would wait
+/// for all of the GPU's work. The caller holds the heap's lock.
 class SpareRoom {
  public:
   explicit SpareRoom(Device& device) : device_(device) {}

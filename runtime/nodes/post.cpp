@@ -184,6 +184,25 @@ class Mailbox {
   std::atomic<int32_t> pollers_ = 0;
 };
 
+/// To release a buffer may call a GPU's driver, which shuts down as the process ends.
+class Housekeeping {
+ public:
+  void run() {
+    const std::lock_guard lock(mutex_);
+    if (!hasStopped_) releaseIdleBuffers();
+  }
+
+  void stop() {
+    const std::lock_guard lock(mutex_);
+    hasStopped_ = true;
+  }
+
+ private:
+  /// A failure in `run` ends the program, and so stops it.
+  std::recursive_mutex mutex_;
+  bool hasStopped_ = false;
+};
+
 /// Each look takes time from the node's own work, so they get rarer while nothing comes of them.
 [[noreturn]] void watch() {
   constexpr int kIdleTimePerRest = 64;
@@ -195,7 +214,7 @@ class Mailbox {
       if (!wasUnhurried) lastServed = Clock::now();
       continue;
     }
-    releaseIdleBuffers();
+    immortal<Housekeeping>().run();
     std::this_thread::sleep_for(
         std::clamp<Clock::duration>((Clock::now() - lastServed) / kIdleTimePerRest, 20us, 1ms));
   }
@@ -219,7 +238,10 @@ void openPost(Mpi& mpi) {
   std::thread(watch).detach();
 }
 
-void closePost() { immortal<Link>().close(); }
+void closePost() {
+  immortal<Housekeeping>().stop();
+  immortal<Link>().close();
+}
 
 Message messageFor(Service* service) {
   Message message;
