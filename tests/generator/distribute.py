@@ -41,7 +41,7 @@ def distribute(text: str, seed: int, uses_gpus: bool) -> str:
         lines.append(ARRAY.sub(spread, head) + spread_loop if is_outer else line)
         if line.strip().startswith("}"):
             opened.pop()
-        if line.endswith("{"):
+        if line.count("{") > line.strip().removeprefix("}").count("}"):
             opened.append(bool(OPENS_PARALLEL.search(line)))
     node = chooser.choice(["Locales[0]", "Locales[numLocales - 1]"])
     postlude = POSTLUDE.replace("TARGET", "node.gpus[0]" if uses_gpus and chooser.random() < 0.7 else "node")

@@ -97,7 +97,8 @@ def converging_steps(s: Section) -> None:
         going = f"step < steps && sum % {s.choice([17, 53, 211])} != 5"
         opening, closing = s.choice([
             (f"while {going} {{", "}"), ("do {", f"}} while {going};"), ("for t in 1..steps {", "}"),
-            (f"while {going} && (+ reduce (A > 1)) % 29 != 3 {{", "}"), ("while true {", f"  if !({going}) then break;\n}}")])
+            (f"while {going} && (+ reduce (A > 1)) % 29 != 3 {{", "}"),
+            ("while true {", f"  if !({going}) then break;\n}}")])
         is_fused = s.chance(0.5)
         measures = [] if is_fused else [f"most = max reduce abs(B[{cells}] - A[{cells}]);",
                                         f"count = + reduce [p in {cells}] B[p] > A[p];"]
