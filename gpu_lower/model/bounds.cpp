@@ -253,6 +253,9 @@ class Limiter {
     Bounds result;
     if (op == Op::Add) {
       result = {build_.add(left.least, right.least), build_.add(left.greatest, right.greatest), valid};
+    } else if (const Expr* rest = analysis_.definition((*expr)[1]);
+               op == Op::Subtract && rest->op == Op::Remainder && equal((*rest)[0], (*expr)[0])) {
+      result = {build_.constant(0), left.greatest, natural};
     } else if (op == Op::Subtract) {
       result = {build_.subtract(left.least, right.greatest), build_.subtract(left.greatest, right.least),
                 valid};

@@ -56,6 +56,21 @@ bool hasCountsFromData(const Draft& draft) {
   });
 }
 
+bool gathersRecords(const Draft& draft) {
+  constexpr size_t kLargestBody = 200;
+  AffineAnalysis analysis(draft.program(), draft.parallel);
+  const auto isGathered = [&](const Expr* expr) {
+    const BufferAccess access = draft.resolve(expr);
+    if (!access || layoutOf(expr->type).size <= kWidestAccess) return false;
+    return !analysis.analyze(access.offset) && !analysis.bounds(access.offset);
+  };
+  return draft.rank() == 1 && estimateSize(draft.body()) <= kLargestBody &&
+         llvm::any_of(draft.body(), [&](const Stmt* stmt) {
+           return stmt->kind == StmtKind::For && !anyStmt(stmt->blocks[0], isLoop) &&
+                  anyExpr(stmt->blocks[0], isGathered);
+         });
+}
+
 Value sizeClassOf(const Draft& draft) {
   constexpr size_t kMostCounts = 8;
   AffineAnalysis analysis(draft.program(), draft.parallel);

@@ -22,6 +22,9 @@ bool hasLightTotals(const std::vector<ir::Reduction>& reductions);
 /// Whether the length of an inner loop is loaded, so that neighbouring iterations may differ much.
 bool hasCountsFromData(const Draft& draft);
 
+/// Whether a small inner loop reads records that data choose, as one over lists of neighbours does.
+bool gathersRecords(const Draft& draft);
+
 /// An int(64) launch value that is the same for launches of about the same shape and amount of work.
 Value sizeClassOf(const Draft& draft);
 

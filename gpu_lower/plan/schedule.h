@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu_lower/capture/offload.h"
 #include "ir/ir.h"
 
 namespace toyc::lower {
@@ -106,6 +107,8 @@ struct Schedule {
   Mapping mapping = Mapping::Plain;
   /// Threads: the base-2 logarithm of a block's size, as an int(64) launch value; null for the default.
   const ir::Expr* threadBits = nullptr;
+  /// Threads: the most that a block has.
+  int mostThreads = kDefaultThreads;
   /// Threads: a warp takes 4 rows of 8 iterations, which are more alike than 32 in a row.
   bool isSquare = false;
   /// Threads: the most elements of a row that it keeps in registers, or 0.

@@ -175,7 +175,12 @@ void addThreads(Offers& offers, const Draft& original, Feeding feeding) {
     const Value share = countIterations(draft.launch(), draft.parallel) /
                         (offers.device.multiprocessors() *
                          (anyStmt(offers.parallel.blocks[kBody], isWhile) ? kBlocksOfUnevenIterations : 1));
-    schedule.threadBits = draft.launch().pin((share.max(kWarpSize).min(kDefaultThreads) + 1).ceilLog2() - 1);
+    // Neighbouring iterations mostly gather the same records, which stay in the cache if they share a
+    // multiprocessor.
+    if (!schedule.isSquare && feeding == Feeding::Direct && gathersRecords(original))
+      schedule.mostThreads = 2 * kDefaultThreads;
+    schedule.threadBits =
+        draft.launch().pin((share.max(kWarpSize).min(schedule.mostThreads) + 1).ceilLog2() - 1);
     if (llvm::any_of(draft.body(), [](const Stmt* stmt) { return isLoop(*stmt); }))
       schedule.waves = kWavesOfLongIterations;
     // Left alone, the assembler saves registers for more threads by keeping fewer of a loop's loads in
@@ -188,7 +193,8 @@ void addThreads(Offers& offers, const Draft& original, Feeding feeding) {
       return isLoop(stmt) && anyStmt(stmt.blocks[0], isLoop) && anyStmt(stmt.blocks[0], isCall);
     };
     if (!schedule.isSquare && anyStmt(draft.body(), accumulates))
-      schedule.minBlocks = anyStmt(draft.body(), holdsCostlyLoop) ? 3 : 2;
+      schedule.minBlocks =
+          schedule.mostThreads == kDefaultThreads && anyStmt(draft.body(), holdsCostlyLoop) ? 3 : 2;
   }
   offers.add(std::move(draft), schedule);
 }

@@ -117,6 +117,8 @@ class CheckHoister {
     if (parts.size() == 1) return false;
     condition = build_.boolean(true);
     for (const Expr* part : parts) {
+      // Bounds that are not affine may be too wide, and the check has to stay in any case.
+      const llvm::SaveAndRestore shielded(isShielded_, isShielded_ || !analysis_.understands(part));
       if (!hoist(part)) condition = build_.binary(Op::And, condition, part);
     }
     return condition->isConstant(1);

@@ -36,6 +36,8 @@ namespace toy::cuda {
   X(cuGraphLaunch)                               \
   X(cuInit)                                      \
   X(cuLaunchKernelEx)                            \
+  X(cuLibraryGetModule)                          \
+  X(cuLibraryLoadData)                           \
   X(cuMemAddressReserve)                         \
   X(cuMemAlloc)                                  \
   X(cuMemCreate)                                 \

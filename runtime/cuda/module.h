@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -7,10 +8,11 @@
 
 #include "runtime/abi.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/kernel_compiler.h"
 
 namespace toy::cuda {
 
-/// The program's kernels in one context. The driver compiles each one's PTX when it is first needed.
+/// The program's kernels in one context.
 class Module {
  public:
   /// `capability` is as 90 for 9.0. `sharedBytes` is the most that a block can have.
@@ -22,15 +24,11 @@ class Module {
   bool allowsDependentLaunch() const { return allowsDependentLaunch_; }
 
  private:
-  void split(std::string_view ptx);
-
   bool allowsDependentLaunch_;
   int sharedBytes_;
   /// Null unless the kernels are loaded together.
   CUmodule whole_ = nullptr;
-  /// Otherwise: the PTX of each kernel by its name, and all the rest.
-  std::unordered_map<std::string_view, std::string_view> entries_;
-  std::string common_;
+  std::unique_ptr<KernelCompiler> compiler_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<const abi::Kernel*, CUfunction> functions_;
 };

@@ -21,6 +21,7 @@
 #include "runtime/nodes/post.h"
 #include "runtime/process/failure.h"
 #include "runtime/process/program.h"
+#include "runtime/process/threads.h"
 #include "runtime/services.h"
 #include "runtime/tasks/tasks.h"
 
@@ -109,6 +110,7 @@ void shareCores(int32_t ranks) {
   std::fflush(nullptr);
   alarm(kPatienceSeconds);
   closePost();
+  prepareForExit();
   // MPICH 5 takes leave of its launcher in an exit handler, without which that kills the other ranks. `exit`
   // also destroys what its thread keeps, which here may be the very stack.
   const auto leave = [](void* given) -> void* { std::exit(*static_cast<int*>(given)); };

@@ -58,6 +58,7 @@ int abi::toy_main(int argc, char** argv, const Program* program) {
   finish();
   if (isAuditing) reportLeaks();
   endJob(status);
+  if (!isLibrary) prepareForExit();
   return status;
 }
 

@@ -29,6 +29,11 @@ struct Registry {
   std::map<pid_t, OwnThread> threads;
 };
 
+struct ExitGate {
+  std::shared_mutex mutex;
+  std::once_flag closing;
+};
+
 class Registration {
  public:
   Registration() {
@@ -91,6 +96,12 @@ void widenThreadStacks() {
   pthread_attr_setstacksize(&attributes, addressLimit() ? kUsualBytes : kPlenty);
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
+}
+
+std::shared_lock<std::shared_mutex> holdOffExit() { return std::shared_lock(immortal<ExitGate>().mutex); }
+
+void prepareForExit() {
+  std::call_once(immortal<ExitGate>().closing, [] { immortal<ExitGate>().mutex.lock(); });
 }
 
 Span stackAround(Address address) {

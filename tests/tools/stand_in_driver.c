@@ -66,6 +66,8 @@ static CUresult loadModule(const char** module, const char* ptx) {
   return target <= setting("GPU_CAPABILITY") ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
 }
 
+static CUresult moduleOf(const char** module, const char* library) { return *module = library, CUDA_SUCCESS; }
+
 // A kernel's handle is its text.
 static CUresult findKernel(const char** kernel, const char* module, const char* name) {
   char heading[256];
@@ -117,6 +119,8 @@ static const struct {
     {"cuGraphAddKernelNode", addNode},
     {"cuInit", init},
     {"cuLaunchKernelEx", launch},
+    {"cuLibraryGetModule", moduleOf},
+    {"cuLibraryLoadData", loadModule},
     {"cuMemAddressReserve", reserve},
     {"cuMemAlloc", allocate},
     {"cuMemGetAllocationGranularity", granularity},

@@ -91,7 +91,7 @@ class Mapper {
     const Value blockWidth = launch_.pin(build_.int64(1) << widthBits);
     const Value blockRows = launch_.pin(threads >> widthBits);
     version_.threads = threads;
-    version_.maxThreads = kDefaultThreads;
+    version_.maxThreads = static_cast<unsigned>(schedule_.mostThreads);
     if (schedule_.minBlocks != 0) version_.minBlocks = schedule_.minBlocks;
     version_.blocks = {width.divideUp(blockWidth), rows.divideUp(blockRows)};
     if (prefersFewThreads(parallel_)) version_.waves = schedule_.waves;

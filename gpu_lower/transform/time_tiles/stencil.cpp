@@ -69,8 +69,10 @@ class StencilFinder {
     for (size_t array = 0; array < stencil_.arrays.size(); ++array) {
       if (!classify(array)) return std::nullopt;
     }
-    const bool carries = llvm::any_of(
-        stencil_.arrays, [](const GridArray& array) { return array.kind == GridArray::Carried; });
+    const bool carries = llvm::any_of(stencil_.arrays, [&](const GridArray& array) {
+      return array.kind == GridArray::Carried &&
+             llvm::any_of(loops_, [&](const Nest* loop) { return loop->reads(array.descriptor); });
+    });
     if (!carries || llvm::all_of(stencil_.sweeps, [](const GridSweep& sweep) { return sweep.isBorder(); }))
       return std::nullopt;
     return assumeCompact() && assumeWrapsFit() && assumeBystandersSeeAll()
