@@ -71,17 +71,24 @@ class Offloader {
   void visitNeighbourhood(Block& block) {
     used_.clear();
     written_.clear();
+    Exprs copied;
     for (Stmt* stmt : block) {
+      const bool copies = stmt->loop != nullptr && stmt->loop->origin == LoopOrigin::Copy;
       const bool launches = stmt->loop != nullptr
-                                ? stmt->loop->offloads && stmt->loop->origin != LoopOrigin::Initialization &&
-                                      stmt->loop->origin != LoopOrigin::Copy
+                                ? stmt->loop->offloads && stmt->loop->origin != LoopOrigin::Initialization
                                 : launching_.contains(stmt->function);
       if (!launches || !repeated_.contains(stmt)) continue;
       for (const Use& use : effects_.of(stmt).uses) {
         if (use.location.kind != LocationKind::Elements || use.location.root == nullptr) continue;
-        used_.push_back(storageOf(placeOf(build_, use.location)));
-        if (use.writes) written_.push_back(used_.back());
+        const Expr* storage = storageOf(placeOf(build_, use.location));
+        if (!copies) used_.push_back(storage);
+        if (use.writes) (copies ? copied : written_).push_back(storage);
       }
+    }
+    // A copy may also lead to the host, but not to an array that kernels use.
+    for (const Expr* storage : copied) {
+      if (llvm::any_of(used_, [&](const Expr* array) { return equal(array, storage); }))
+        written_.push_back(storage);
     }
     if (!used_.empty() && countSingles(block) <= kMostStatements) convert(block);
   }

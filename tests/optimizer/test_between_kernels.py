@@ -283,6 +283,14 @@ class SerialCode(PassTest):
         self.assertLessEqual(optimized.waits, 2)
         self.assertGreaterEqual(plain.waits, 19)
 
+    def test_an_element_of_a_copy_scales_the_next_kernel_with_no_wait(self):
+        body = """var U, V = A;
+                  for k in 0..#20 { V = U; U /= V[k] + 2; forall i in U.domain do U[i] += V[i]; }
+                  A = U;"""
+        optimized, plain = self.compare(vectors(body), "offload-serial-code")
+        self.assertLessEqual(optimized.waits, 3)
+        self.assertGreaterEqual(plain.waits, 19)
+
     def test_tiny_arrays_stay_on_the_host(self):
         body = "for i in 1..50 { var V: [1..n / 300] real; V[1] = i; writeln(V[1]); }"
         stays, leaves = self.launches(vectors(body), "small-loops-on-host")
