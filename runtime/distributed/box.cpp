@@ -64,6 +64,7 @@ Progression positionsIn(Progression line, const IntegerSet& set) {
 
 Box Box::within(const Box& other) const {
   Box common{rank};
+  if (other.isEmpty()) return common;
   for (int64_t d = 0; d < rank; ++d) {
     const Progression limit = other.lines[d];
     common.lines[d] = membersIn(lines[d], {limit.first, lastOf(limit), limit.step, limit.first});

@@ -19,7 +19,8 @@ proc spread(param kind, D: domain(?)) {
 }
 """
 ARRAY = re.compile(r"^( *var \w+: \[)([^][]+)(?=\] )")
-LOOP = re.compile(r"\b(forall (?:\w+|\([\w, ]+\)) in )(\{[^{}]*\}|(?!zip)[^][{}]*?\.\.[^][{}]*?)(?= with | do | \{)")
+RANGES = r"(?!zip)(?:(?! with | do )[^][{}])*?\.\.[^][{}]*?"
+LOOP = re.compile(r"\b(forall (?:\w+|\([\w, ]+\)) in )(\{[^{}]*\}|" + RANGES + r")(?= with | do | \{)")
 OPENS_PARALLEL = re.compile(r"\b(forall|foreach)\b.*\{$|^(proc|record|class|iter) (?!\w+\d+\(\) \{$).*\{$")
 
 
