@@ -18,7 +18,7 @@ using namespace ir;
 
 /// A multiprocessor takes a cycle for each line of the cache, so a loop down a column must be shorter.
 constexpr int64_t kMostIterations = 4096;
-constexpr int64_t kMostDownColumn = 1024;
+constexpr int64_t kMostDownColumn = 2048;
 constexpr size_t kLargestBody = 200;
 constexpr size_t kMostLoops = 8;
 

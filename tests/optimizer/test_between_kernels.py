@@ -260,6 +260,7 @@ class SerialCode(PassTest):
         body = """var steps = 0;
                   do { forall i in 1..<n do B[i] = A[i - 1] / 2; steps += 1;
                        const change = max reduce abs(A[1..<n] - B[1..<n]); A <=> B; } while change > 0 && steps < 10;"""
+        self.OPTIONS += ("--disable-pass=tile-convergence",)
         self.assertEqual(self.launches(vectors(body), "rename-swaps"), (10, 20))
 
     def test_a_swap_of_an_objects_fields(self):

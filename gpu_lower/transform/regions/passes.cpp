@@ -13,6 +13,7 @@
 #include "gpu_lower/transform/hoist_checks.h"
 #include "gpu_lower/transform/regions/dead_arrays.h"
 #include "gpu_lower/transform/regions/device_scalars.h"
+#include "gpu_lower/transform/regions/findings.h"
 #include "gpu_lower/transform/regions/forward_elements.h"
 #include "gpu_lower/transform/regions/fuse_columns.h"
 #include "gpu_lower/transform/regions/fuse_loops.h"
@@ -65,14 +66,6 @@ struct Choices {
   Pass& pivots;
   Pass& composeSteps;
   Pass& deviceScalars;
-};
-
-using Remarks = std::vector<std::pair<Span, std::string>>;
-
-/// What is learned about the whole program, one function at a time.
-struct Findings {
-  Remarks remarks;
-  ir::Block fallbacks;
 };
 
 /// Whether a reduction stands in the block or its callees, and in no loop there.
@@ -369,45 +362,6 @@ class Optimizer {
   EffectAnalysis effects_;
   size_t regions_ = 0;
 };
-
-/// Gives their new bodies to the functions that are called outside the fallbacks. Every loop that only a
-/// fallback reaches is compiled to be small.
-void adoptBodies(Program& program, llvm::DenseMap<Function*, Block> bodies, const Block& fallbacks) {
-  if (bodies.empty()) return;
-  llvm::DenseSet<const Stmt*> rare;
-  forEachStmt(fallbacks, [&](const Stmt& stmt) { rare.insert(&stmt); });
-  llvm::DenseSet<const Stmt*> common;
-  llvm::SetVector<Function*> reached;
-  reached.insert(program.entry);
-  for (size_t next = 0; next < reached.size(); ++next) {
-    Function* function = reached[next];
-    if (bodies.contains(function)) function->body = std::move(bodies[function]);
-    forEachStmt(function->body, [&](const Stmt& stmt) {
-      if (rare.contains(&stmt)) return;
-      common.insert(&stmt);
-      forEachCallee(stmt, [&](Function* callee) { reached.insert(callee); });
-    });
-    forEachExpr(function->body, [&](const Expr* expr) {
-      if (expr->function != nullptr) reached.insert(expr->function);
-    });
-  }
-  for (const Function* function : program.functions) {
-    forEachStmt(function->body, [&](const Stmt& stmt) {
-      if (stmt.loop != nullptr) stmt.loop->isFallback |= !common.contains(&stmt);
-    });
-  }
-}
-
-void attachRemarks(const Program& program, const Remarks& remarks) {
-  const std::multimap<Span, std::string> bySpan(remarks.begin(), remarks.end());
-  for (const Function* function : program.functions) {
-    forEachStmt(function->body, [&](const Stmt& stmt) {
-      if (stmt.loop == nullptr) return;
-      for (const auto& [span, remark] : llvm::make_range(bySpan.equal_range(stmt.span)))
-        stmt.loop->remarks.push_back(remark);
-    });
-  }
-}
 
 /// A constant global is assigned once, before any use.
 Substitution findGlobalRanges(const Program& program) {
