@@ -36,7 +36,9 @@ LaunchRecord recordOf(const abi::Launch& launch) {
 void LaunchBatcher::add(const LaunchRecord& launch) {
   latest_.assign(reinterpret_cast<const char*>(&launch.shape), sizeof launch.shape).append(launch.parameters);
   if (seenLaunches_.size() == kMaxSeenLaunches) seenLaunches_.clear();
-  const bool isNew = seenLaunches_.insert(std::hash<std::string>()(latest_)).second;
+  size_t& lastSeen = seenLaunches_[std::hash<std::string>()(latest_)];
+  const bool isNew = lastSeen == 0 || launchCount_ - lastSeen >= kLongestPeriod;
+  lastSeen = ++launchCount_;
   if (++streak_ == 1 || (isNew && streak_ <= kShortestStreak)) {
     startBatch();
     return target_.start(launch);

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/abi.h"
@@ -38,6 +38,8 @@ class LaunchBatcher {
   static constexpr size_t kShortestRecording = 4;
   static constexpr size_t kShortestBatch = 64;
   static constexpr size_t kLongestBatch = 256;
+  /// A launch that was last seen longer ago is as good as new: no batch could hold its period.
+  static constexpr size_t kLongestPeriod = 4 * kLongestBatch;
   /// How many launches in a row, with no wait between them, show that the host need not hurry with the next.
   static constexpr size_t kShortestStreak = 128;
   /// Recording costs as much as several replays with other parameters save.
@@ -87,7 +89,9 @@ class LaunchBatcher {
   /// Since the last interruption.
   size_t streak_ = 0;
   bool hasGrown_ = false;
-  std::unordered_set<size_t> seenLaunches_;
+  size_t launchCount_ = 0;
+  /// The count at which each came last, by its hash.
+  std::unordered_map<size_t, size_t> seenLaunches_;
   std::map<std::vector<const abi::Kernel*>, Sequence> sequences_;
 };
 

@@ -66,6 +66,15 @@ TEST_F(Batching, LaunchesThatNeverRepeatUpdateOneRecording) {
   EXPECT_LT(startedAlone, LaunchBatcher::kShortestStreak + (4 * LaunchBatcher::kShortestBatch));
 }
 
+TEST_F(Batching, LongPeriodKeepsTheRecordingOfItsFirstRound) {
+  for (int round = 0; round < 5; ++round) {
+    for (int32_t i = 0; i < 2000; ++i) add(i);
+  }
+  batcher.interrupt();
+  EXPECT_EQ(started, added);
+  EXPECT_EQ(recordings.size(), 1U);
+}
+
 TEST_F(Batching, NewLaunchesAndTheFirstAfterAWaitStartAtOnce) {
   for (int32_t i = 0; i < 100; ++i) add(i);
   batcher.interrupt();
