@@ -149,7 +149,10 @@ class StagedChooser {
     const Value areFew = (total_ <= device_.busyThreads() * 3 / 4) & (host_(site.count) >= 4 * depth);
     const int rows = coalesces ? kWarpSize : kWarpSize / 2;
     const int longer = !coalesces && streams * site.widestElement() <= 8 ? 4 : 2;
-    add(site, {.x = {x_, rows}, .depth = longer * depth, .unroll = 8, .loaders = 128 / rows}, areFew, remark);
+    // With somewhat more rows the two shapes are close, and timing decides.
+    const Value areClose = (total_ <= device_.busyThreads() * 2) & (host_(site.count) >= 64 * depth);
+    add(site, {.x = {x_, rows}, .depth = longer * depth, .unroll = 8, .loaders = 128 / rows},
+        coalesces ? areFew : areFew | areClose, remark);
     add(site, {.x = {x_, kWarpSize}, .depth = depth, .unroll = 8},
         (!areFew) & (host_(site.count) >= depth) &
             (coalesces ? total_ <= device_.busyThreads() * 2 : host_(host_.boolean(true))),
