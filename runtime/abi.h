@@ -464,9 +464,10 @@ void toy_domain_changed(const void* domain);
 void toy_domain_created(const void* domain);
 /// The domain that an array's own copy stands for. Any other domain is itself.
 const void* toy_domain_identity(const void* domain);
-/// Passes the identity of a returned array's domain, or null, to the caller.
-void toy_return_domain(const void* identity);
-const void* toy_returned_domain();
+/// Passes the identity of a returned array's domain, or null, to the caller. `part` is its position in a
+/// tuple.
+void toy_return_domain(int64_t part, const void* identity);
+const void* toy_returned_domain(int64_t part);
 
 // Output and failures
 

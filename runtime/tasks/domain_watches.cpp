@@ -125,7 +125,7 @@ class Watches {
   uint64_t count_ = 0;
 };
 
-thread_local const void* returnedDomain = nullptr;
+thread_local std::map<int64_t, const void*> returnedDomains;
 
 }  // namespace
 
@@ -157,8 +157,8 @@ const void* abi::toy_domain_identity(const void* domain) {
   return runOn(0, [=] { return immortal<Watches>().identity(domain); });
 }
 
-void abi::toy_return_domain(const void* identity) { returnedDomain = identity; }
+void abi::toy_return_domain(int64_t part, const void* identity) { returnedDomains[part] = identity; }
 
-const void* abi::toy_returned_domain() { return returnedDomain; }
+const void* abi::toy_returned_domain(int64_t part) { return std::exchange(returnedDomains[part], nullptr); }
 
 }  // namespace toy

@@ -180,7 +180,7 @@ class Flow {
     for (size_t i = 0; dispatches && i < program_.classes.size(); ++i) {
       const ir::Function* actual = program_.classes[i]->implementation(callee);
       scanCall(actual, arguments, false);
-      if (actual == nullptr || !actual->result->isHeapArray()) continue;
+      if (actual == nullptr || !ir::holds(actual->result, TypeKind::Array)) continue;
       // If one of them passes its result's domain back, all must.
       followers_.add(actual, callee);
       followers_.add(callee, actual);

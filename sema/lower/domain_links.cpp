@@ -38,6 +38,7 @@ void lower(Emitter& emitter, const tree::DomainLink& node) {
   const auto pass = [&](std::string_view symbol, const ir::Type* result, std::string_view reason) {
     return emitter.callRuntime(symbol, result, {untypedAddress(build, emitter.value(node.source))}, reason);
   };
+  const auto part = [&] { return build.constant(static_cast<int64_t>(node.level)); };
   switch (node.step) {
     case Step::Change:
       pass("toy_domain_changed", nothing, kReason);
@@ -68,10 +69,11 @@ void lower(Emitter& emitter, const tree::DomainLink& node) {
       });
       break;
     case Step::Return:
-      emitter.callRuntime("toy_return_domain", nothing, {build.use(node.identity)}, kReason);
+      emitter.callRuntime("toy_return_domain", nothing, {part(), build.use(node.identity)}, kReason);
       break;
     case Step::Receive: {
-      const ir::Expr* returned = emitter.callRuntime("toy_returned_domain", untyped(build), {}, kReason);
+      const ir::Expr* returned =
+          emitter.callRuntime("toy_returned_domain", untyped(build), {part()}, kReason);
       build.declare(emitter.declared(node.identity), build.convert(returned, node.identity->type));
       break;
     }

@@ -175,7 +175,7 @@ struct DomainLink {
     End,
     /// The function will return an array that follows `source`, which may be null. Declares `identity`.
     Identify,
-    /// The function returns it now.
+    /// The function returns it now. Here and for Receive, `level` is its position if the result is a tuple.
     Return,
     /// `target`, which `identity` points at, is the domain of the array that `function` has returned.
     Receive,

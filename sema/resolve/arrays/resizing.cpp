@@ -197,6 +197,23 @@ bool lendSlice(Context& context, const Value& slice) {
   return std::ranges::any_of(places, hasIdentity);
 }
 
+bool isArrayToBe(const Value& value) { return value.is(ValueKind::Sequence) || value.is(TypeKind::Array); }
+
+bool hasArrayParts(const Type* type) {
+  return type->is(TypeKind::Tuple) &&
+         std::ranges::any_of(type->fields, [](const auto& field) { return hasOwnDomain(field.type); });
+}
+
+const ir::Expr* receiveDomain(Context& context, ir::Function* callee, const Type* array, size_t part) {
+  if (!hasOwnDomain(array)) return nullptr;
+  tree::Builder& build = context.build();
+  ir::Variable* identity = context.program.makeVariable({}, context.types.pointer(array->domain, true));
+  const ir::Expr* domain = build.dereference(build.use(identity));
+  build.append(DomainLink{
+      .step = Step::Receive, .target = domain, .function = callee, .identity = identity, .level = part});
+  return domain;
+}
+
 }  // namespace
 
 const ir::Expr* domainPlaceOf(Context& context, const Value& value) {
@@ -223,6 +240,24 @@ const ir::Expr* domainBeforeMove(Context& context, const Value& value) {
              : domainPlaceOf(context, value);
 }
 
+Exprs domainsOfParts(Context& context, const Value& tuple) {
+  Exprs domains;
+  if (tuple.is(ValueKind::Pack) && std::ranges::any_of(tuple.items, isArrayToBe)) {
+    for (const Value& part : tuple.items)
+      domains.push_back(isArrayToBe(part) ? domainBeforeMove(context, part) : nullptr);
+  } else if (tuple.is(TypeKind::Tuple) && hasArrayParts(tuple.type)) {
+    domains.assign(tuple.partsFollow.begin(), tuple.partsFollow.end());
+    domains.resize(tuple.type->fields.size());
+    for (size_t i = 0; i < domains.size() && !tuple.isTemporary && tuple.expr->isPlace(); ++i) {
+      const Value part = tuple.part(context.build().field(tuple.expr, i));
+      // The tuple may be about to move.
+      if (hasOwnDomain(part.type))
+        domains[i] = context.build().dereference(passDomainOf(context, part, part.type));
+    }
+  }
+  return domains;
+}
+
 void followDomains(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
                    bool isNested) {
   if (const Exprs declared = domainsOf(type); !declared.empty())
@@ -245,7 +280,17 @@ void followUntilEnd(Context& context, const ir::Expr* array, const Value& type, 
   addCleanup(context, [&context, array] { leaveDomains(context, array); }, {.isFree = true});
 }
 
+void followPartsUntilEnd(Context& context, const ir::Expr* tuple, const Exprs& domains) {
+  if (!hasArrayParts(tuple->type) || domains.size() != tuple->type->fields.size()) return;
+  for (size_t i = 0; i < domains.size(); ++i) {
+    const ir::Expr* part = context.build().field(tuple, i);
+    if (hasOwnDomain(part->type)) followDomains(context, part, {}, domains[i], true);
+  }
+  addCleanup(context, [&context, tuple] { leaveDomains(context, tuple); }, {.isFree = true});
+}
+
 const ir::Expr* noteDomainOfElements(Context& context, Value& value) {
+  if (value.is(TypeKind::Array) && !value.partsFollow.empty()) return value.partsFollow[0];
   if (!value.is(ValueKind::Sequence) || value.sequence->candidates || !value.sequence->scan.empty())
     return nullptr;
   const Type* type = elementTypeOf(context, value);
@@ -318,6 +363,8 @@ void endLoans(Context& context, size_t since) {
 }
 
 void leaveDomains(Context& context, const ir::Expr* array) {
+  for (size_t i = 0; hasArrayParts(array->type) && i < array->type->fields.size(); ++i)
+    leaveDomains(context, context.build().field(array, i));
   if (array->type->is(TypeKind::Array) && !isPlain(context, array->type))
     context.build().append(DomainLink{Step::End, array});
 }
@@ -336,35 +383,45 @@ void refuseIfAssigned(Context& context, const ir::Expr* domain, Span span, Name 
   });
 }
 
-void requireUnchanging(Context& context, const Value& type, const ir::Expr* record) {
+void requireUnchanging(Context& context, const Value& type, const ir::Expr* domainOfValue,
+                       const ir::Expr* record) {
+  Exprs domains;
   for (const Value* level = &type; level->hasBounds(); level = &level->items[1]) {
-    const ir::Expr* domain = level->items[0].expr;
-    if (!level->items[0].isMutable || !hasIdentity(domain) ||
-        ir::rootVariable(domain) == ir::rootVariable(record))
-      continue;
-    refuseIfAssigned(context, domain, type.span,
+    if (level->items[0].isMutable) domains.push_back(level->items[0].expr);
+  }
+  if (!type.hasBounds() && hasOwnDomain(type.type) && !context.sources.isLibrary(context.span()))
+    domains.push_back(domainOfValue);
+  for (const ir::Expr* domain : domains) {
+    if (!hasIdentity(domain) || ir::rootVariable(domain) == ir::rootVariable(record)) continue;
+    refuseIfAssigned(context, domain, type.hasBounds() ? type.span : context.span(),
                      "a record's array over a domain that is outside the record, and is assigned,",
                      "make the domain a field of the record, or use a class");
   }
 }
 
-tree::Block returnDomainOf(Context& context, const ir::Expr* domain) {
+tree::Block returnDomainOf(Context& context, const ir::Expr* domain, size_t part) {
   tree::Builder& build = context.build();
   ir::Variable* identity =
       context.program.makeVariable({}, context.types.pointer(context.types.voidType(), true));
   // The array stops following its domain before the return, and what the cleanups call may return arrays too.
   build.append(DomainLink{.step = Step::Identify, .source = domain, .identity = identity});
-  return build.collect([&] { build.append(DomainLink{.step = Step::Return, .identity = identity}); });
+  return build.collect(
+      [&] { build.append(DomainLink{.step = Step::Return, .identity = identity, .level = part}); });
 }
 
-const ir::Expr* receiveDomain(Context& context, ir::Function* callee) {
-  if (!hasOwnDomain(callee->result)) return nullptr;
-  tree::Builder& build = context.build();
-  ir::Variable* identity =
-      context.program.makeVariable({}, context.types.pointer(callee->result->domain, true));
-  const ir::Expr* domain = build.dereference(build.use(identity));
-  build.append(DomainLink{.step = Step::Receive, .target = domain, .function = callee, .identity = identity});
-  return domain;
+tree::Block returnDomainsOfParts(Context& context, const Value& tuple) {
+  tree::Block last;
+  const Exprs domains = domainsOfParts(context, tuple);
+  for (size_t i = 0; i < domains.size(); ++i)
+    llvm::append_range(last, returnDomainOf(context, domains[i], i));
+  return last;
+}
+
+void receiveDomains(Context& context, ir::Function* callee, Provenance& result) {
+  const Type* type = callee->result;
+  result.follows = receiveDomain(context, callee, type, 0);
+  for (size_t i = 0; hasArrayParts(type) && i < type->fields.size(); ++i)
+    result.partsFollow.push_back(receiveDomain(context, callee, type->fields[i].type, i));
 }
 
 void assignDomain(Context& context, const Value& domain, const Value& value) {

@@ -466,9 +466,11 @@ const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments
 
 Value returnedBy(Context& context, ir::Function* callee, const ir::Expr* result) {
   if (result == nullptr) return {};
-  const ir::Expr* domain = receiveDomain(context, callee);
+  Provenance received;
+  receiveDomains(context, callee, received);
   Value value = temporary(context, result);
-  value.follows = domain;
+  value.follows = received.follows;
+  value.partsFollow = std::move(received.partsFollow);
   return value;
 }
 

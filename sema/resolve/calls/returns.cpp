@@ -111,7 +111,7 @@ void returnInferred(Context& context, const Value& value) {
   Frame& frame = *context.frame;
   const bool isArray = value.is(ValueKind::Sequence) || value.is(TypeKind::Array);
   const tree::Block passDomain =
-      isArray ? returnDomainOf(context, domainPlaceOf(context, value)) : tree::Block();
+      isArray ? returnDomainOf(context, domainPlaceOf(context, value)) : returnDomainsOfParts(context, value);
   Value data = isArray ? value : convertTo(context, value, frame.declaredResult);
   if (isArray && frame.declaredResult.isType() &&
       match(context, frame.declaredResult, dataType(context, value)) == nullptr)
@@ -212,7 +212,7 @@ void returnValue(Context& context, const Value& value) {
   const tree::Block passDomain =
       type->isHeapArray() ? returnDomainOf(context, keepsDomain ? domainPlaceOf(context, value)
                                                                 : domainPlaceOf(context, declared.items[0]))
-                          : tree::Block();
+                          : returnDomainsOfParts(context, value);
   // A local array of another shape still gives up its records.
   const bool givesRecords = value.is(TypeKind::Array) && type->is(TypeKind::Array) &&
                             value.type->element == type->element && holdsRecords(context, type);

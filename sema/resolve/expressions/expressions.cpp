@@ -280,6 +280,16 @@ Value analyzeTry(Context& context, const ast::TryExpr& expr) {
                                           : analyze(context, *expr.operand);
 }
 
+/// The first element gives its type to all, and so its domain.
+Value analyzeArrayLiteral(Context& context, const ast::ArrayLiteral& literal) {
+  const Values elements = analyzeList(context, literal.elements);
+  const ir::Expr* domain =
+      !elements.empty() && elements[0].is(TypeKind::Array) ? domainBeforeMove(context, elements[0]) : nullptr;
+  Value array = arrayLiteral(context, elements, literal.shape);
+  if (domain != nullptr && hasOwnDomain(array.type->element)) array.partsFollow = {domain};
+  return array;
+}
+
 /// Its elements are no tuples, but it is led and followed as any other `zip` is.
 Sequence zipAlone(Context& context, const Value& operand) {
   Sequence sequence = iterate(context, operand);
@@ -331,8 +341,7 @@ Value analyzeByKind(Context& context, const ast::Expr& expr) {
              "a tuple can only be expanded in a list, such as a call's arguments");
       return makeTuple(context, analyzeList(context, {&expr}));
     case ExprKind::ArrayLiteral:
-      return arrayLiteral(context, analyzeList(context, expr.cast<ast::ArrayLiteral>().elements),
-                          expr.cast<ast::ArrayLiteral>().shape);
+      return analyzeArrayLiteral(context, expr.cast<ast::ArrayLiteral>());
     case ExprKind::DomainLiteral: {
       const Values elements = analyzeList(context, expr.cast<ast::DomainLiteral>().ranges);
       // `[a, b] T` has one too, without braces.

@@ -28,6 +28,7 @@ bool isCollection(const Value& value) { return value.is(ValueKind::Sequence) || 
 Value partOfTuple(Context& context, const Value& tuple, const ir::Expr* element,
                   std::optional<size_t> index) {
   Value part = tuple.part(element);
+  if (index && !tuple.partsFollow.empty()) part.follows = tuple.partsFollow[*index];
   if (tuple.usage == nullptr || !tuple.usage->lendsArrays) return part;
   part.isMutable |= element->type->is(TypeKind::Array);
   if (index) part.usage = elementUsage(context, tuple.usage, *index);
@@ -128,6 +129,7 @@ Value makeTuple(Context& context, const Values& elements) {
     return types.size() == elements.size() ? Value::of(context.types.tuple(types))
                                            : patternValue(context, pattern);
   }
+  const Exprs domains = domainsOfParts(context, Value::pack(elements));
   Exprs values;
   Symbol* lender = nullptr;
   for (const Value& element : elements) {
@@ -143,6 +145,7 @@ Value makeTuple(Context& context, const Values& elements) {
     fail(context, code::kCompileLimit, {}, "this tuple is too large or too deeply nested");
   Value tuple = temporary(context, whole);
   tuple.lender = lender;
+  tuple.partsFollow.assign(domains.begin(), domains.end());
   return tuple;
 }
 

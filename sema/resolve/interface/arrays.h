@@ -76,6 +76,8 @@ Sequence collectedElements(Context& context, const Value& collector);
 const ir::Expr* domainPlaceOf(Context& context, const Value& value);
 /// The same, in a form that is no later mention of an array that is about to be copied.
 const ir::Expr* domainBeforeMove(Context& context, const Value& value);
+/// That for each part of a tuple, with null for a part that follows none. Empty if no part can follow one.
+Exprs domainsOfParts(Context& context, const Value& tuple);
 /// Makes a variable or an object's field follow the domains in its `type`, or else the domain of its first
 /// `value`.
 void followDomains(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
@@ -83,8 +85,10 @@ void followDomains(Context& context, const ir::Expr* array, const Value& type, c
 /// Does so for a variable, until the end of the current scope.
 void followUntilEnd(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
                     const ir::Expr* domainOfElements = nullptr);
-/// If `value` is a sequence of arrays, makes it note the domain that the first follows, and gives that as a
-/// place. Otherwise null.
+/// Does so for the arrays in a tuple, given `domainsOfParts` of its first value.
+void followPartsUntilEnd(Context& context, const ir::Expr* tuple, const Exprs& domains);
+/// If `value` is a sequence or a literal of arrays, makes it note the domain that the first follows, and
+/// gives that as a place. Otherwise null.
 const ir::Expr* noteDomainOfElements(Context& context, Value& value);
 /// Whether arrays of this type can follow a domain.
 bool hasOwnDomain(const Type* type);
@@ -104,12 +108,15 @@ void noteNewDomains(Context& context, const ir::Expr* place);
 /// Reports that `what` is not supported, if this place holds a domain that can change.
 void refuseIfAssigned(Context& context, const ir::Expr* domain, Span span, Name what, Name help);
 /// A record moves, so it cannot follow a domain outside itself. Reports it if that domain can change.
-void requireUnchanging(Context& context, const Value& type, const ir::Expr* record);
+void requireUnchanging(Context& context, const Value& type, const ir::Expr* domainOfValue,
+                       const ir::Expr* record);
 /// Prepares to return an array that follows this domain, or null. Gives what must come just before the
 /// return.
-tree::Block returnDomainOf(Context& context, const ir::Expr* domain);
-/// The domain that the array from the call just made follows, as a place.
-const ir::Expr* receiveDomain(Context& context, ir::Function* callee);
+tree::Block returnDomainOf(Context& context, const ir::Expr* domain, size_t part = 0);
+/// The same for each array in a tuple.
+tree::Block returnDomainsOfParts(Context& context, const Value& tuple);
+/// Tells the result of the call just made which domains it, or its parts, follow.
+void receiveDomains(Context& context, ir::Function* callee, Provenance& result);
 void assignDomain(Context& context, const Value& domain, const Value& value);
 
 /// A record's domain field that has arrays can only be assigned by name, where they can be found.

@@ -23,6 +23,8 @@ struct Provenance {
   Usage* usage = nullptr;
   /// For an array that a proc has returned, or a slice by a domain: the domain that it follows, as a place.
   const ir::Expr* follows = nullptr;
+  /// The same for each part of a tuple that has no name, or for the elements of such an array. May be empty.
+  std::vector<const ir::Expr*> partsFollow;
   /// For a slice that has no name: its array, and then its arguments.
   const std::vector<Value>* slicing = nullptr;
 };

@@ -114,6 +114,7 @@ struct Value : Provenance {
     result.type = inner->type;
     result.isParam = result.mayShare = false;
     result.follows = nullptr;
+    result.partsFollow.clear();
     result.slicing = nullptr;
     // A parallel loop shares arrays and atomics even when it cannot change what holds them.
     if (frozenBy != nullptr && (inner->type->is(TypeKind::Array) || inner->type->is(TypeKind::Atomic))) {

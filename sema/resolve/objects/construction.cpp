@@ -437,7 +437,7 @@ void initializeField(Context& context, Composite& composite, const Value& self, 
     initializePart(context, place,
                    initial.is(ValueKind::None) ? defaultValue(context, declared, field.name)
                                                : initialValue(context, initial, declared, field.name));
-    if (composite.irClass == nullptr) return requireUnchanging(context, declared, self.expr);
+    if (composite.irClass == nullptr) return requireUnchanging(context, declared, domain, self.expr);
     if (field.intent == Intent::Var) noteNewDomains(context, place);
     followDomains(context, place, declared, domain, true);
   });

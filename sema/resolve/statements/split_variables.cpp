@@ -134,7 +134,13 @@ void initialize(Context& context, Symbol& symbol, const Value& value) {
   // The variable behind an `out` formal outlasts the proc, which could not make it leave its domain.
   const bool follows = symbol.release->data.variable != nullptr;
   store(context, symbol, initial);
-  if (follows) followDomains(context, symbol.value.expr, *symbol.declared, domain, false);
+  if (follows) {
+    followDomains(context, symbol.value.expr, *symbol.declared, domain, false);
+  } else if (isInferred && domain != nullptr && hasOwnDomain(initial->type) &&
+             !context.sources.isLibrary(context.span())) {
+    refuseIfAssigned(context, domain, context.span(), "an untyped 'out' array over a domain that is assigned",
+                     "return the array, or declare the caller's variable over the domain");
+  }
   symbol.value.lender = data.lender;
   checkLifetime(context, data, &symbol.value);
 }

@@ -189,6 +189,7 @@ void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent,
     Value tuple =
         value.is(ValueKind::Pack) && type.is(ValueKind::None) ? value : convertTo(context, value, type);
     const bool isTaken = tuple.isTemporary && tuple.is(TypeKind::Tuple);
+    const Exprs domains = isTaken ? domainsOfParts(context, value) : Exprs();
     if (isTaken) takeValue(context, tuple);
     Values parts = partsFor(context, pattern, tuple);
     for (Value& part : parts) part = isTaken ? temporary(context, part.expr) : part;
@@ -196,7 +197,8 @@ void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent,
       const ast::Pattern& part = pattern.elements[i];
       declareCopies(context, part, intent, parts[i], {});
       if (!isIgnored(part) && part.elements.empty())
-        followUntilEnd(context, placeOf(context, part), {}, domainPlaceOf(context, parts[i]));
+        followUntilEnd(context, placeOf(context, part), {},
+                       i < domains.size() ? domains[i] : domainPlaceOf(context, parts[i]));
     }
     return;
   }
@@ -239,6 +241,7 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
   const size_t pending = context.frame->cleanups.size();
   const ir::Expr* domain = nullptr;
   const ir::Expr* innerDomain = nullptr;
+  Exprs partDomains;
   const auto initialize = [&](const Value& declared) {
     const bool repeats = initializer == nullptr || initializer->kind <= ast::ExprKind::Nil;
     const bool copiesPrevious = !repeats && previous != nullptr;
@@ -252,8 +255,10 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
     }
     if (statement.locale == nullptr) domain = domainBeforeMove(context, value);
     if (statement.locale == nullptr && declared.is(ValueKind::None) &&
-        !context.sources.isLibrary(statement.span))
+        !context.sources.isLibrary(statement.span)) {
       innerDomain = noteDomainOfElements(context, value);
+      if (pattern.elements.empty()) partDomains = domainsOfParts(context, value);
+    }
     if (initializer != nullptr && value.is(ValueKind::None)) asData(context, value);
     if (initializer == nullptr && !declared.isType())
       fail(context, code::kUninitialized, pattern.span,
@@ -290,8 +295,9 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
     declareCopies(context, pattern, statement.intent, initialize(type), type);
   }
   if (!mayReferToTemporary(context, pattern)) releaseTemporaries(context, pending);
-  if (!isIgnored(pattern) && pattern.elements.empty())
-    followUntilEnd(context, placeOf(context, pattern), type, domain, innerDomain);
+  if (isIgnored(pattern) || !pattern.elements.empty()) return;
+  followUntilEnd(context, placeOf(context, pattern), type, domain, innerDomain);
+  followPartsUntilEnd(context, placeOf(context, pattern), partDomains);
 }
 
 /// A variable of the program, which the first call to get here initializes.
