@@ -82,6 +82,15 @@ bool mayUseThisEarly(Context& context, const ast::Block& body) {
          });
 }
 
+/// Such a proc exists to refuse or warn its callers, and with none there is nobody to tell.
+bool blamesCaller(const ast::Block& body) {
+  return std::ranges::any_of(body.statements, [](const ast::Stmt* statement) {
+    const ast::Call* call = ast::callOf(*statement);
+    const auto* callee = call != nullptr ? call->callee->as<ast::Identifier>() : nullptr;
+    return callee != nullptr && (callee->name == "compilerError" || callee->name == "compilerWarning");
+  });
+}
+
 void checkUnused(Context& context) {
   const size_t known = context.arena.instances.size();
   for (size_t i = 0; i < context.arena.procs.size(); ++i) {
@@ -89,6 +98,7 @@ void checkUnused(Context& context) {
     // An initializer's rules hold whether or not anything calls it, but its calls need not resolve until
     // then.
     const ast::Block* body = proc.declaration->body;
+    if (body != nullptr && blamesCaller(*body)) continue;
     const bool isWanted = context.input.checksUncalled ||
                           (proc.declaration->name == "init" && body != nullptr &&
                            (!passesArguments<ast::Stmt>(*body) || mayUseThisEarly(context, *body)));

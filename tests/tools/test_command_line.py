@@ -73,6 +73,13 @@ class Compiling(CommandTest):
         flags = ("--main-module", "Second", "--permit-unhandled-module-errors")
         self.assertEqual(self.succeed(TOYC, "run", *flags, *files), "second\n")
 
+    def test_check_accepts_a_proc_that_refuses_callers_it_does_not_have(self):
+        source = 'class Base { proc copy(): int { compilerError("override this"); } }\n'
+        self.write("a.toy", source)
+        self.assertEqual(self.succeed(TOYC, "check", "a.toy"), "")
+        self.write("a.toy", source + "writeln((new Base()).copy());")
+        self.assertIn("a.toy:2:9: error: override this", self.fail_with(1, "check", "a.toy"))
+
     def test_a_module_with_a_syntax_error_gives_only_that(self):
         self.write("Helper.toy", "proc f( {}\n")
         self.write("main.toy", "use Helper;\nf();\n")

@@ -20,7 +20,8 @@ struct Findings {
 
 /// Gives their new bodies to the functions that are called outside the fallbacks. Every loop that only a
 /// fallback reaches is compiled to be small.
-void adoptBodies(ir::Program& program, llvm::DenseMap<ir::Function*, ir::Block> bodies, const ir::Block& fallbacks);
+void adoptBodies(ir::Program& program, llvm::DenseMap<ir::Function*, ir::Block> bodies,
+                 const ir::Block& fallbacks);
 
 /// Gives each remark to every copy of the loop that it is about.
 void attachRemarks(const ir::Program& program, const Remarks& remarks);
