@@ -16,9 +16,9 @@ namespace {
 
 /// The driver finds a kernel that it has kept in much less.
 constexpr std::chrono::milliseconds kLongestLookup(3);
-constexpr int32_t kMostHelpers = 15;
+constexpr int32_t kMostAtOnce = 16;
 
-/// Unlike modules, libraries are compiled side by side, and unlike linked code, as well.
+/// The driver compiles libraries side by side, but modules in turn. Its linker gives kernels more registers.
 CUlibrary compile(const std::string& ptx) {
   const auto hold = holdOffExit();
   CUlibrary library = nullptr;
@@ -79,11 +79,11 @@ CUmodule KernelCompiler::moduleWith(std::string_view name) {
   size_t next = wanted - entries_.begin();
   // A library's host may exit at any time, so nothing must be left running there.
   while (!isLibrary && wanted->library.wait_for(kLongestLookup) != std::future_status::ready) {
-    auto idle = std::min(toy_cpu_count() - 1, kMostHelpers) + 1 -
-                std::ranges::count_if(entries_, [](const Entry& entry) {
-                  return entry.library.valid() &&
-                         entry.library.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-                });
+    auto idle =
+        std::min(toy_cpu_count(), kMostAtOnce) - std::ranges::count_if(entries_, [](const Entry& entry) {
+          return entry.library.valid() &&
+                 entry.library.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+        });
     for (size_t seen = 0; idle > 0 && seen < entries_.size(); ++seen) {
       Entry& entry = entries_[++next % entries_.size()];
       if (entry.library.valid()) continue;

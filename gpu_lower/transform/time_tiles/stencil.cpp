@@ -39,11 +39,10 @@ bool isCheapDivisor(const Expr& divisor) {
 
 /// The access that says which cell an iteration stands for: its store, or with none its first read.
 const Access* leadOf(const Nest& loop) {
-  const auto* const store =
-      llvm::find_if(llvm::ArrayRef(loop.accesses), [](const Access& access) { return access.writes; });
-  return loop.accesses.empty()                                  ? nullptr
-         : store != loop.accesses.data() + loop.accesses.size() ? store
-                                                                : loop.accesses.data();
+  for (const Access& access : loop.accesses) {
+    if (access.writes) return &access;
+  }
+  return loop.accesses.empty() ? nullptr : &loop.accesses.front();
 }
 
 class StencilFinder {

@@ -41,7 +41,7 @@ const Type* storageFor(Context& context, const ir::Expr* domain, const Type* ele
 
 /// Whether `value` gives one element for each of the array's, rather than one for all.
 bool spreads(Context& context, const Value& value, const Type* element) {
-  if (value.is(ValueKind::Sequence) || value.is(TypeKind::Array)) return true;
+  if (isCollection(value)) return true;
   if (value.is(TypeKind::Range) || value.is(TypeKind::Domain)) return element->kind != value.type->kind;
   if (value.is(TypeKind::Record) || value.is(TypeKind::Class))
     return hasMember(context, value, "these") && !conversionCost(context, value, element);

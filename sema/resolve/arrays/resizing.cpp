@@ -197,8 +197,6 @@ bool lendSlice(Context& context, const Value& slice) {
   return std::ranges::any_of(places, hasIdentity);
 }
 
-bool isArrayToBe(const Value& value) { return value.is(ValueKind::Sequence) || value.is(TypeKind::Array); }
-
 bool hasArrayParts(const Type* type) {
   return type->is(TypeKind::Tuple) &&
          std::ranges::any_of(type->fields, [](const auto& field) { return hasOwnDomain(field.type); });
@@ -242,9 +240,9 @@ const ir::Expr* domainBeforeMove(Context& context, const Value& value) {
 
 Exprs domainsOfParts(Context& context, const Value& tuple) {
   Exprs domains;
-  if (tuple.is(ValueKind::Pack) && std::ranges::any_of(tuple.items, isArrayToBe)) {
+  if (tuple.is(ValueKind::Pack) && std::ranges::any_of(tuple.items, isCollection)) {
     for (const Value& part : tuple.items)
-      domains.push_back(isArrayToBe(part) ? domainBeforeMove(context, part) : nullptr);
+      domains.push_back(isCollection(part) ? domainBeforeMove(context, part) : nullptr);
   } else if (tuple.is(TypeKind::Tuple) && hasArrayParts(tuple.type)) {
     domains.assign(tuple.partsFollow.begin(), tuple.partsFollow.end());
     domains.resize(tuple.type->fields.size());

@@ -109,7 +109,7 @@ void returnPlace(Context& context, Intent intent, const Value& value) {
 
 void returnInferred(Context& context, const Value& value) {
   Frame& frame = *context.frame;
-  const bool isArray = value.is(ValueKind::Sequence) || value.is(TypeKind::Array);
+  const bool isArray = isCollection(value);
   const tree::Block passDomain =
       isArray ? returnDomainOf(context, domainPlaceOf(context, value)) : returnDomainsOfParts(context, value);
   Value data = isArray ? value : convertTo(context, value, frame.declaredResult);

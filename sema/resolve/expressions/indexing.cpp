@@ -22,8 +22,6 @@ bool isIndex(const Value& value) {
   return value.is(TypeKind::Int) || value.is(TypeKind::Bool) || value.is(TypeKind::Enum);
 }
 
-bool isCollection(const Value& value) { return value.is(ValueKind::Sequence) || value.is(TypeKind::Array); }
-
 /// An array in a tuple formal with no intent is the caller's, and may be written as an array formal may.
 Value partOfTuple(Context& context, const Value& tuple, const ir::Expr* element,
                   std::optional<size_t> index) {

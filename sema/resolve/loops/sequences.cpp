@@ -220,8 +220,7 @@ Value sequenceValue(Sequence sequence) {
 }
 
 bool isPromotable(const Value& value) {
-  return value.is(ValueKind::Sequence) || value.is(TypeKind::Array) || value.is(TypeKind::Range) ||
-         value.is(TypeKind::Domain);
+  return isCollection(value) || value.is(TypeKind::Range) || value.is(TypeKind::Domain);
 }
 
 Sequence iterate(Context& context, const Value& value) {

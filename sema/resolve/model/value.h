@@ -140,4 +140,9 @@ inline Arguments unnamed(const Values& values) {
   return arguments;
 }
 
+/// An array, or a sequence that may become one.
+inline bool isCollection(const Value& value) {
+  return value.is(ValueKind::Sequence) || value.is(TypeKind::Array);
+}
+
 }  // namespace toyc::sema

@@ -300,7 +300,7 @@ const ir::Expr* initialValue(Context& context, const Value& value, const Value& 
   if (type != nullptr && type->is(TypeKind::Domain) && !declared.items.empty())
     return mappedLike(context, initialValue(context, value, Value::of(type)), declared.items[0].expr);
   if (const ir::Expr* irregular = initialIrregular(context, value, declared)) return irregular;
-  if (type == nullptr && (value.is(ValueKind::Sequence) || value.is(TypeKind::Array))) {
+  if (type == nullptr && isCollection(value)) {
     const Type* stored = value.isTemporary ? value.type : storedType(context, value);
     if (declared.is(ValueKind::Pattern) && match(context, declared, stored) == nullptr) {
       const Values& wanted = declared.pattern->arguments;

@@ -81,8 +81,7 @@ void discard(Context& context, const Value& value) {
 }
 
 void deleteAll(Context& context, const Value& value) {
-  if (value.is(ValueKind::Sequence) || value.is(TypeKind::Array) ||
-      (isIrregular(context, value) && isIrregularArray(context, value.type)))
+  if (isCollection(value) || (isIrregular(context, value) && isIrregularArray(context, value.type)))
     return forEachInOrder(context, iterate(context, value),
                           [&](const Value& element) { deleteAll(context, element); });
   if (!value.is(TypeKind::Class) || value.type->management != ir::Management::Unmanaged) {

@@ -184,8 +184,7 @@ Value cast(Context& context, const Value& value, const Value& type) {
   }
   const bool toArray = type.is(ValueKind::Type) && type.type->is(TypeKind::Array);
   if (toArray) return temporary(context, initialValue(context, value, type));
-  if (value.is(ValueKind::Sequence) || value.is(TypeKind::Array) ||
-      (isIrregularArray(context, value.type) && !isIrregular(context, type.type))) {
+  if (isCollection(value) || (isIrregularArray(context, value.type) && !isIrregular(context, type.type))) {
     return promote(context, {promotable(context, value)},
                    [&context, type](const Values& each) { return cast(context, each[0], type); });
   }
