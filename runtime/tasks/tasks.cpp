@@ -63,7 +63,7 @@ class Scheduler {
   void start(Task task) {
     std::unique_lock lock(mutex_);
     if (task.group == nullptr) task.group = &programGroup_;
-    ++task.group->running;
+    if (task.group->running++ == 0 && standsForOwner(*task.group)) ++owners_;
     ++activeThreads;
     queue_.push_back(std::move(task));
     ready_.notify_one();
@@ -80,6 +80,7 @@ class Scheduler {
     std::unique_lock lock(mutex_);
     if (group->running == 0) return;
     addThreadIfNeeded(lock);
+    if (standsForOwner(*group)) --owners_;
     group->isAwaited = true;
     --activeThreads;
     const Blocked blocked;
@@ -91,6 +92,11 @@ class Scheduler {
     return group.running != 0;
   }
 
+  int64_t runningTasks() {
+    const std::lock_guard lock(mutex_);
+    return activeThreads - owners_;
+  }
+
   void yield() {
     std::unique_lock lock(mutex_);
     addThreadIfNeeded(lock);
@@ -98,6 +104,12 @@ class Scheduler {
 
  private:
   static constexpr size_t kEagerThreads = 512;
+
+  /// The tasks of a `coforall` or `cobegin` count in place of the one that starts them, which is active until
+  /// it waits for them.
+  bool standsForOwner(const abi::TaskGroup& group) const {
+    return !group.isSync && !group.isAwaited && &group != &programGroup_;
+  }
 
   bool hasBacklog() const { return queue_.size() > freeThreads_; }
 
@@ -160,8 +172,9 @@ class Scheduler {
       currentTask = {};
       lock.lock();
       ++freeThreads_;
+      if (--task.group->running == 0 && standsForOwner(*task.group)) --owners_;
       // The last task of a group passes its place among the active threads to the one that waits for it.
-      if (--task.group->running == 0 && std::exchange(task.group->isAwaited, false)) {
+      if (task.group->running == 0 && std::exchange(task.group->isAwaited, false)) {
         task.group->finished.notify_one();
       } else {
         --activeThreads;
@@ -175,6 +188,8 @@ class Scheduler {
   size_t threads_ = 0;
   size_t freeThreads_ = 0;
   uint64_t startedTasks_ = 0;
+  /// The active threads that running tasks stand for.
+  int64_t owners_ = 0;
   bool isSupervised_ = false;
   abi::TaskGroup programGroup_;
 };
@@ -249,7 +264,7 @@ void abi::toy_spawn(TaskGroup* group, void (*body)(void*), const void* context, 
                                              .origin = originForTask()}});
 }
 
-int64_t toy_running_tasks() { return activeThreadCount() - (nodeCount > 1 ? 1 : 0); }
+int64_t toy_running_tasks() { return immortal<Scheduler>().runningTasks() - (nodeCount > 1 ? 1 : 0); }
 
 void toy_yield() {
   abi::toy_wait();
