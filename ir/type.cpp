@@ -118,6 +118,13 @@ bool holds(const Type* type, TypeKind kind) {
                      [&](const Field& field) { return holds(field.type, kind); });
 }
 
+bool holdsBuffer(const Type* type) {
+  if (type->isHeapArray()) return ownsBuffer(type);
+  if (type->isFixedArray() || (type->is(TypeKind::Tuple) && type->element != nullptr))
+    return holdsBuffer(type->element);
+  return std::ranges::any_of(type->fields, [](const Field& field) { return holdsBuffer(field.type); });
+}
+
 Types::Types() {
   void_ = make(TypeKind::Void, "void");
   bool_ = make(TypeKind::Bool, "bool");

@@ -150,6 +150,9 @@ int64_t offsetOf(const std::vector<Field>& fields, size_t index);
 
 /// Whether a value of `type` is, or holds inline, a value of `kind`.
 bool holds(const Type* type, TypeKind kind);
+inline bool ownsBuffer(const Type* type) { return type->isHeapArray() && type->storage == Storage::Owned; }
+/// Whether the bytes of a value include those of such an array.
+bool holdsBuffer(const Type* type);
 
 class Types {
  public:

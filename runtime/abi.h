@@ -451,23 +451,42 @@ void toy_hand_to_c(const void* address);
 const void* toy_hand_to_cuda(const void* address);
 void toy_end_c_call();
 
-/// A domain's identity is its address. While a watch lasts, `toy_domain_changed(domain)` calls `resize` with
-/// the array's one copy of `shape`. `own` is the array's copy of the domain, or null if the domain is that of
-/// the arrays inside it.
-void toy_watch_domain(const void* domain, void* array, const void* own,
-                      void (*resize)(void* array, const void* domain, void* shape), const void* shape,
-                      int64_t shapeBytes);
-/// Ends all of the array's watches.
-void toy_unwatch_domain(void* array);
+/// One of the domains in the type of an array that follows them.
+struct WatchedDomain {
+  enum class Role : int64_t {
+    /// The array is resized when it changes.
+    Resizes,
+    /// It is that of the elements that the array may gain.
+    Shapes,
+    /// The same, but only the array whose own domain is the first of these knows it.
+    Inherited,
+  };
+
+  /// A domain's identity is its address, but an array's own copy stands for the domain that the array
+  /// follows.
+  const void* address;
+  /// The key of that array, if the domain is known to be such a copy.
+  const void* array;
+  /// Where the shape has its value.
+  int64_t offset;
+  int64_t bytes;
+  Role role;
+};
+/// `shape` begins with the identity of each domain.
+using Resize = void (*)(void* array, const void* shape, bool isNested);
+
+/// Makes an array follow `domains`, and keeps a copy of `shape` up to date with them. An array's `key` is its
+/// buffer, which stays with it as it moves. That of a view is the address of its own domain.
+void toy_watch_domains(const void* key, Resize resize, const void* shape, int64_t shapeBytes,
+                       const WatchedDomain* domains, int64_t count);
+void toy_unwatch_domains(const void* key);
+/// The array now lives at this address, or with null is on its way, and is resized when it arrives.
+void toy_array_moved(const void* key, void* array, const void* ownDomain, bool isNested);
+/// The array that has this own domain has another buffer.
+void toy_array_replaced(const void* key, const void* ownDomain);
 void toy_domain_changed(const void* domain);
-/// A new domain has this address, so the arrays that watched an earlier one no longer do.
+/// A new domain has this address, so the arrays that followed an earlier one no longer do.
 void toy_domain_created(const void* domain);
-/// The domain that an array's own copy stands for. Any other domain is itself.
-const void* toy_domain_identity(const void* domain);
-/// Passes the identity of a returned array's domain, or null, to the caller. `part` is its position in a
-/// tuple.
-void toy_return_domain(int64_t part, const void* identity);
-const void* toy_returned_domain(int64_t part);
 
 // Output and failures
 

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
@@ -17,148 +19,210 @@
 namespace toy {
 namespace {
 
-using Resize = void (*)(void* array, const void* domain, void* shape);
+using Role = abi::WatchedDomain::Role;
+/// A domain, and a number that orders its watches as they were added.
+using WatchKey = std::pair<const void*, uint64_t>;
+
+struct Home {
+  /// Null while the array is on its way from one home to the next.
+  void* array = nullptr;
+  const void* ownDomain = nullptr;
+  int32_t node = 0;
+};
+
+struct Follower {
+  const void* key = nullptr;
+  abi::Resize resize = nullptr;
+  std::vector<std::byte> shape;
+  /// The first is of the array's own domain. That of a domain that has ended has a null key.
+  std::vector<WatchKey> watches;
+  Home home;
+  bool isNested = false;
+  /// Its domain has changed since it was last resized.
+  bool isStale = false;
+};
 
 struct Watch {
-  void* array;
-  Resize resize;
-  /// Where the array was declared, and is to stay.
-  int32_t node;
-
-  /// The shape is in memory that only this node can reach.
-  void notify(const void* domain, std::vector<std::byte>& shape) const {
-    if (node == thisNode) return resize(array, domain, shape.data());
-    void* copy = allocateArray(shape.size(), abi::kHostLocale, kNoSite);
-    std::memcpy(copy, shape.data(), shape.size());
-    runOn(node, [*this, domain, copy] { resize(array, domain, copy); });
-    std::memcpy(shape.data(), copy, shape.size());
-    deallocate(copy);
-  }
+  Follower* follower;
+  size_t level;
+  abi::WatchedDomain how;
 };
 
 /// The first node keeps them for all.
-class Watches {
+class Followers {
  public:
-  void add(const void* domain, Watch watch, const void* own, std::vector<std::byte> shape) {
+  void add(const void* key, abi::Resize resize, std::vector<std::byte> shape,
+           const std::vector<abi::WatchedDomain>& domains) {
     const std::lock_guard lock(mutex_);
-    domain = identityLocked(domain);
-    if (domain == nullptr) return;
-    Array& entry = arrays_[watch.array];
-    if (entry.watches.empty()) entry.shape = std::move(shape);
-    if (own != nullptr) identities_[entry.own = own] = domain;
-    entry.watches.push_back(keyOf(domain, ++count_));
-    byDomain_.emplace(entry.watches.back(), watch);
-  }
-
-  void remove(void* array) {
-    const std::lock_guard lock(mutex_);
-    const auto node = arrays_.extract(array);
-    if (node.empty()) return;
-    for (const Key& key : node.mapped().watches) byDomain_.erase(key);
-    identities_.erase(node.mapped().own);
-  }
-
-  std::vector<void*> arraysBetween(uintptr_t begin, uintptr_t end) {
-    const std::lock_guard lock(mutex_);
-    std::vector<void*> found;
-    for (const auto& [array, entry] : arrays_) {
-      if (reinterpret_cast<uintptr_t>(array) - begin < end - begin) found.push_back(array);
+    auto follower = std::make_unique<Follower>(key, resize, std::move(shape));
+    const Follower* source = holderOf(domains[0]);
+    for (const abi::WatchedDomain& each : domains) {
+      const size_t level = follower->watches.size();
+      WatchKey watch = {identityOf(each), ++count_};
+      if (each.role == Role::Inherited && source != nullptr && source->resize == resize) {
+        watch.first = source->watches[level].first;
+        std::copy_n(source->shape.begin() + each.offset, each.bytes, follower->shape.begin() + each.offset);
+      }
+      if (watch.first != nullptr) watches_.emplace(watch, Watch{follower.get(), level, each});
+      follower->watches.push_back(watch);
     }
-    return found;
+    // It is a copy of one that has yet to be resized.
+    if (source != nullptr && source->isStale && follower->watches[0].first != nullptr)
+      noteChange(watches_.at(follower->watches[0]), follower->watches[0].first);
+    removeLocked(key);
+    if (std::ranges::any_of(follower->watches, &WatchKey::first)) followers_[key] = std::move(follower);
+  }
+
+  void remove(const void* key) {
+    const std::lock_guard lock(mutex_);
+    removeLocked(key);
+  }
+
+  void move(const void* key, Home home, bool isNested) {
+    std::unique_lock lock(mutex_);
+    const auto found = followers_.find(key);
+    if (found == followers_.end()) return;
+    Follower& follower = *found->second;
+    leaveHome(follower);
+    follower.home = home;
+    follower.isNested |= isNested;
+    if (home.array != nullptr) byOwnDomain_[home.ownDomain] = &follower;
+    catchUp(follower, lock);
+  }
+
+  void changeKey(const void* key, const void* ownDomain) {
+    const std::lock_guard lock(mutex_);
+    const auto found = byOwnDomain_.find(ownDomain);
+    if (found == byOwnDomain_.end() || found->second->key == ownDomain) return;
+    auto entry = followers_.extract(std::exchange(found->second->key, key));
+    removeLocked(entry.key() = key);
+    followers_.insert(std::move(entry));
+  }
+
+  void removeBetween(uintptr_t begin, uintptr_t end) {
+    const std::lock_guard lock(mutex_);
+    std::vector<const void*> keys;
+    for (const auto& [key, follower] : followers_) {
+      if (reinterpret_cast<uintptr_t>(follower->home.array) - begin < end - begin) keys.push_back(key);
+    }
+    for (const void* key : keys) removeLocked(key);
   }
 
   void forget(const void* domain) {
     const std::lock_guard lock(mutex_);
-    const auto first = byDomain_.lower_bound(keyOf(domain, 0));
-    const auto last = byDomain_.upper_bound(keyOf(domain, count_));
-    for (auto watch = first; watch != last; ++watch) {
-      const void* own = arrays_.at(watch->second.array).own;
-      if (identityLocked(own) == domain) identities_.erase(own);
-    }
-    byDomain_.erase(first, last);
-  }
-
-  const void* identity(const void* domain) {
-    const std::lock_guard lock(mutex_);
-    return identityLocked(domain);
+    for (auto watch = watches_.lower_bound({domain, 0});
+         watch != watches_.end() && watch->first.first == domain; watch = watches_.erase(watch))
+      watch->second.follower->watches[watch->second.level] = {};
   }
 
   /// Resizing runs the program's code, which may add and remove watches. Those that it adds are up to date.
   void notify(const void* domain) {
     std::unique_lock lock(mutex_);
-    const Key last = keyOf(domain, count_);
-    for (Key key = keyOf(domain, 0);;) {
-      const auto next = byDomain_.upper_bound(key);
-      if (next == byDomain_.end() || next->first > last) return;
-      key = next->first;
-      const Watch watch = next->second;
-      std::vector<std::byte>& shape = arrays_.at(watch.array).shape;
-      lock.unlock();
-      watch.notify(domain, shape);
-      lock.lock();
+    const WatchKey last = {domain, count_};
+    const auto first = watches_.lower_bound({domain, 0});
+    // An array may watch a domain at two levels, and its new elements need both.
+    for (auto each = first; each != watches_.end() && each->first <= last; ++each)
+      noteChange(each->second, domain);
+    for (auto next = first; next != watches_.end() && next->first <= last;) {
+      const WatchKey key = next->first;
+      catchUp(*next->second.follower, lock);
+      next = watches_.upper_bound(key);
     }
   }
 
  private:
-  /// Orders a domain's watches as they were added.
-  using Key = std::pair<uintptr_t, uint64_t>;
-  struct Array {
-    const void* own = nullptr;
-    std::vector<std::byte> shape;
-    std::vector<Key> watches;
-  };
-
-  static Key keyOf(const void* domain, uint64_t number) {
-    return {reinterpret_cast<uintptr_t>(domain), number};
+  /// The array whose own copy this domain is, or null.
+  const Follower* holderOf(const abi::WatchedDomain& domain) const {
+    if (const auto own = byOwnDomain_.find(domain.address); own != byOwnDomain_.end()) return own->second;
+    const auto found = followers_.find(domain.array);
+    return found != followers_.end() ? found->second.get() : nullptr;
   }
 
-  const void* identityLocked(const void* domain) const {
-    const auto found = identities_.find(domain);
-    return found != identities_.end() ? found->second : domain;
+  const void* identityOf(const abi::WatchedDomain& domain) const {
+    if (const Follower* holder = holderOf(domain)) return holder->watches[0].first;
+    return domain.array == nullptr ? domain.address : nullptr;
+  }
+
+  void leaveHome(const Follower& follower) {
+    // In a swap, another has come to live there already.
+    const auto found = byOwnDomain_.find(follower.home.ownDomain);
+    if (found != byOwnDomain_.end() && found->second == &follower) byOwnDomain_.erase(found);
+  }
+
+  void removeLocked(const void* key) {
+    const auto entry = followers_.extract(key);
+    if (entry.empty()) return;
+    leaveHome(*entry.mapped());
+    for (const WatchKey& watch : entry.mapped()->watches) watches_.erase(watch);
+  }
+
+  static void noteChange(const Watch& watch, const void* domain) {
+    std::memcpy(watch.follower->shape.data() + watch.how.offset, domain,
+                static_cast<size_t>(watch.how.bytes));
+    watch.follower->isStale |= watch.how.role == Role::Resizes;
+  }
+
+  static void catchUp(Follower& follower, std::unique_lock<std::mutex>& lock) {
+    if (follower.home.array == nullptr || !std::exchange(follower.isStale, false)) return;
+    std::vector<std::byte> shape = follower.shape;
+    for (size_t level = 0; level < follower.watches.size(); ++level)
+      std::memcpy(&shape[level * sizeof(void*)], static_cast<void*>(&follower.watches[level].first),
+                  sizeof(void*));
+    const auto resize = [call = follower.resize, array = follower.home.array,
+                         isNested = follower.isNested](void* bytes) { call(array, bytes, isNested); };
+    const int32_t node = follower.home.node;
+    lock.unlock();
+    if (node == thisNode) {
+      resize(shape.data());
+    } else {
+      // The array stays on its node, which cannot reach this vector.
+      void* copy = allocateArray(shape.size(), abi::kHostLocale, kNoSite);
+      std::memcpy(copy, shape.data(), shape.size());
+      runOn(node, [resize, copy] { resize(copy); });
+      deallocate(copy);
+    }
+    lock.lock();
   }
 
   std::mutex mutex_;
-  std::map<Key, Watch> byDomain_;
-  std::unordered_map<void*, Array> arrays_;
-  /// By the address of an array's own copy of its domain.
-  std::unordered_map<const void*, const void*> identities_;
+  std::unordered_map<const void*, std::unique_ptr<Follower>> followers_;
+  std::unordered_map<const void*, Follower*> byOwnDomain_;
+  std::map<WatchKey, Watch> watches_;
   uint64_t count_ = 0;
 };
 
-thread_local std::map<int64_t, const void*> returnedDomains;
-
 }  // namespace
 
-void abi::toy_watch_domain(const void* domain, void* array, const void* own, Resize resize, const void* shape,
-                           int64_t shapeBytes) {
+void abi::toy_watch_domains(const void* key, Resize resize, const void* shape, int64_t shapeBytes,
+                            const WatchedDomain* domains, int64_t count) {
   const auto* bytes = static_cast<const std::byte*>(shape);
-  runOn(0, [=, node = thisNode] {
-    immortal<Watches>().add(domain, {array, resize, node}, own, {bytes, bytes + shapeBytes});
+  runOn(0, [=] {
+    immortal<Followers>().add(key, resize, {bytes, bytes + shapeBytes}, {domains, domains + count});
   });
 }
 
-void forgetDomainWatches(uintptr_t begin, uintptr_t end) {
-  for (void* array : immortal<Watches>().arraysBetween(begin, end)) abi::toy_unwatch_domain(array);
+void abi::toy_unwatch_domains(const void* key) {
+  runOn(0, [=] { immortal<Followers>().remove(key); });
 }
 
-void abi::toy_unwatch_domain(void* array) {
-  runOn(0, [=] { immortal<Watches>().remove(array); });
+void abi::toy_array_moved(const void* key, void* array, const void* ownDomain, bool isNested) {
+  runOn(0, [=, node = thisNode] { immortal<Followers>().move(key, {array, ownDomain, node}, isNested); });
+}
+
+void abi::toy_array_replaced(const void* key, const void* ownDomain) {
+  runOn(0, [=] { immortal<Followers>().changeKey(key, ownDomain); });
 }
 
 void abi::toy_domain_changed(const void* domain) {
-  runOn(0, [=] { immortal<Watches>().notify(domain); });
+  runOn(0, [=] { immortal<Followers>().notify(domain); });
 }
 
 void abi::toy_domain_created(const void* domain) {
-  runOn(0, [=] { immortal<Watches>().forget(domain); });
+  runOn(0, [=] { immortal<Followers>().forget(domain); });
 }
 
-const void* abi::toy_domain_identity(const void* domain) {
-  return runOn(0, [=] { return immortal<Watches>().identity(domain); });
+void forgetDomainWatches(uintptr_t begin, uintptr_t end) {
+  runOn(0, [=] { immortal<Followers>().removeBetween(begin, end); });
 }
-
-void abi::toy_return_domain(int64_t part, const void* identity) { returnedDomains[part] = identity; }
-
-const void* abi::toy_returned_domain(int64_t part) { return std::exchange(returnedDomains[part], nullptr); }
 
 }  // namespace toy

@@ -1,5 +1,6 @@
 #include "sema/flow/domain_flow.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <utility>
@@ -14,8 +15,9 @@ using ir::Op;
 using ir::Type;
 using ir::TypeKind;
 using tree::DomainLink;
-using Kind = DomainLink::Step;
-/// A variable, a class's field, a function's result, or null for whatever a pointer reaches.
+using Step = DomainLink::Step;
+/// A variable, a class's field, a function's result, or a type: for the values of it that are elements of
+/// arrays, or that pointers reach.
 using Node = const void*;
 using Nodes = llvm::DenseSet<Node>;
 using Edges = llvm::DenseMap<Node, std::vector<Node>>;
@@ -24,7 +26,7 @@ bool holdsDomain(const Type* type) {
   return ir::holds(type, TypeKind::Domain) || ir::holds(type, TypeKind::Array);
 }
 
-void spread(Nodes& nodes, std::initializer_list<const Edges*> graphs) {
+Nodes spread(Nodes nodes, std::initializer_list<const Edges*> graphs) {
   std::vector<Node> work(nodes.begin(), nodes.end());
   while (!work.empty()) {
     const Node node = work.back();
@@ -37,6 +39,34 @@ void spread(Nodes& nodes, std::initializer_list<const Edges*> graphs) {
       }
     }
   }
+  return nodes;
+}
+
+Node nodeOf(const ir::Expr* place) {
+  while (place->op == Op::Field || place->op == Op::Component) place = (*place)[0];
+  if (place->op == Op::Variable) return place->variable;
+  if (place->op != Op::ObjectField) return place->type;
+  const ir::Class* owner = (*place)[0]->type->declaration;
+  while (owner->parent != nullptr && std::ssize(owner->parent->fields) > place->integer)
+    owner = owner->parent;
+  return &owner->fields[place->integer];
+}
+
+/// Visits the places whose arrays this value is made of.
+void forEachSource(const ir::Expr* value, llvm::function_ref<void(Node)> visit) {
+  if (value == nullptr || !ir::holdsBuffer(value->type)) return;
+  if (value->isPlace()) return visit(nodeOf(value));
+  for (const ir::Expr* operand : value->operands) forEachSource(operand, visit);
+}
+
+/// Whether a value of this type has elements that are among `nodes`: in its own bytes, or also `inBuffers`.
+bool hasElementsAmong(const Type* type, const Nodes& nodes, bool inBuffers) {
+  if (!ir::holdsBuffer(type) || (type->isHeapArray() && !inBuffers)) return false;
+  if (type->is(TypeKind::Array))
+    return nodes.contains(type->element) ||
+           hasElementsAmong(type->element, nodes, type->isFixedArray() && inBuffers);
+  return llvm::any_of(type->fields,
+                      [&](const ir::Field& field) { return hasElementsAmong(field.type, nodes, inBuffers); });
 }
 
 class Flow {
@@ -53,36 +83,15 @@ class Flow {
       during_ = function;
       if (const tree::Block* body = program_.bodyOf(function)) scan(*body, function);
     }
-    spread(disturbed_, {&enclosers_});
+    disturbed_ = spread(std::move(disturbed_), {&enclosers_});
+    findChanges();
+    findWatchers();
   }
 
   std::vector<DomainLink*> liveLinks() const {
-    Nodes changing = sourcesOf(Kind::Change, nullptr);
-    spread(changing, {&aliases_.backward});
-    spread(changing, {&aliases_.forward, &followers_.forward});
-    Nodes followed = sourcesOf(Kind::Follow, &changing);
-    spread(followed, {&aliases_.backward, &followers_.backward});
-    Nodes watched = followed;
-    for (const auto& [link, subject] : steps_) {
-      if (link->step == Kind::Lend && disturbed_.contains(link) && changing.contains(subject))
-        watched.insert(subject);
-    }
-    spread(watched, {&aliases_.backward, &followers_.backward});
-    spread(watched, {&aliases_.forward});
-
     std::vector<DomainLink*> live;
-    llvm::DenseSet<const ir::Expr*> lent;
-    for (const auto& [link, subject] : steps_) {
-      bool matters = changing.contains(subject);
-      if (link->step == Kind::Change || link->step == Kind::Create) matters &= watched.contains(subject);
-      // A loan matters if a domain is assigned while it lasts, or if an array that may outlast it follows it.
-      if (link->step == Kind::Lend) {
-        matters &= disturbed_.contains(link) || (link->level == 0 && followed.contains(nodeOf(link->target)));
-        if (matters) lent.insert(link->target);
-      }
-      if (link->step == Kind::Recall) matters = lent.contains(link->source);
-      if (matters && !link->isLive) live.push_back(link);
-    }
+    llvm::copy_if(links_, std::back_inserter(live),
+                  [&](DomainLink* link) { return !link->isLive && matters(*link); });
     return live;
   }
 
@@ -96,33 +105,103 @@ class Flow {
       backward[to].push_back(from);
     }
   };
-  struct Step {
-    DomainLink* link;
-    /// The link matters if this can change.
-    Node subject;
-  };
 
-  Nodes sourcesOf(Kind kind, const Nodes* among) const {
-    Nodes nodes;
-    for (const Step& step : steps_) {
-      if (step.link->step == kind && (among == nullptr || among->contains(step.subject)))
-        nodes.insert(step.subject);
+  /// All that may come to hold what is stored in these nodes, or goes along these edges from there.
+  Nodes carry(Nodes stored, std::initializer_list<const Edges*> graphs) const {
+    for (;;) {
+      stored = spread(std::move(stored), {&aliases_.backward});
+      Nodes holders = spread(stored, {&aliases_.forward});
+      const size_t known = stored.size();
+      for (const Edges* edges : graphs) {
+        for (const Node holder : holders) {
+          if (const auto found = edges->find(holder); found != edges->end())
+            stored.insert(found->second.begin(), found->second.end());
+        }
+      }
+      if (stored.size() == known) return holders;
+      stored = spread(std::move(stored), graphs);
     }
-    return nodes;
   }
 
-  Node nodeOf(const ir::Expr* place) const {
-    while (place->op == Op::Field || place->op == Op::Component || place->op == Op::Element)
-      place = (*place)[0];
-    if (place->op == Op::ObjectField) {
-      const ir::Class* owner = (*place)[0]->type->declaration;
-      while (owner->parent != nullptr && std::ssize(owner->parent->fields) > place->integer)
-        owner = owner->parent;
-      return &owner->fields[place->integer];
+  /// What comes to follow a link's domain at this level.
+  static Node followerOf(const DomainLink& link, size_t level) {
+    if (level == 0) return link.place != nullptr ? nodeOf(link.place) : nullptr;
+    // The resizer reaches the domains of new elements through pointers.
+    return link.step == Step::Follow ? link.domains[level].place->type : nullptr;
+  }
+
+  bool isAssigned(const ir::Expr* domain) const {
+    return tree::arrayWithDomain(domain) == nullptr && assigned_.contains(nodeOf(domain));
+  }
+
+  bool changes(const ir::Expr* domain) const {
+    return domain != nullptr && (isAssigned(domain) || leading_.contains(nodeOf(domain)));
+  }
+
+  void findChanges() {
+    for (const DomainLink* link : links_) {
+      if (link->step == Step::Change) assigned_.insert(nodeOf(link->place));
     }
-    if (place->op == Op::Dereference && identities_.contains((*place)[0]->variable))
-      return (*place)[0]->variable;
-    return place->variable;
+    assigned_ = carry(std::move(assigned_), {});
+    for (const DomainLink* link : links_) {
+      for (const auto& [level, domain] : llvm::enumerate(link->domains)) {
+        const Node follower = domain.place != nullptr ? followerOf(*link, level) : nullptr;
+        if (follower == nullptr) continue;
+        followers_.add(nodeOf(domain.place), follower);
+        if (isAssigned(domain.place)) leading_.insert(follower);
+      }
+    }
+    leading_ = carry(std::move(leading_), {&moves_.forward, &followers_.forward});
+  }
+
+  void findWatchers() {
+    const auto watch = [&](const DomainLink& link) {
+      for (const tree::WatchedDomain& domain : link.domains) {
+        if (changes(domain.place)) watched_.insert(nodeOf(domain.place));
+      }
+    };
+    for (const DomainLink* link : links_) {
+      if (link->step != Step::Follow || !matters(*link) || link->place == nullptr) continue;
+      holding_.insert(nodeOf(link->place));
+      watch(*link);
+    }
+    holding_ = carry(std::move(holding_), {&moves_.forward});
+    const auto backward = {&std::as_const(aliases_.backward), &std::as_const(moves_.backward),
+                           &std::as_const(followers_.backward)};
+    const Nodes followed = spread(watched_, backward);
+    // A loan matters if a domain is assigned while it lasts, or if an array that may outlast it follows it.
+    for (const DomainLink* link : links_) {
+      if (link->step != Step::Lend) continue;
+      const bool isDisturbed =
+          disturbed_.contains(link) &&
+          llvm::any_of(link->domains, [&](const tree::WatchedDomain& each) { return changes(each.place); });
+      if (!isDisturbed && !(changes(link->domains[0].place) && followed.contains(nodeOf(link->place))))
+        continue;
+      lent_.insert(link->place);
+      watch(*link);
+    }
+    watched_ = spread(spread(std::move(watched_), backward), {&aliases_.forward});
+  }
+
+  bool matters(const DomainLink& link) const {
+    switch (link.step) {
+      case Step::Change:
+      case Step::Create:
+        return assigned_.contains(nodeOf(link.place)) && watched_.contains(nodeOf(link.place));
+      case Step::Follow:
+        return changes(link.domains[0].place);
+      case Step::Lend:
+      case Step::Recall:
+        return lent_.contains(link.place);
+      case Step::Replace:
+      case Step::Arrive:
+      case Step::Depart:
+      case Step::End:
+        break;
+    }
+    bool holds = hasElementsAmong(link.place->type, holding_, link.step == Step::Replace);
+    forEachSource(link.place, [&](Node source) { holds |= holding_.contains(source); });
+    return holds;
   }
 
   void reach(const ir::Function* function) {
@@ -132,87 +211,73 @@ class Flow {
   void scan(const tree::Block& block, const ir::Function* function) {
     const llvm::SaveAndRestore outer(during_);
     for (tree::Node* node : block) {
+      const tree::Parts parts = tree::partsOf(*node);
       scan(*node, function);
-      for (const tree::Block* inner : tree::partsOf(*node).blocks) scan(*inner, function);
+      for (const ir::Expr* operand : parts.operands) scanAddresses(operand);
+      for (const tree::Block* inner : parts.blocks) scan(*inner, function);
     }
   }
 
   void scan(tree::Node& node, const ir::Function* function) {
-    if (auto* link = node.as<DomainLink>()) return scanLink(*link, function);
+    if (auto* link = node.as<DomainLink>()) scanLink(*link);
     if (const auto* declaration = node.as<tree::Declare>();
         declaration != nullptr && declaration->value != nullptr)
-      alias(declaration->value, declaration->variable);
-    if (const auto* heap = node.as<tree::HeapVariable>();
-        heap != nullptr && holdsDomain(heap->variable->type))
-      aliases_.add(nullptr, heap->variable);
-    if (const auto* call = node.as<tree::Call>()) scanCall(call->target, call->arguments, call->dispatches);
+      give(declaration->value, declaration->variable);
+    if (const auto* assignment = node.as<tree::Assign>()) move(assignment->value, nodeOf(assignment->place));
+    if (const auto* exit = node.as<tree::Return>()) move(exit->value, function);
+    if (const auto* copy = node.as<tree::Copy>(); copy != nullptr && copy->result != nullptr) {
+      if (copy->isMove && ir::holdsBuffer(copy->source->type)) moves_.add(copy->source, copy->result);
+      move(copy->copied, copy->result);
+    }
+    if (const auto* call = node.as<tree::Call>()) scanCall(*call);
     if (const auto* release = node.as<tree::Release>())
-      scanCall(release->function, {release->place}, release->place->type->is(TypeKind::Class));
+      scanCall({release->function, {release->place}, nullptr, release->place->type->is(TypeKind::Class)});
     if (const auto* parallel = node.as<tree::Parallel>()) {
       for (const ir::Reduction& reduction : parallel->loop.reductions) reach(reduction.combine);
       if (parallel->loop.scan) reach(parallel->loop.scan->combine);
     }
-    for (const ir::Expr* operand : tree::partsOf(node).operands) scanAddresses(operand);
   }
 
   void scanAddresses(const ir::Expr* operand) {
     ir::forEachExpr(operand, [&](const ir::Expr* expr) {
       reach(expr->function);
       if (expr->op == Op::AddressOf && holdsDomain((*expr)[0]->type))
-        aliases_.add(nodeOf((*expr)[0]), nullptr);
+        aliases_.add(nodeOf((*expr)[0]), (*expr)[0]->type);
     });
   }
 
-  void alias(const ir::Expr* place, const ir::Variable* variable) {
-    if (variable->isReference && holdsDomain(variable->type)) aliases_.add(nodeOf(place), variable);
+  void move(const ir::Expr* value, Node target) {
+    forEachSource(value, [&](Node source) { moves_.add(source, target); });
   }
 
-  void scanCall(const ir::Function* callee, const ir::Exprs& arguments, bool dispatches) {
+  void give(const ir::Expr* value, const ir::Variable* variable) {
+    if (!variable->isReference) return move(value, variable);
+    if (holdsDomain(value->type)) aliases_.add(nodeOf(value), variable);
+  }
+
+  void scanCall(const tree::Call& call) {
+    const ir::Function* callee = call.target;
     if (callee == nullptr) return;
     reach(callee);
     enclosers_[callee].push_back(during_);
-    for (size_t i = 0; i < std::min(callee->parameters.size(), arguments.size()); ++i) {
-      alias(arguments[i], callee->parameters[i]);
-      if (!identities_.contains(arguments[i]->variable)) continue;
-      identities_.insert(callee->parameters[i]);
-      followers_.add(arguments[i]->variable, callee->parameters[i]);
-    }
-    for (size_t i = 0; dispatches && i < program_.classes.size(); ++i) {
-      const ir::Function* actual = program_.classes[i]->implementation(callee);
-      scanCall(actual, arguments, false);
-      if (actual == nullptr || !ir::holds(actual->result, TypeKind::Array)) continue;
-      // If one of them passes its result's domain back, all must.
-      followers_.add(actual, callee);
-      followers_.add(callee, actual);
-    }
+    for (const auto& [argument, parameter] : llvm::zip(call.arguments, callee->parameters))
+      give(argument, parameter);
+    if (call.result != nullptr && ir::holdsBuffer(call.result->type)) moves_.add(callee, call.result);
+    for (size_t i = 0; call.dispatches && i < program_.classes.size(); ++i)
+      scanCall({program_.classes[i]->implementation(callee), call.arguments, call.result});
   }
 
-  void scanLink(DomainLink& link, const ir::Function* function) {
-    Node subject = link.source != nullptr ? nodeOf(link.source) : nullptr;
-    if (link.step == Kind::Receive || link.step == Kind::Keep) identities_.insert(link.identity);
-    if (link.step == Kind::Receive) {
-      subject = link.function;
-    } else {
-      reach(link.function);
-    }
-    if (link.step == Kind::Change) disturbed_.insert(during_);
-    if (link.step == Kind::Lend) enclosers_[&link].push_back(std::exchange(during_, &link));
-    if (link.target != nullptr && (link.step != Kind::Lend || link.level == 0))
-      followers_.add(subject, nodeOf(link.target));
-    if (link.identity != nullptr && link.step != Kind::Receive) {
-      const bool returns = link.step == Kind::Identify || link.step == Kind::Return;
-      const Node holder = returns ? static_cast<Node>(function) : link.identity;
-      if (link.source != nullptr) followers_.add(subject, holder);
-      subject = holder;
-    }
-    steps_.push_back({&link, subject});
+  void scanLink(DomainLink& link) {
+    reach(link.function);
+    if (link.step == Step::Follow && link.function != nullptr) give(link.place, link.function->parameters[0]);
+    if (link.step == Step::Change) disturbed_.insert(during_);
+    if (link.step == Step::Lend) enclosers_[&link].push_back(std::exchange(during_, &link));
+    links_.push_back(&link);
   }
 
   const tree::Program& program_;
   std::vector<const ir::Function*> waiting_;
   llvm::DenseSet<const ir::Function*> reached_;
-  /// The pointers that stand for a domain's identity.
-  llvm::DenseSet<const ir::Variable*> identities_;
   /// The innermost loan, or else the function, that lasts while the node being scanned runs.
   Node during_ = nullptr;
   /// From a loan or a function to those that last while it does.
@@ -221,9 +286,21 @@ class Flow {
   Nodes disturbed_;
   /// From a place to the references to it.
   Graph aliases_;
+  /// From a place to where the bytes of its arrays go.
+  Graph moves_;
   /// From a domain to the arrays over it.
   Graph followers_;
-  std::vector<Step> steps_;
+  std::vector<DomainLink*> links_;
+
+  /// Those that hold a domain that is assigned.
+  Nodes assigned_;
+  /// Those that hold an array or a loan whose domain stands for one that is assigned.
+  Nodes leading_;
+  /// Those that hold an array that the runtime knows.
+  Nodes holding_;
+  /// Those that hold a domain that the runtime knows.
+  Nodes watched_;
+  llvm::DenseSet<const ir::Expr*> lent_;
 };
 
 }  // namespace

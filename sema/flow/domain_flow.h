@@ -5,8 +5,9 @@
 namespace toyc::sema::flow {
 
 /// The links that are not live yet and that can matter: those through which a domain that is assigned
-/// somewhere can reach an array. Follows references, calls and returns, and tells apart variables and the
-/// fields of classes, but not the parts of one variable. `start` runs before the entry's body.
+/// somewhere can reach an array. Follows references, moves, calls and returns. It tells apart variables, the
+/// fields of classes and the types of elements, but not the parts of one variable. `start` runs before the
+/// entry's body.
 std::vector<tree::DomainLink*> findLiveLinks(const tree::Program& program, const tree::Block& start);
 
 }  // namespace toyc::sema::flow

@@ -10,8 +10,7 @@ namespace {
 
 void nestArrays(ir::Builder& build, const ir::Expr* place) {
   const ir::Type* type = place->type;
-  if (type->isHeapArray() && type->storage == ir::Storage::Owned)
-    build.intrinsic(Intrinsic::NestArray, {place});
+  if (ir::ownsBuffer(type)) build.intrinsic(Intrinsic::NestArray, {place});
   if (!type->is(ir::TypeKind::Tuple) || !ir::holds(type, ir::TypeKind::Array)) return;
   for (size_t i = 0; i < type->fields.size(); ++i) nestArrays(build, build.field(place, i));
 }

@@ -117,7 +117,6 @@ void lower(Emitter& emitter, const tree::Return& node) {
   const ir::Expr* result = emitter.value(node.value);
   if (result != nullptr && emitter.cleanups.size() != 0) result = emitter.build.snapshot(result);
   runCleanups(emitter, 0, Leaving::Normally, node.kept);
-  emitter.emit(node.last);
   emitter.build.append(StmtKind::Return, result != nullptr ? Exprs{result} : Exprs{});
   emitter.isReachable = false;
 }

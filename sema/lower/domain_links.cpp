@@ -1,7 +1,7 @@
-// A domain's identity is its address, under which variables and the fields of objects register their arrays
-// with the runtime.
+// Tells the runtime which arrays follow which domains, and where they are: see `toy_watch_domains`.
 
 #include "sema/lower/emitter.h"
+#include "sema/tree/walk.h"
 
 namespace toyc::sema::lower {
 namespace {
@@ -16,67 +16,114 @@ const ir::Expr* untypedAddress(ir::Builder& build, const ir::Expr* place) {
   return build.convert(build.addressOf(place), untyped(build));
 }
 
-void watch(Emitter& emitter, const tree::DomainLink& node) {
+const ir::Expr* keyOfOwner(ir::Builder& build, const ir::Expr* array) {
+  return build.convert(build.arrayData(array), untyped(build));
+}
+
+/// No buffer begins at this address.
+const ir::Expr* keyOfLoan(ir::Builder& build, const ir::Expr* place) {
+  return untypedAddress(build, place->type->isHeapArray() ? build.arrayDomain(place) : place);
+}
+
+/// The key of the array whose own copy this domain is, or null.
+const ir::Expr* keyOfHolder(ir::Builder& build, const ir::Expr* domain) {
+  const ir::Expr* array = tree::arrayWithDomain(domain);
+  if (array == nullptr) return build.zero(untyped(build));
+  // An element is found by its address, and need not exist: an array's type is that of its first.
+  bool isElement = false;
+  ir::forEachExpr(array, [&](const ir::Expr* part) { isElement |= part->op == Op::Element; });
+  return ir::ownsBuffer(array->type) && !isElement ? keyOfOwner(build, array) : keyOfLoan(build, array);
+}
+
+void watch(Emitter& emitter, const tree::DomainLink& node, const ir::Expr* key) {
   ir::Builder& build = emitter.build;
-  const ir::Expr* array = emitter.value(node.target);
-  const ir::Expr* shape = emitter.asPlace(emitter.value(node.domains));
+  const ir::Expr* shape = emitter.asPlace(emitter.value(node.shape));
+  Exprs watched;
+  for (const tree::WatchedDomain& each : node.domains) {
+    const ir::Expr* domain = emitter.value(each.place);
+    const ir::Expr* none = build.zero(untyped(build));
+    const std::vector<ir::Field>& fields = shape->type->fields;
+    watched.push_back(
+        build.tuple({domain != nullptr ? untypedAddress(build, domain) : none,
+                     domain != nullptr ? keyOfHolder(build, domain) : none,
+                     build.constant(ir::offsetOf(fields, each.field)),
+                     build.constant(each.field != 0 ? ir::layoutOf(fields[each.field].type).size : 0),
+                     build.constant(static_cast<int64_t>(each.role))}));
+  }
   emitter.callRuntime(
-      "toy_watch_domain", build.types.voidType(),
-      {untypedAddress(build, emitter.value(node.source)), untypedAddress(build, array),
-       node.level == 0 ? untypedAddress(build, build.arrayDomain(array)) : build.zero(untyped(build)),
-       build.fold({.op = Op::FunctionAddress, .type = untyped(build), .function = node.function}),
-       untypedAddress(build, shape), build.constant(ir::layoutOf(shape->type).size)},
+      "toy_watch_domains", build.types.voidType(),
+      {key, build.fold({.op = Op::FunctionAddress, .type = untyped(build), .function = node.function}),
+       untypedAddress(build, shape), build.constant(ir::layoutOf(shape->type).size),
+       untypedAddress(build, emitter.asPlace(build.tuple(watched))), build.constant(std::ssize(watched))},
       "gpu-array-allocation");
+}
+
+using Visit = llvm::function_ref<void(const ir::Expr*)>;
+
+void forEachElement(ir::Builder& build, const ir::Expr* array, Visit visit, Exprs positions = {}) {
+  if (positions.size() == array->type->rank) return visit(build.element(array, positions));
+  build.repeat(build.arraySize(array, positions.size()), [&](const ir::Expr* position) {
+    positions.push_back(position);
+    forEachElement(build, array, visit, positions);
+  });
+}
+
+void forEachOwner(Emitter& emitter, const ir::Expr* value, Visit visit) {
+  const ir::Type* type = value->type;
+  if (ir::ownsBuffer(type)) return visit(value);
+  if (!ir::holdsBuffer(type)) return;
+  const ir::Expr* place = emitter.asPlace(value);
+  const auto inPart = [&](const ir::Expr* part) { forEachOwner(emitter, part, visit); };
+  if (type->isFixedArray()) return forEachElement(emitter.build, place, inPart);
+  for (size_t i = 0; i < type->fields.size(); ++i) inPart(emitter.build.field(place, i));
 }
 
 }  // namespace
 
 void lower(Emitter& emitter, const tree::DomainLink& node) {
-  if (!node.isLive) return;
+  if (!node.isLive || node.place == nullptr) return;
   ir::Builder& build = emitter.build;
-  const ir::Type* nothing = build.types.voidType();
-  const auto pass = [&](std::string_view symbol, const ir::Type* result, std::string_view reason) {
-    return emitter.callRuntime(symbol, result, {untypedAddress(build, emitter.value(node.source))}, reason);
+  const ir::Expr* place = emitter.value(node.place);
+  const auto call = [&](std::string_view symbol, Exprs arguments, std::string_view reason = kReason) {
+    emitter.callRuntime(symbol, build.types.voidType(), std::move(arguments), reason);
   };
-  const auto part = [&] { return build.constant(static_cast<int64_t>(node.level)); };
+  const auto arrive = [&](const ir::Expr* key, const ir::Expr* array) {
+    if (ir::Variable* root = ir::rootVariable(array); root != nullptr && !root->isReference)
+      root->isConstant = false;
+    call("toy_array_moved", {key, untypedAddress(build, array), keyOfLoan(build, array),
+                             build.boolean(array->op != Op::Variable)});
+  };
+  const auto settle = [&](const ir::Expr* home) {
+    forEachOwner(emitter, home, [&](const ir::Expr* array) { arrive(keyOfOwner(build, array), array); });
+  };
+  // No reason of its own: freeing the array comes next, and is what a kernel is refused for.
+  const auto end = [&](const ir::Expr* key) { call("toy_unwatch_domains", {key}, {}); };
   switch (node.step) {
     case Step::Change:
-      pass("toy_domain_changed", nothing, kReason);
-      break;
+      return call("toy_domain_changed", {untypedAddress(build, place)});
     case Step::Create:
-      pass("toy_domain_created", nothing, kReason);
-      break;
+      return call("toy_domain_created", {untypedAddress(build, place)});
     case Step::Follow:
-    case Step::Lend:
-      watch(emitter, node);
-      break;
-    case Step::End:
-    case Step::Recall:
-      // No reason of its own: freeing the array comes next, and is what a kernel is refused for.
-      pass("toy_unwatch_domain", nothing, {});
-      break;
-    case Step::Identify:
-      build.declare(node.identity, build.zero(untyped(build)));
-      if (node.source != nullptr)
-        build.assign(build.use(node.identity), pass("toy_domain_identity", untyped(build), kReason));
-      break;
-    case Step::Keep:
-      if (node.source == nullptr) break;
-      build.branch(node.condition != nullptr ? emitter.value(node.condition) : build.boolean(true), [&] {
-        build.assign(
-            emitter.value(build.use(node.identity)),
-            build.convert(pass("toy_domain_identity", untyped(build), kReason), node.identity->type));
+      return watch(emitter, node, keyOfOwner(build, place));
+    case Step::Arrive:
+      return settle(place);
+    case Step::Depart:
+      return forEachOwner(emitter, place, [&](const ir::Expr* array) {
+        const ir::Expr* none = build.zero(untyped(build));
+        call("toy_array_moved", {keyOfOwner(build, array), none, none, build.boolean(false)});
       });
-      break;
-    case Step::Return:
-      emitter.callRuntime("toy_return_domain", nothing, {part(), build.use(node.identity)}, kReason);
-      break;
-    case Step::Receive: {
-      const ir::Expr* returned =
-          emitter.callRuntime("toy_returned_domain", untyped(build), {part()}, kReason);
-      build.declare(emitter.declared(node.identity), build.convert(returned, node.identity->type));
-      break;
-    }
+    case Step::Replace:
+      return forEachOwner(emitter, place, [&](const ir::Expr* array) {
+        call("toy_array_replaced", {keyOfOwner(build, array), keyOfLoan(build, array)});
+        if (ir::holdsBuffer(array->type->element)) forEachElement(build, array, settle);
+      });
+    case Step::End:
+      return end(keyOfOwner(build, place));
+    case Step::Lend:
+      watch(emitter, node, keyOfLoan(build, place));
+      return arrive(keyOfLoan(build, place), place);
+    case Step::Recall:
+      return end(keyOfLoan(build, place));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
 #include "sema/resolve/interface/overrides.h"

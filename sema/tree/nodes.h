@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ir/builder.h"
+#include "runtime/abi.h"
 
 /// The resolved tree: one instantiation of a proc, with nothing left to decide. Each name has become a
 /// variable, each call has its target, and each conversion, copy and release is written out once. What has an
@@ -157,45 +158,50 @@ struct Subscript {
   std::string_view name;
 };
 
-/// The arrays in this place now live inside something else.
+/// The arrays in this place now live inside something else, and may get other buffers.
 struct Nest {
   const ir::Expr* place = nullptr;
 };
 
-/// A step that keeps arrays in line with their domains. It does nothing unless it is live.
+struct WatchedDomain {
+  using Role = toy::abi::WatchedDomain::Role;
+
+  /// Null for one that cannot change.
+  const ir::Expr* place = nullptr;
+  /// The field of the link's shape that has its value, or 0.
+  size_t field = 0;
+  Role role = Role::Resizes;
+};
+
+/// A step that keeps arrays in line with their domains. It does nothing unless it is live, and has a place.
 struct DomainLink {
   enum class Step : uint8_t {
-    /// The domain `source` has been assigned.
+    /// The domain `place` has been assigned.
     Change,
-    /// A domain has come to be at `source`.
+    /// A domain has come to be at `place`.
     Create,
-    /// The array `target` begins to follow the domain `source`, which is at `level` of its `domains`.
+    /// The new array `place` follows `domains`: its own, and then those of its elements.
     Follow,
-    /// The array `source` ends.
+    /// The arrays in `place` now live there.
+    Arrive,
+    /// They are about to leave.
+    Depart,
+    /// They may have other buffers, to which their elements have moved.
+    Replace,
+    /// The array `place` ends.
     End,
-    /// The function will return an array that follows `source`, which may be null. Declares `identity`.
-    Identify,
-    /// The function returns it now. Here and for Receive, `level` is its position if the result is a tuple.
-    Return,
-    /// `target`, which `identity` points at, is the domain of the array that `function` has returned.
-    Receive,
-    /// If there is no `condition` or it holds, the pointer `identity` comes to stand for `source`, if any.
-    Keep,
-    /// As Follow, for an array that belongs to something else, and only until the end of the block.
+    /// As Follow, for an array or a domain that stands for another, and only until the end of the block.
     Lend,
-    /// Ends the loans of the array `source`.
+    /// Ends the loan of `place`.
     Recall,
   };
 
   Step step = Step::Change;
-  const ir::Expr* source = nullptr;
-  const ir::Expr* target = nullptr;
-  /// For a live Follow, what the runtime calls to resize the array.
+  const ir::Expr* place = nullptr;
+  std::vector<WatchedDomain> domains;
+  /// What the runtime calls when one of `domains` changes, and the tuple that it keeps for that call.
   ir::Function* function = nullptr;
-  ir::Variable* identity = nullptr;
-  const ir::Expr* domains = nullptr;
-  size_t level = 0;
-  const ir::Expr* condition = nullptr;
+  const ir::Expr* shape = nullptr;
   bool isLive = false;
 };
 
@@ -237,8 +243,6 @@ struct Return {
   const ir::Expr* value = nullptr;
   /// The release of the variable that `value` is, which does not run.
   const Cleanup* kept = nullptr;
-  /// Runs after the cleanups.
-  Block last;
 };
 
 /// The handler takes the error.

@@ -30,15 +30,13 @@ class Collector {
   void operator()(const NewArray& node) const { add(node.variable, node.domain, node.sizes); }
   void operator()(const Subscript& node) const { add(node.array, node.indices, node.firsts, node.positions); }
   void operator()(const Nest& node) const { add(node.place); }
-  void operator()(const DomainLink& node) const {
-    add(node.source, node.target, node.domains, node.condition);
-  }
+  void operator()(const DomainLink& node) const { add(node.place, node.domains, node.shape); }
   void operator()(const Region& node) const { add(node.body); }
   void operator()(const If& node) const { add(node.condition, node.then, node.otherwise); }
   void operator()(const Loop& node) const { add(node.body); }
   void operator()(const Repeat& node) const { add(node.counter, node.count, node.isCountable, node.body); }
   void operator()(const Jump&) const {}
-  void operator()(const Return& node) const { add(node.value, node.last); }
+  void operator()(const Return& node) const { add(node.value); }
   void operator()(const Throw& node) const { add(node.error, node.handler.slot); }
   void operator()(const Try& node) const { add(node.slot, node.body, node.catches); }
   void operator()(const Suspend&) const {}
@@ -69,6 +67,7 @@ class Collector {
   }
   void addOne(const Block& block) const { parts_.blocks.push_back(&block); }
   void addOne(const ir::Reduction& each) const { add(each.variable, each.identity, each.target); }
+  void addOne(const WatchedDomain& domain) const { add(domain.place); }
   template <class Element>
   void addOne(const std::vector<Element>& list) const {
     for (const Element& element : list) addOne(element);
@@ -98,6 +97,10 @@ void forEachUse(const Parts& parts, llvm::function_ref<void(ir::Variable*)> visi
       if (expr->op == ir::Op::Variable) visit(expr->variable);
     });
   }
+}
+
+const ir::Expr* arrayWithDomain(const ir::Expr* domain) {
+  return domain->op == ir::Op::Field && (*domain)[0]->type->isHeapArray() ? (*domain)[0] : nullptr;
 }
 
 }  // namespace toyc::sema::tree

@@ -27,4 +27,7 @@ void forEach(const Block& block, llvm::function_ref<void(Data&)> visit) {
 /// Visits each use of a variable in a node's own operands.
 void forEachUse(const Parts& parts, llvm::function_ref<void(ir::Variable*)> visit);
 
+/// The array whose own copy this domain is, or null.
+const ir::Expr* arrayWithDomain(const ir::Expr* domain);
+
 }  // namespace toyc::sema::tree

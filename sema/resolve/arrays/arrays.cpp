@@ -7,6 +7,7 @@
 #include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
@@ -166,23 +167,6 @@ Value pinned(Context& context, const Value& value) {
   return value.is(TypeKind::Array) ? stabilize(context, value.part(asPlace(context, value.expr))) : value;
 }
 
-/// The domains are empty unless the array `exists`.
-Value typeIf(Context& context, const ir::Expr* array, const ir::Expr* exists) {
-  tree::Builder& build = context.build();
-  const Type* own = array->type;
-  Value type = Value::of(context.types.array(own->element, own->domain, ir::Storage::Owned));
-  type.items = {Value::data(build.arrayDomain(array)), Value::of(own->element)};
-  if (!exists->isConstant())
-    type.items[0].expr =
-        build.conditional(exists, type.items[0].expr, defaultValue(context, Value::of(own->domain)));
-  if (!own->element->isHeapArray()) return type;
-  for (unsigned i = 0; i < own->rank; ++i)
-    exists = build.conditional(exists, build.binary(Op::Less, build.constant(0), build.arraySize(array, i)),
-                               build.boolean(false));
-  type.items[1] = typeIf(context, build.element(array, Exprs(own->rank, build.constant(0))), exists);
-  return type;
-}
-
 }  // namespace
 
 Value arrayType(Context& context, const Value& domain, const Value& element) {
@@ -211,10 +195,6 @@ Value settleStorage(Context& context, const Value& type, int64_t limit) {
   Value settled = type;
   settled.type = storageFor(context, type.items[0].expr, type.type->element, limit);
   return settled;
-}
-
-Value typeOfArray(Context& context, const ir::Expr* array) {
-  return typeIf(context, array, context.build().boolean(true));
 }
 
 const Type* arrayTypeOver(Context& context, const ir::Expr* domain, const Type* element) {
@@ -259,6 +239,7 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
       (value.isTemporary || isPlain(context, wanted)))
     return takeValue(context, value);
   const ir::Expr* domain = !type.items.empty() ? type.items[0].expr : nullptr;
+  const ir::Expr* followed = !type.items.empty() ? domainPlaceOf(context, type.items[0]) : nullptr;
   Value source = withoutRows(context, pinned(context, value), wanted);
   if (!hasShape) {
     if (!spreads(context, value, wanted->element))
@@ -271,11 +252,14 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
       fail(context, code::kTypeMismatch, value.span, "an array cannot be made from an unbounded range");
     if (!sequence.hasPositions()) return collect(context, sequence, wanted, name);
     domain = sequence.domain != nullptr ? sequence.domain : countedDomain(context, sequence.counts[0]);
+    followed = domainPlaceOf(context, value);
     if (domain->type->rank != wanted->rank)
       fail(context, code::kTypeMismatch, value.span,
            concat("expected '", wanted, "', but this has ", domain->type->rank, " dimensions"));
   }
   const Value array = Value::data(allocateArray(context, wanted, domain, name), true);
+  const Value elementType = type.items.empty() ? Value::of(wanted->element) : type.items[1];
+  followDomain(context, array.expr, followed, elementType);
   if (value.is(ValueKind::NoInit)) {
     if (isPlain(context, wanted->element)) return array.expr;
     if (!context.sources.isLibrary(value.span))
@@ -287,7 +271,6 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
   const bool mayEnd = value.is(TypeKind::Array) && value.type->element->is(TypeKind::Class) &&
                       value.type->element->management == ir::Management::Owned && mayMove(context, value);
   const bool ends = mayEnd || (value.is(TypeKind::Array) && value.isTemporary);
-  Value elementType = type.items.empty() ? Value::of(wanted->element) : type.items[1];
   // A default value is no loop of the user's, so it takes none of the statement's attributes.
   const SaveAndRestore attributes(context.frame->attributes,
                                   source.is(ValueKind::None) ? nullptr : context.frame->attributes);
@@ -318,11 +301,8 @@ const ir::Expr* makeArray(Context& context, const Value& value, const Value& typ
         fill(context, array, source, planFor(context, array, source, LoopOrigin::Initialization), isSerial,
              true, initialize);
       },
-      [&] {
-        if (wanted->isHeapArray()) build.intrinsic(ir::Intrinsic::FreeArray, {build.arrayData(array.expr)});
-      });
-  if (moves && value.type->isHeapArray())
-    build.intrinsic(ir::Intrinsic::FreeArray, {build.arrayData(value.expr)});
+      [&] { freeBuffer(context, array.expr); });
+  if (moves) freeBuffer(context, value.expr);
   if (mayEnd) {
     // If the source is needed again, it must be one whose elements may be left nil.
     copyOrMove(context, value, [&context, value] {
@@ -386,9 +366,18 @@ void assignArray(Context& context, Name op, const Value& array, const Value& val
 }
 
 void nestArrays(Context& context, const ir::Expr* place) {
-  if (place->type->is(TypeKind::Array) ||
-      (place->type->is(TypeKind::Tuple) && ir::holds(place->type, TypeKind::Array)))
-    context.build().append(tree::Nest{place});
+  if (!place->type->is(TypeKind::Array) &&
+      (!place->type->is(TypeKind::Tuple) || !ir::holds(place->type, TypeKind::Array)))
+    return;
+  context.build().append(tree::Nest{place});
+  if (ir::holdsBuffer(place->type))
+    context.build().append(tree::DomainLink{tree::DomainLink::Step::Replace, place});
+}
+
+void freeBuffer(Context& context, const ir::Expr* array) {
+  if (!array->type->isHeapArray()) return;
+  stopFollowing(context, array);
+  context.build().intrinsic(ir::Intrinsic::FreeArray, {context.build().arrayData(array)});
 }
 
 const ir::Expr* allocateArray(Context& context, const Type* type, const ir::Expr* domain, Name name) {

@@ -67,7 +67,7 @@ const ir::Expr* compact(Context& context, const Sequence& sequence, const Type* 
         emitIf(context, passesAt(at),
                [&] { sequence.filter(candidates.at(at.expr->operands), FilterPart::Value, store); });
       });
-  build.intrinsic(ir::Intrinsic::FreeArray, {build.arrayData(passes)});
+  freeBuffer(context, passes);
   return array;
 }
 

@@ -13,6 +13,7 @@
 #include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/formats.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
@@ -110,8 +111,8 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
 Value resultOf(Context& context, const Instance& instance, const ir::Expr* result, const Values& arguments) {
   if (result == nullptr) return {};
   const bool isView = instance.result.type->isHeapArray() && isPlain(context, instance.result.type);
-  Value value = instance.returnsPlace ? Value::data(context.build().dereference(result))
-                                      : returnedBy(context, instance.function, result);
+  Value value =
+      instance.returnsPlace ? Value::data(context.build().dereference(result)) : returnedBy(context, result);
   if (instance.returnsPlace || isView) {
     value.isMutable = instance.result.isMutable;
     value.owner = !arguments.empty() && instance.proc->isMethod() && !arguments[0].is(TypeKind::Class)
@@ -449,10 +450,7 @@ void passArgument(Context& context, const Value& value, Intent intent, const ir:
   const ir::Variable& parameter = *callee.parameters[arguments.size()];
   if (!copies(intent))
     return arguments.push_back(parameter.isReference ? asPlace(context, value.expr) : value.expr);
-  const ir::Expr* domain =
-      hasOwnDomain(parameter.type) ? passDomainOf(context, value, parameter.type) : nullptr;
   arguments.push_back(takeValue(context, value));
-  if (domain != nullptr) arguments.push_back(domain);
 }
 
 const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments, bool throws,
@@ -464,14 +462,8 @@ const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments
                                .isInParallelLoop = context.frame->position != nullptr});
 }
 
-Value returnedBy(Context& context, ir::Function* callee, const ir::Expr* result) {
-  if (result == nullptr) return {};
-  Provenance received;
-  receiveDomains(context, callee, received);
-  Value value = temporary(context, result);
-  value.follows = received.follows;
-  value.partsFollow = std::move(received.partsFollow);
-  return value;
+Value returnedBy(Context& context, const ir::Expr* result) {
+  return result != nullptr ? temporary(context, result) : Value();
 }
 
 Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
@@ -514,9 +506,9 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
   Values copiesPassed;
   for (size_t i = 0; i < values.size(); ++i) {
     const Slot& slot = instance.slots[i];
-    for (const Value* type = &values[i]; slot.intent == Intent::Type && type->items.size() == 2;
-         type = &type->items[1])
-      arguments.push_back(asPlace(context, type->items[0].expr));
+    if (slot.intent == Intent::Type)
+      forEachDomain(values[i],
+                    [&](const Value& domain) { arguments.push_back(lendDomain(context, domain)); });
     if (!slot.isPassed()) continue;
     const std::optional<size_t> given = candidate.slots[i].argument;
     passUsage(context, slot.usage,

@@ -231,8 +231,7 @@ Value callProcValue(Context& context, const Value& callee, const Values& argumen
            concat("expected a variable of type '", type, "', but this is ", describe(value)));
     passArgument(context, value, intent, *signature.call, passed);
   }
-  return returnedBy(context, signature.call,
-                    invoke(context, signature.call, std::move(passed), signature.throws, true));
+  return returnedBy(context, invoke(context, signature.call, std::move(passed), signature.throws, true));
 }
 
 Value capture(Context& context, Closure& closure, const Symbol& symbol, const Value& value) {

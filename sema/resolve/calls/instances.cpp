@@ -10,6 +10,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
@@ -133,15 +134,13 @@ Value overDeclaredDomain(Context& context, const Slot& slot, const Value& parame
   const SaveAndRestore at(context.build().span, slot.formal->span);
   const Value domain = makeDomain(context, {analyzeRead(context, *declaredDomain(slot))});
   const Value type =
-      settleStorage(context, arrayType(context, domain, typeOfArray(context, parameter.expr).items[1]),
+      settleStorage(context, arrayType(context, domain, typeWithBounds(context, parameter.expr).items[1]),
                     parameter.type->isFixedArray() ? kLoopArrayBytes : 0);
   if (type.type == parameter.type && type.type->isFixedArray()) return parameter;
-  leaveDomains(context, parameter.expr);
   Value taken = parameter;
   taken.isTemporary = !isPlain(context, parameter.type);
   const ir::Expr* own = context.build().local(type.type, initialValue(context, taken, type));
   releaseLater(context, own);
-  followUntilEnd(context, own, type, nullptr);
   return Value::data(own, parameter.isMutable);
 }
 
@@ -239,11 +238,16 @@ void analyzeBody(Context& context, Instance& instance) {
   const Values parameters = values;
   FormalScope formals(context, *instance.proc);
   frame.scope = formals.scope();
+  const Composite* owner = instance.proc->isMethod() && values[0].is(ValueKind::Data)
+                               ? compositeOf(context, values[0].type)
+                               : nullptr;
   for (size_t i = 0; i < values.size(); ++i) {
     const Slot& slot = instance.slots[i];
     values[i].usage = slot.usage;
     if (slot.formal == nullptr && slot.intent == Intent::Ref)
       reportUndeclaredWrite(context, *instance.proc, slot.value.type);
+    if (owner != nullptr && slot.isPassed() && copies(slot.intent))
+      noteGivenTo(context, *owner, values[i].expr);
     if (slot.isPassed() && slot.formal != nullptr)
       values[i] = enterFormal(context, slot, values[i], refers(declaration.returnIntent));
     formals.bind(instance.slots, i, values[i]);
@@ -442,7 +446,6 @@ Value declareParameter(Context& context, Intent intent, const Type* type, Name n
   const ir::Expr* parameter =
       addParameter(context, type, passesByReference(context, intent, type, keepsAddress), name);
   if (copies(intent)) releaseLater(context, parameter);
-  if (copies(intent) && hasOwnDomain(type)) followPassedDomain(context, parameter);
   const bool isShared = isSharedByTasks(context, type);
   return Value::data(parameter,
                      intent == Intent::Default ? isShared : intent == Intent::In || takesPlace(intent));
@@ -458,9 +461,9 @@ Values declareParameters(Context& context, const Proc& proc, const std::vector<S
                          ? declareParameter(context, slot.intent, slot.value.type, name,
                                             slot.keepsAddress || refers(proc.declaration->returnIntent))
                          : slot.value);
-    for (Value* type = &values.back(); slot.intent == Intent::Type && type->items.size() == 2;
-         type = &type->items[1])
-      type->items[0] = Value::data(addParameter(context, type->items[0].type, true));
+    if (slot.intent != Intent::Type) continue;
+    forEachDomain(values.back(),
+                  [&](Value& domain) { domain = Value::data(addParameter(context, domain.type, true)); });
   }
   return values;
 }

@@ -364,7 +364,8 @@ class Matcher {
     slot.value =
         type.is(ValueKind::Type) ? Value::of(settleStorage(context_, type, kInlineArrayBytes).type) : actual;
     if (type.is(ValueKind::Type) &&
-        (slot.value.type->isHeapArray() || isIrregular(context_, slot.value.type)) &&
+        (slot.value.type->isHeapArray() || countDomains(slot.value.type) != 0 ||
+         isIrregular(context_, slot.value.type)) &&
         isCalledDirectly(context_, declaration_))
       slot.value = withStandInBounds(type);
     // For a class, any superclass is a better match than a formal that names none.
@@ -400,8 +401,7 @@ class Matcher {
   }
 
   Value withStandInBounds(Value type) {
-    if (type.items.size() == 2)
-      type.items = {standIn(context_, type.items[0].type), withStandInBounds(type.items[1])};
+    forEachDomain(type, [&](Value& domain) { domain = standIn(context_, domain.type); });
     return type;
   }
 

@@ -11,6 +11,7 @@
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/resolve/interface/types.h"
@@ -39,12 +40,11 @@ const ir::Variable* movableLocal(Context& context, const Value& value) {
   return isWhole && !value.expr->variable->isReference ? value.expr->variable : nullptr;
 }
 
-void leave(Context& context, const ir::Expr* result, const ir::Variable* kept = nullptr,
-           const tree::Block& last = {}) {
+void leave(Context& context, const ir::Expr* result, const ir::Variable* kept = nullptr) {
   tree::Builder& build = context.build();
   const Cleanup* release = kept != nullptr ? findRelease(context, kept) : nullptr;
-  tree::Return& exit = build.append(tree::Return{result, release != nullptr ? release->node : nullptr});
-  exit.last = last;
+  if (result != nullptr) noteDeparture(context, result);
+  build.append(tree::Return{result, release != nullptr ? release->node : nullptr});
   noteExit(context, 0);
   context.frame->hasLeft = true;
 }
@@ -110,8 +110,6 @@ void returnPlace(Context& context, Intent intent, const Value& value) {
 void returnInferred(Context& context, const Value& value) {
   Frame& frame = *context.frame;
   const bool isArray = isCollection(value);
-  const tree::Block passDomain =
-      isArray ? returnDomainOf(context, domainPlaceOf(context, value)) : returnDomainsOfParts(context, value);
   Value data = isArray ? value : convertTo(context, value, frame.declaredResult);
   if (isArray && frame.declaredResult.isType() &&
       match(context, frame.declaredResult, dataType(context, value)) == nullptr)
@@ -120,8 +118,8 @@ void returnInferred(Context& context, const Value& value) {
   const ir::Variable* kept =
       data.is(ValueKind::Data) && !isPlain(context, data.type) ? movableLocal(context, data) : nullptr;
   Value returned = Value::data(kept != nullptr ? data.expr : takeValue(context, data));
-  tree::Region& exit = frame.build.append(
-      tree::Region{frame.build.collect([&] { leave(context, returned.expr, kept, passDomain); })});
+  tree::Region& exit =
+      frame.build.append(tree::Region{frame.build.collect([&] { leave(context, returned.expr, kept); })});
   returned.isParam = data.isParam;
   returned.span = value.span;
   frame.returns.push_back({&exit, returned});
@@ -187,7 +185,6 @@ void convertReturns(Context& context) {
 
     each.holder->body = nested(context, [&] {
       if (original.kept != nullptr) context.build().append(tree::Toggle{original.kept, false});
-      context.build().splice(original.last);
       returnValue(context, each.value.isParam ? each.value : temporary(context, each.value.expr));
     });
   }
@@ -208,20 +205,15 @@ void returnValue(Context& context, const Value& value) {
   declared.type = type;
   const Value data = type->is(TypeKind::Class) ? convert(context, value, type) : value;
   checkLifetime(context, data, nullptr);
-  const bool keepsDomain = declared.items.empty() || kept != nullptr;
-  const tree::Block passDomain =
-      type->isHeapArray() ? returnDomainOf(context, keepsDomain ? domainPlaceOf(context, value)
-                                                                : domainPlaceOf(context, declared.items[0]))
-                          : returnDomainsOfParts(context, value);
   // A local array of another shape still gives up its records.
   const bool givesRecords = value.is(TypeKind::Array) && type->is(TypeKind::Array) &&
                             value.type->element == type->element && holdsRecords(context, type);
   if (const ir::Variable* emptied = kept == nullptr && givesRecords ? movableLocal(context, value) : nullptr;
       emptied != nullptr) {
     const Value taken = temporary(context, context.build().local(value.type, value.expr));
-    return leave(context, initialValue(context, taken, declared), emptied, passDomain);
+    return leave(context, initialValue(context, taken, declared), emptied);
   }
-  leave(context, kept != nullptr ? value.expr : initialValue(context, data, declared), kept, passDomain);
+  leave(context, kept != nullptr ? value.expr : initialValue(context, data, declared), kept);
 }
 
 void analyzeReturn(Context& context, const ast::Return& statement) {

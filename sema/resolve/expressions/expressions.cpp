@@ -265,11 +265,6 @@ Value analyzeMember(Context& context, const ast::Member& member) {
       !context.sources.isLibrary(member.span))
     fail(context, code::kInvalidType, member.span,
          concat("'.type' needs a value, but this is ", describe(object)), "leave it out");
-  if (member.name == "type" && object.follows != nullptr && object.isTemporary) {
-    // Arrays of this type find the domain through the returned one.
-    object.expr->variable->isConstant = false;
-    followUntilEnd(context, object.expr, {}, object.follows);
-  }
   const Value value = memberOf(context, object, member.name, member.nameSpan);
   return value.is(ValueKind::Procs) ? callIfBare(context, value) : value;
 }
@@ -278,16 +273,6 @@ Value analyzeTry(Context& context, const ast::TryExpr& expr) {
   const SaveAndRestore handler(context.frame->handler, expr.halts ? Handler() : context.frame->handler);
   return context.frame->read == expr.span ? analyzeRead(context, *expr.operand)
                                           : analyze(context, *expr.operand);
-}
-
-/// The first element gives its type to all, and so its domain.
-Value analyzeArrayLiteral(Context& context, const ast::ArrayLiteral& literal) {
-  const Values elements = analyzeList(context, literal.elements);
-  const ir::Expr* domain =
-      !elements.empty() && elements[0].is(TypeKind::Array) ? domainBeforeMove(context, elements[0]) : nullptr;
-  Value array = arrayLiteral(context, elements, literal.shape);
-  if (domain != nullptr && hasOwnDomain(array.type->element)) array.partsFollow = {domain};
-  return array;
 }
 
 /// Its elements are no tuples, but it is led and followed as any other `zip` is.
@@ -341,7 +326,8 @@ Value analyzeByKind(Context& context, const ast::Expr& expr) {
              "a tuple can only be expanded in a list, such as a call's arguments");
       return makeTuple(context, analyzeList(context, {&expr}));
     case ExprKind::ArrayLiteral:
-      return analyzeArrayLiteral(context, expr.cast<ast::ArrayLiteral>());
+      return arrayLiteral(context, analyzeList(context, expr.cast<ast::ArrayLiteral>().elements),
+                          expr.cast<ast::ArrayLiteral>().shape);
     case ExprKind::DomainLiteral: {
       const Values elements = analyzeList(context, expr.cast<ast::DomainLiteral>().ranges);
       // `[a, b] T` has one too, without braces.

@@ -7,6 +7,7 @@
 #include "sema/resolve/interface/closures.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
@@ -26,7 +27,6 @@ bool isIndex(const Value& value) {
 Value partOfTuple(Context& context, const Value& tuple, const ir::Expr* element,
                   std::optional<size_t> index) {
   Value part = tuple.part(element);
-  if (index && !tuple.partsFollow.empty()) part.follows = tuple.partsFollow[*index];
   if (tuple.usage == nullptr || !tuple.usage->lendsArrays) return part;
   part.isMutable |= element->type->is(TypeKind::Array);
   if (index) part.usage = elementUsage(context, tuple.usage, *index);
@@ -118,16 +118,15 @@ Value makeTuple(Context& context, const Values& elements) {
   if (!elements.empty() &&
       std::all_of(elements.begin(), elements.end(), [](const Value& each) { return each.isType(); })) {
     Pattern pattern{.kind = Pattern::Kind::Tuple};
-    std::vector<const Type*> types;
+    Values types;
     for (const Value& element : elements) {
       pattern.arguments.push_back(withDefaults(context, element));
       if (pattern.arguments.back().is(ValueKind::Type))
-        types.push_back(settleStorage(context, pattern.arguments.back(), kInlineArrayBytes).type);
+        types.push_back(settleStorage(context, pattern.arguments.back(), kInlineArrayBytes));
     }
-    return types.size() == elements.size() ? Value::of(context.types.tuple(types))
+    return types.size() == elements.size() ? tupleType(context, std::move(types))
                                            : patternValue(context, pattern);
   }
-  const Exprs domains = domainsOfParts(context, Value::pack(elements));
   Exprs values;
   Symbol* lender = nullptr;
   for (const Value& element : elements) {
@@ -143,7 +142,6 @@ Value makeTuple(Context& context, const Values& elements) {
     fail(context, code::kCompileLimit, {}, "this tuple is too large or too deeply nested");
   Value tuple = temporary(context, whole);
   tuple.lender = lender;
-  tuple.partsFollow.assign(domains.begin(), domains.end());
   return tuple;
 }
 
@@ -182,6 +180,7 @@ Values elementsOf(Context& context, const Value& tuple) {
   if (tuple.is(ValueKind::Pack)) return tuple.items;
   if (tuple.type == nullptr || !tuple.type->is(TypeKind::Tuple))
     fail(context, code::kTypeMismatch, tuple.span, concat("expected a tuple, but this is ", describe(tuple)));
+  if (tuple.is(ValueKind::Type) && !tuple.items.empty()) return tuple.items;
   const bool isSpelledOut = tuple.is(ValueKind::Data) && tuple.expr->op == Op::Aggregate;
   const Value whole = isSpelledOut ? tuple : stabilize(context, tuple);
   Values elements;

@@ -53,7 +53,7 @@ std::optional<Value> typeProperty(Context& context, const Value& object, Name na
       return flag(name == "_hasLow" ? type->hasLow : type->hasHigh);
     if (name == "_unitStep") return flag(type->storage != ir::Storage::StridedSlice);
   }
-  if (name == "eltType" && object.is(TypeKind::Array)) return typeOfArray(context, object.expr).items[1];
+  if (name == "eltType" && object.is(TypeKind::Array)) return typeWithBounds(context, object.expr).items[1];
   if (isProc(type) && (name == "retType" || name == "argTypes")) {
     const Signature& signature = context.procValues.signatures.at(type->declaration);
     std::vector<const Type*> formals;

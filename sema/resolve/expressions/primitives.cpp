@@ -12,6 +12,7 @@
 #include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/externs.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
@@ -232,9 +233,7 @@ Value stringByte(const Use& use) {
 Value swapBytes(const Use& use) {
   const ir::Expr* left = use.build.bind(use.expr(0));
   const ir::Expr* right = use.build.bind(use.expr(1));
-  const ir::Expr* saved = use.build.snapshot(left);
-  use.build.assign(left, right);
-  use.build.assign(right, saved);
+  exchangeBytes(use.context, left, right);
   return {};
 }
 

@@ -41,8 +41,6 @@ Value arrayType(Context& context, const Value& domain, const Value& element);
 /// An array type with constant bounds becomes inline, if it has at most `limit` bytes. Others stay as they
 /// are.
 Value settleStorage(Context& context, const Value& type, int64_t limit);
-/// The type of this array, or of its elements, with its bounds. Arrays inside it have those of the first.
-Value typeOfArray(Context& context, const ir::Expr* array);
 /// The type of a new array here.
 const Type* arrayTypeOver(Context& context, const ir::Expr* domain, const Type* element);
 const Type* arrayTypeFor(Context& context, Sequence& sequence);
@@ -59,6 +57,8 @@ Value arrayLiteral(Context& context, const Values& elements, std::vector<size_t>
 void assignArray(Context& context, Name op, const Value& array, const Value& value);
 /// Tells the heap that the arrays in this place now live inside something else.
 void nestArrays(Context& context, const ir::Expr* place);
+/// Of an array whose elements have ended or moved.
+void freeBuffer(Context& context, const ir::Expr* array);
 /// A new variable, whose elements have no values yet.
 const ir::Expr* allocateArray(Context& context, const Type* type, const ir::Expr* domain, Name name);
 
@@ -70,59 +70,19 @@ const ir::Expr* collect(Context& context, const Sequence& sequence, const Type* 
 Value makeCollector(Context& context, const Type* element);
 Sequence collectedElements(Context& context, const Value& collector);
 
-// resizing.cpp
+// bounds.cpp
 
-/// The place of the domain that an array made from this domain, array or sequence follows; or null.
-const ir::Expr* domainPlaceOf(Context& context, const Value& value);
-/// The same, in a form that is no later mention of an array that is about to be copied.
-const ir::Expr* domainBeforeMove(Context& context, const Value& value);
-/// That for each part of a tuple, with null for a part that follows none. Empty if no part can follow one.
-Exprs domainsOfParts(Context& context, const Value& tuple);
-/// Makes a variable or an object's field follow the domains in its `type`, or else the domain of its first
-/// `value`.
-void followDomains(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
-                   bool isNested);
-/// Does so for a variable, until the end of the current scope.
-void followUntilEnd(Context& context, const ir::Expr* array, const Value& type, const ir::Expr* domainOfValue,
-                    const ir::Expr* domainOfElements = nullptr);
-/// Does so for the arrays in a tuple, given `domainsOfParts` of its first value.
-void followPartsUntilEnd(Context& context, const ir::Expr* tuple, const Exprs& domains);
-/// If `value` is a sequence or a literal of arrays, makes it note the domain that the first follows, and
-/// gives that as a place. Otherwise null.
-const ir::Expr* noteDomainOfElements(Context& context, Value& value);
-/// Whether arrays of this type can follow a domain.
-bool hasOwnDomain(const Type* type);
-/// An `in` formal of such a type follows the domain that its argument does. The first gives the hidden
-/// argument that says which, and the second declares its parameter.
-const ir::Expr* passDomainOf(Context& context, const Value& array, const Type* formal);
-void followPassedDomain(Context& context, const ir::Expr* formal);
-/// For a slice, or a record's array, that gets another name: until the end of the current scope, that name
-/// leads to its domain, and a slice keeps up with that and with its array. Gives the value to name.
-Value lendDomainOf(Context& context, Value array);
-/// Ends now those that were made since the frame had this many cleanups.
-void endLoans(Context& context, size_t since);
-/// Call this before an array that follows a domain ends.
-void leaveDomains(Context& context, const ir::Expr* array);
-/// Call this for each new variable or object's field that may be assigned.
-void noteNewDomains(Context& context, const ir::Expr* place);
-/// Reports that `what` is not supported, if this place holds a domain that can change.
-void refuseIfAssigned(Context& context, const ir::Expr* domain, Span span, Name what, Name help);
-/// A record moves, so it cannot follow a domain outside itself. Reports it if that domain can change.
-void requireUnchanging(Context& context, const Value& type, const ir::Expr* domainOfValue,
-                       const ir::Expr* record);
-/// Prepares to return an array that follows this domain, or null. Gives what must come just before the
-/// return.
-tree::Block returnDomainOf(Context& context, const ir::Expr* domain, size_t part = 0);
-/// The same for each array in a tuple.
-tree::Block returnDomainsOfParts(Context& context, const Value& tuple);
-/// Tells the result of the call just made which domains it, or its parts, follow.
-void receiveDomains(Context& context, ir::Function* callee, Provenance& result);
-void assignDomain(Context& context, const Value& domain, const Value& value);
-
-/// A record's domain field that has arrays can only be assigned by name, where they can be found.
-void requireNoDependents(Context& context, const Value& place);
-/// Makes live the links between arrays and domains that have turned out to matter. Returns whether there were
-/// any.
-bool resolveLiveLinks(Context& context);
+/// The type of this array or tuple, with the domains of its arrays. Elements have those of the first.
+Value typeWithBounds(Context& context, const ir::Expr* place);
+const ir::Expr* hasElements(Context& context, const ir::Expr* array);
+Value tupleType(Context& context, Values parts);
+/// A type has a domain for each array with a buffer that is in it, but for those in records; outermost first.
+size_t countDomains(const Type* type);
+/// None for each that the type does not know.
+Values domainsIn(const Value& type);
+/// A type with the domains that `next` gives.
+Value typeOver(Context& context, const Type* type, llvm::function_ref<Value(const Type* domain)> next);
+/// Visits all that a type knows, even those of arrays that have no buffer.
+void forEachDomain(Value& type, llvm::function_ref<void(Value& domain)> visit);
 
 }  // namespace toyc::sema

@@ -40,7 +40,7 @@ const ir::Expr* invoke(Context& context, ir::Function* function, Exprs arguments
                        bool dispatches);
 
 /// The `result` of the call just made, which is a value or null.
-Value returnedBy(Context& context, ir::Function* callee, const ir::Expr* result);
+Value returnedBy(Context& context, const ir::Expr* result);
 
 // arguments.cpp
 Arguments analyzeArgumentsFor(Context& context, const Value& callee, const ast::Call& call);

@@ -40,7 +40,6 @@ void initializePart(Context& context, const ir::Expr* place, const ir::Expr* val
 void release(Context& context, const ir::Expr* place);
 /// Runs the `deinit` of a record or class, and releases all of its fields.
 void finalize(Context& context, Composite& composite, const Value& self);
-void releaseField(Context& context, const Composite& composite, const Value& self, size_t index);
 /// Releases its own fields before number `end`, and then finalizes its superclass's part.
 void releaseFields(Context& context, Composite& composite, const Value& self, size_t end);
 

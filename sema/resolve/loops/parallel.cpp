@@ -12,6 +12,7 @@
 #include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
@@ -111,7 +112,7 @@ void mergeLater(Context& context, const ast::TaskIntent& intent, const ir::Expr*
   const auto withCopy = [&context, own](ir::Emit work) {
     context.build().append(tree::WithOwnCopy{own.expr->variable, nested(context, work)});
   };
-  withCopy([&] { build.assign(own.expr, initialValue(context, identity, typeOf(context, target))); });
+  withCopy([&] { moveInto(context, own.expr, initialValue(context, identity, typeOf(context, target))); });
   declareAccumulator(context, intent, own.expr);
   addCleanup(context, [=, &context, op = intent.reduction, span = intent.span] {
     const SaveAndRestore at(context.build().span, span);

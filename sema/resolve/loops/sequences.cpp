@@ -8,6 +8,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/cursors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/overloads.h"
 #include "sema/resolve/interface/ownership.h"

@@ -21,10 +21,8 @@ struct Provenance {
   Symbol* lender = nullptr;
   /// Learns of the writes to this, if anything depends on whether there are any.
   Usage* usage = nullptr;
-  /// For an array that a proc has returned, or a slice by a domain: the domain that it follows, as a place.
+  /// For a slice by a domain, or a domain that stands for another: the place of that domain.
   const ir::Expr* follows = nullptr;
-  /// The same for each part of a tuple that has no name, or for the elements of such an array. May be empty.
-  std::vector<const ir::Expr*> partsFollow;
   /// For a slice that has no name: its array, and then its arguments.
   const std::vector<Value>* slicing = nullptr;
 };

@@ -189,6 +189,14 @@ struct Aggregate {
   bool isForwarding = false;
 };
 
+/// An array in one of a record's fields that is declared over another.
+struct Dependent {
+  size_t domain;
+  size_t field;
+  /// Among `domainsIn` the field's type.
+  size_t level;
+};
+
 /// A concrete record or class.
 struct Composite {
   Aggregate* aggregate = nullptr;
@@ -204,8 +212,7 @@ struct Composite {
   Progress progress = Progress::NotStarted;
   /// One for each IR field; null for the count of references.
   std::vector<const FieldDeclaration*> declarations;
-  /// In a record, each domain field with an array field that is declared over it.
-  std::vector<std::pair<size_t, size_t>> dependents;
+  std::vector<Dependent> dependents;
 
   /// Whether it, or a superclass, is an instance of this declaration.
   bool derivesFrom(const Aggregate* other) const {

@@ -118,6 +118,8 @@ struct Agenda {
   /// What remains to be resolved for a link between an array and a domain, should it turn out to be live.
   std::map<const tree::DomainLink*, std::function<void()>> links;
   bool assignsDomain = false;
+  /// For each array type that has been a type's argument, whether its domain there can change.
+  std::map<const Type*, bool> arrayArguments;
 };
 
 /// Owns what the declarations become.

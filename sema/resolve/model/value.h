@@ -36,7 +36,8 @@ enum class ValueKind : uint8_t {
   None,
   /// `expr`, of `type`.
   Data,
-  /// `type`. For an array type that knows its domain, `items` holds that and the element's type.
+  /// `type`. For an array type that knows its domain, `items` holds that and the element's type. For a tuple
+  /// with such types, it holds its parts.
   Type,
   /// A generic type: `pattern`.
   Pattern,
@@ -114,7 +115,6 @@ struct Value : Provenance {
     result.type = inner->type;
     result.isParam = result.mayShare = false;
     result.follows = nullptr;
-    result.partsFollow.clear();
     result.slicing = nullptr;
     // A parallel loop shares arrays and atomics even when it cannot change what holds them.
     if (frozenBy != nullptr && (inner->type->is(TypeKind::Array) || inner->type->is(TypeKind::Atomic))) {

@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
@@ -404,13 +405,14 @@ void runInitializer(Context& context, Composite& composite, const Value& self, c
 Value declaredTypeOfField(Context& context, Composite& composite, const Value& self, size_t index) {
   const FieldDeclaration& field = *composite.declarations[index];
   Value declared = Value::of((*composite.fields)[index].type);
-  const bool hasBounds = declared.type->is(TypeKind::Array) || isIrregular(context, declared.type);
+  const bool hasBounds = declared.type->is(TypeKind::Array) || countDomains(declared.type) != 0 ||
+                         isIrregular(context, declared.type);
   if (!hasBounds || field.type == nullptr || field.isGeneric) return declared;
   const SaveAndRestore inside(context.frame->scope, fieldScope(context, composite, self));
   const SaveAndRestore outside(context.frame->construction, static_cast<Construction*>(nullptr));
   declared.items = analyzeType(context, *field.type).items;
   declared.span = field.type->span;
-  return declared;
+  return composite.irClass == nullptr ? detachedFrom(context, self.expr, declared) : declared;
 }
 
 void initializeField(Context& context, Composite& composite, const Value& self, size_t index,
@@ -433,13 +435,11 @@ void initializeField(Context& context, Composite& composite, const Value& self, 
       fail(context, code::kDanglingBorrow, initial.span,
            concat("the field '", field.name, "' would outlive the object that it borrows from a temporary"),
            "make the field 'owned'");
-    const ir::Expr* domain = domainBeforeMove(context, initial);
     initializePart(context, place,
                    initial.is(ValueKind::None) ? defaultValue(context, declared, field.name)
                                                : initialValue(context, initial, declared, field.name));
-    if (composite.irClass == nullptr) return requireUnchanging(context, declared, domain, self.expr);
-    if (field.intent == Intent::Var) noteNewDomains(context, place);
-    followDomains(context, place, declared, domain, true);
+    if (declared.items.empty()) noteGivenTo(context, composite, place);
+    if (composite.irClass != nullptr && field.intent == Intent::Var) noteNewDomains(context, place);
   });
 }
 

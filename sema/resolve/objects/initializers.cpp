@@ -90,7 +90,7 @@ void prepareUndos(Context& context) {
   };
   add([&, self = construction.self] { releaseFields(context, composite, self, 0); });
   for (size_t i = firstOwnField(composite); i < composite.fields->size(); ++i)
-    add([&, i, self = construction.self] { releaseField(context, composite, self, i); });
+    add([&, i, self = construction.self] { release(context, fieldAt(context, self, i).expr); });
 }
 
 void initializeParent(Context& context, const Arguments& arguments) {

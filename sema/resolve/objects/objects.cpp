@@ -239,7 +239,7 @@ Value dispatchWithDefaults(Context& context, const Candidate& method, const Call
         prepareArgument(context, call.at(slot.argument.value_or(0)), slot.intent, slot.value.type);
     passArgument(context, value, slot.intent, *function, arguments);
   }
-  return returnedBy(context, function, invoke(context, function, std::move(arguments), throws, true));
+  return returnedBy(context, invoke(context, function, std::move(arguments), throws, true));
 }
 
 bool extendDispatches(Context& context) {

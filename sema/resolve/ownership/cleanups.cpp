@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/types.h"
 
@@ -47,9 +48,9 @@ Value temporary(Context& context, const ir::Expr* value) {
 }
 
 void releaseLater(Context& context, const ir::Expr* variable) {
-  if (!isPlain(context, variable->type))
-    addCleanup(context, [&context, variable] { release(context, variable); },
-               {.variable = variable->variable});
+  if (isPlain(context, variable->type)) return;
+  noteArrival(context, variable);
+  addCleanup(context, [&context, variable] { release(context, variable); }, {.variable = variable->variable});
 }
 
 tree::Cleanup& addCleanup(Context& context, std::function<void()> resolve, tree::Cleanup cleanup) {

@@ -12,6 +12,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
@@ -92,9 +93,12 @@ const ir::Expr* copyFields(Context& context, const Value& value) {
              "pass it by 'ref', or make the object 'shared'");
       }
       // The copy's array is over the copy's domain.
-      Composite* record = isIrregularArray(context, field.type) ? compositeOf(context, value.type) : nullptr;
-      const Value type = record != nullptr ? declaredTypeOfField(context, *record, Value::data(result), i)
-                                           : Value::of(field.type);
+      Composite* record = compositeOf(context, value.type);
+      const auto isOfField = [&](const Dependent& each) { return each.field == i; };
+      const bool isDependent = record != nullptr && (isIrregularArray(context, field.type) ||
+                                                     std::ranges::any_of(record->dependents, isOfField));
+      const Value type =
+          isDependent ? declaredTypeOfField(context, *record, Value::data(result), i) : Value::of(field.type);
       initializePart(context, context.build().field(result, i), initialValue(context, field, type));
     }
     if (Composite* record = compositeOf(context, value.type);
@@ -175,8 +179,6 @@ void resolveCopies(Context& context, const tree::Block& body) {
   flow::findMoves(body);
   tree::forEach<tree::Copy>(body, [&](tree::Copy& copy) {
     const auto found = copies.find(&copy);
-    if (copy.isMove && found != copies.end())
-      copy.code = context.build().collect([&] { leaveDomains(context, context.build().use(copy.source)); });
     if (!copy.isMove && found != copies.end() && !attempt(context, found->second)) ++context.abandoned;
   });
 }
@@ -277,7 +279,8 @@ const ir::Expr* takeValue(Context& context, const Value& value) {
   if (!value.is(ValueKind::Data))
     return value.is(ValueKind::Sequence) ? initialValue(context, value, {})
                                          : takeValue(context, asData(context, value));
-  if (value.isTemporary && cancelRelease(context, value.expr->variable)) return value.expr;
+  if (value.isTemporary && cancelRelease(context, value.expr->variable))
+    return noteDeparture(context, value.expr);
   if (isIrregularSlice(context, value.type)) return initialValue(context, value, {});
   if (value.type->isHeapArray() || (value.is(TypeKind::Array) && !isPlain(context, value.type)))
     return makeArray(context, value.shared(),
@@ -285,9 +288,10 @@ const ir::Expr* takeValue(Context& context, const Value& value) {
   if (isPlain(context, value.type) || ir::isLiteral(value.expr) ||
       (value.expr->op == Op::Convert && (*value.expr)[0]->op == Op::ProcReference))
     return value.expr;
-  if (!mayMove(context, value)) return copyValue(context, value);
+  if (!mayMove(context, value)) return noteDeparture(context, copyValue(context, value));
   tree::Copy& copy = copyOrMove(context, value, [&context, value] { return copyValue(context, value); });
-  return context.build().use(copy.result = context.program.makeVariable({}, value.type, context.span()));
+  copy.result = context.program.makeVariable({}, value.type, context.span());
+  return noteDeparture(context, context.build().use(copy.result));
 }
 
 const ir::Expr* initialValue(Context& context, const Value& value, const Value& declared, Name name) {
@@ -299,6 +303,14 @@ const ir::Expr* initialValue(Context& context, const Value& value, const Value& 
   if (type != nullptr && type->is(TypeKind::Array)) return makeArray(context, value, declared, name);
   if (type != nullptr && type->is(TypeKind::Domain) && !declared.items.empty())
     return mappedLike(context, initialValue(context, value, Value::of(type)), declared.items[0].expr);
+  if (type != nullptr && type->is(TypeKind::Tuple) && !declared.items.empty()) {
+    const Values parts = elementsOf(context, value);
+    if (parts.size() != declared.items.size()) convertTo(context, value, declared);
+    Values made;
+    for (size_t i = 0; i < parts.size(); ++i)
+      made.push_back(temporary(context, initialValue(context, parts[i], declared.items[i])));
+    return takeValue(context, makeTuple(context, made));
+  }
   if (const ir::Expr* irregular = initialIrregular(context, value, declared)) return irregular;
   if (type == nullptr && isCollection(value)) {
     const Type* stored = value.isTemporary ? value.type : storedType(context, value);
@@ -363,8 +375,9 @@ const ir::Expr* defaultValue(Context& context, const Value& type, Name name) {
     case TypeKind::Domain:
     case TypeKind::Tuple: {
       Exprs fields;
-      for (const ir::Field& field : wanted->fields)
-        fields.push_back(defaultValue(context, Value::of(field.type)));
+      for (size_t i = 0; i < wanted->fields.size(); ++i)
+        fields.push_back(
+            defaultValue(context, type.items.empty() ? Value::of(wanted->fields[i].type) : type.items[i]));
       return build.make(Op::Aggregate, wanted, std::move(fields));
     }
     default:
@@ -376,7 +389,7 @@ const ir::Expr* defaultValue(Context& context, const Value& type, Name name) {
 }
 
 void initializePart(Context& context, const ir::Expr* place, const ir::Expr* value) {
-  context.build().assign(place, value);
+  moveInto(context, place, value);
   nestArrays(context, place);
 }
 
@@ -387,14 +400,8 @@ void finalize(Context& context, Composite& composite, const Value& self) {
   releaseFields(context, composite, self, composite.fields->size());
 }
 
-void releaseField(Context& context, const Composite& composite, const Value& self, size_t index) {
-  const ir::Expr* field = fieldAt(context, self, index).expr;
-  if (composite.irClass != nullptr) leaveDomains(context, field);
-  release(context, field);
-}
-
 void releaseFields(Context& context, Composite& composite, const Value& self, size_t end) {
-  for (size_t i = end; i-- > firstOwnField(composite);) releaseField(context, composite, self, i);
+  for (size_t i = end; i-- > firstOwnField(composite);) release(context, fieldAt(context, self, i).expr);
   if (Composite* parent = composite.parent)
     finalize(context, *parent, Value::data(context.build().convert(self.expr, parent->type)));
 }
@@ -407,6 +414,7 @@ void release(Context& context, const ir::Expr* place) {
   if (type->isAggregate() && (!type->is(TypeKind::Array) || !isPlain(context, type->element)))
     parts = helper(context, "release", type, context.types.voidType(),
                    [&] { releaseParts(context, Value::data(addParameter(context, type, true), true)); });
+  stopFollowing(context, place);
   context.build().append(tree::Release{place, parts});
 }
 

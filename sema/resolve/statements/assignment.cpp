@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
@@ -90,9 +91,7 @@ void swap(Context& context, const Value& left, const Value& right) {
     assign(context, a, b);
     return assign(context, b, saved);
   }
-  const ir::Expr* saved = build.snapshot(a.expr);
-  build.assign(a.expr, b.expr);
-  build.assign(b.expr, saved);
+  exchangeBytes(context, a.expr, b.expr);
 }
 
 /// If this is a field of a union, makes it the one in use. The others go back to their defaults.

@@ -6,6 +6,7 @@
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/lookahead.h"
 #include "sema/resolve/interface/names.h"
@@ -111,11 +112,10 @@ bool needsOwnVariable(Context& context, const FormalOf& each, const Value& targe
 void store(Context& context, Symbol& symbol, const ir::Expr* initial) {
   symbol.pendingVariable->type = initial->type;
   markInitialized(context, symbol);
-  context.build().assign(symbol.value.expr, initial);
+  moveInto(context, symbol.value.expr, initial);
 }
 
 void initialize(Context& context, Symbol& symbol, const Value& value) {
-  const ir::Expr* domain = domainBeforeMove(context, value);
   const Type* earlier = symbol.pendingVariable->type;
   const bool isInferred = !symbol.declared->is(ValueKind::Type);
   const Value data = value.is(TypeKind::Class) && !(earlier != nullptr && earlier->is(TypeKind::Array))
@@ -131,16 +131,7 @@ void initialize(Context& context, Symbol& symbol, const Value& value) {
                 "', but another branch gives it '", earlier, "'"),
          "declare its type");
   }
-  // The variable behind an `out` formal outlasts the proc, which could not make it leave its domain.
-  const bool follows = symbol.release->data.variable != nullptr;
   store(context, symbol, initial);
-  if (follows) {
-    followDomains(context, symbol.value.expr, *symbol.declared, domain, false);
-  } else if (isInferred && domain != nullptr && hasOwnDomain(initial->type) &&
-             !context.sources.isLibrary(context.span())) {
-    refuseIfAssigned(context, domain, context.span(), "an untyped 'out' array over a domain that is assigned",
-                     "return the array, or declare the caller's variable over the domain");
-  }
   symbol.value.lender = data.lender;
   checkLifetime(context, data, &symbol.value);
 }
@@ -207,14 +198,8 @@ bool declaresPending(Context& context, const ast::Variables& statement, const as
 
 void releaseOnceInitialized(Context& context, const ast::Stmt& statement) {
   auto& waiting = context.frame->scope->splitVariables;
-  for (; !waiting.empty() && waiting.begin()->first < statement.span.end; waiting.erase(waiting.begin())) {
-    Symbol& symbol = *waiting.begin()->second;
-    addRelease(context, symbol);
-    const auto leave = [&context, variable = symbol.pendingVariable] {
-      if (variable->type != nullptr) leaveDomains(context, context.build().use(variable));
-    };
-    addCleanup(context, leave, {.isFree = true});
-  }
+  for (; !waiting.empty() && waiting.begin()->first < statement.span.end; waiting.erase(waiting.begin()))
+    addRelease(context, *waiting.begin()->second);
 }
 
 bool initializesVariable(Context& context, const ast::Assign& statement) {

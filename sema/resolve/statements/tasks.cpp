@@ -1,5 +1,7 @@
 // `on`, `begin`, `cobegin`, `coforall` and `sync`.
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "ir/walk.h"
@@ -9,6 +11,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/errors.h"
 #include "sema/resolve/interface/expressions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
@@ -125,13 +128,20 @@ void spawn(Context& context, const Team& team, Span header, const std::vector<as
   const size_t yields = frame.yields;
   const IteratorTask iteratorTask(context);
   tree::Spawn task{.group = team.group, .isBegin = team.isBegin};
+  // What the creator makes for the task moves to the task's own stack.
+  Exprs owned;
   task.prologue = frame.build.collect([&] {
     declareTaskVariables(context, intents, team.lock);
     iteratorTask.begin();
     if (prepare) prepare();
+    for (const Cleanup& each : llvm::drop_begin(frame.cleanups, outer)) {
+      if (each.isLive && each.node != nullptr && each.node->variable != nullptr)
+        owned.push_back(noteDeparture(context, frame.build.use(each.node->variable)));
+    }
   });
   task.body = nested(context, [&] {
     const SaveAndRestore deeper(frame.tasks, frame.tasks + 1);
+    for (const ir::Expr* variable : owned) noteArrival(context, variable);
     runTask(context, team, body);
   });
   endCleanups(context, outer);

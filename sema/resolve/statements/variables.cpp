@@ -10,6 +10,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/externs.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/reflection.h"
@@ -77,7 +78,7 @@ const ir::Expr* placeInHeap(Context& context, const ast::Pattern& pattern, const
   build.append(tree::HeapVariable{variable, context.frame->inlineArrayBytes != 0});
   endsWithScope(context);
   const ir::Expr* place = build.use(variable);
-  build.assign(place, value);
+  moveInto(context, place, value);
   return place;
 }
 
@@ -178,10 +179,6 @@ bool mayReferToTemporary(Context& context, const ast::Pattern& pattern) {
   return canBorrow(type) || type->is(TypeKind::Pointer) || type->is(TypeKind::Class) != isOwning(type);
 }
 
-const ir::Expr* placeOf(const Context& context, const ast::Pattern& name) {
-  return context.frame->scope->symbols.at(name.name)->value.expr;
-}
-
 /// Declares a variable of its own for each name in the pattern.
 void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent, const Value& value,
                    const Value& type) {
@@ -189,17 +186,11 @@ void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent,
     Value tuple =
         value.is(ValueKind::Pack) && type.is(ValueKind::None) ? value : convertTo(context, value, type);
     const bool isTaken = tuple.isTemporary && tuple.is(TypeKind::Tuple);
-    const Exprs domains = isTaken ? domainsOfParts(context, value) : Exprs();
     if (isTaken) takeValue(context, tuple);
     Values parts = partsFor(context, pattern, tuple);
     for (Value& part : parts) part = isTaken ? temporary(context, part.expr) : part;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      const ast::Pattern& part = pattern.elements[i];
-      declareCopies(context, part, intent, parts[i], {});
-      if (!isIgnored(part) && part.elements.empty())
-        followUntilEnd(context, placeOf(context, part), {},
-                       i < domains.size() ? domains[i] : domainPlaceOf(context, parts[i]));
-    }
+    for (size_t i = 0; i < parts.size(); ++i)
+      declareCopies(context, pattern.elements[i], intent, parts[i], {});
     return;
   }
   if (isIgnored(pattern)) return;
@@ -239,9 +230,6 @@ void nameContent(Context& context, const ast::Pattern& pattern, Intent intent, c
 void declareStored(Context& context, const ast::Variables& statement, const ast::Pattern& pattern,
                    const ast::Expr* initializer, const Value& type, const Symbol* previous) {
   const size_t pending = context.frame->cleanups.size();
-  const ir::Expr* domain = nullptr;
-  const ir::Expr* innerDomain = nullptr;
-  Exprs partDomains;
   const auto initialize = [&](const Value& declared) {
     const bool repeats = initializer == nullptr || initializer->kind <= ast::ExprKind::Nil;
     const bool copiesPrevious = !repeats && previous != nullptr;
@@ -252,12 +240,6 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
       const bool takes =
           tuple != nullptr && declared.is(ValueKind::None) && !context.sources.isLibrary(statement.span);
       value = takes ? analyzeTuple(context, *tuple, TupleUse::Stores) : analyzeRead(context, *initializer);
-    }
-    if (statement.locale == nullptr) domain = domainBeforeMove(context, value);
-    if (statement.locale == nullptr && declared.is(ValueKind::None) &&
-        !context.sources.isLibrary(statement.span)) {
-      innerDomain = noteDomainOfElements(context, value);
-      if (pattern.elements.empty()) partDomains = domainsOfParts(context, value);
     }
     if (initializer != nullptr && value.is(ValueKind::None)) asData(context, value);
     if (initializer == nullptr && !declared.isType())
@@ -295,9 +277,6 @@ void declareStored(Context& context, const ast::Variables& statement, const ast:
     declareCopies(context, pattern, statement.intent, initialize(type), type);
   }
   if (!mayReferToTemporary(context, pattern)) releaseTemporaries(context, pending);
-  if (isIgnored(pattern) || !pattern.elements.empty()) return;
-  followUntilEnd(context, placeOf(context, pattern), type, domain, innerDomain);
-  followPartsUntilEnd(context, placeOf(context, pattern), partDomains);
 }
 
 /// A variable of the program, which the first call to get here initializes.
@@ -316,7 +295,7 @@ void declareStatic(Context& context, const ast::Pattern& pattern, Intent intent,
                                   ? initialValue(context, analyzeRead(context, *initializer), type)
                                   : defaultValue(context, requireType(context, type));
       variable = start.local(value->type, start.zero(value->type));
-      build.assign(variable, value);
+      moveInto(context, variable, value);
       build.assign(isReady, build.boolean(true));
     });
   });

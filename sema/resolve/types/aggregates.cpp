@@ -7,6 +7,7 @@
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/externs.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
@@ -148,11 +149,11 @@ const Type* fieldType(Context& context, Composite& composite, const FieldDeclara
   declared = settleStorage(context, requireType(context, declared), kInlineArrayBytes);
   if (declared.type->is(TypeKind::Void))
     fail(context, code::kInvalidType, field.span, "a field cannot have the type 'void'", "use 'nothing'");
-  for (const Value* level = &declared; composite.irClass == nullptr && level->hasBounds();
-       level = &level->items[1]) {
-    const ir::Expr* domain = level->items[0].expr;
-    if (level->items[0].isMutable && domain->op == Op::Field && (*domain)[0]->type == composite.type)
-      composite.dependents.emplace_back(domain->integer, composite.fields->size());
+  const Values domains = composite.irClass == nullptr ? domainsIn(declared) : Values();
+  for (size_t level = 0; level < domains.size(); ++level) {
+    const ir::Expr* domain = domains[level].expr;
+    if (domains[level].isMutable && domain->op == Op::Field && (*domain)[0]->type == composite.type)
+      composite.dependents.push_back({static_cast<size_t>(domain->integer), composite.fields->size(), level});
   }
   return declared.type;
 }
@@ -210,6 +211,7 @@ Composite* instantiate(Context& context, Aggregate& aggregate, Values arguments)
   std::string name;
   for (size_t i = 0; i < generics.size(); ++i) {
     const SaveAndRestore inside(context.frame->scope, scope);
+    if (generics[i]->intent == Intent::Type) noteTypeArgument(context, arguments[i]);
     probe(context, [&] { arguments[i] = argumentFor(context, *generics[i], arguments[i]); });
     if (arguments[i].is(ValueKind::None)) return nullptr;
     // A subclass's field hides an inherited one.

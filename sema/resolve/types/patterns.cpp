@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "sema/resolve/interface/aggregates.h"
+#include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
@@ -155,8 +156,10 @@ const Type* match(Context& context, const Value& wanted, const Type* actual, Sco
                       : argumentsAs(context, pattern, actual);
   if (!arguments || !matchArguments(context, pattern, *arguments, scope)) return nullptr;
   if (scope != nullptr && !pattern.query.empty()) {
+    const bool hasBounds = data != nullptr && pattern.kind != Kind::Array && countDomains(actual) != 0;
+    Value bound = hasBounds ? typeWithBounds(context, data) : Value::of(actual);
+    bound.type = actual;
     if (data == nullptr) data = standIn(context, actual).expr;
-    Value bound = Value::of(actual);
     if (pattern.kind == Kind::Array)
       bound =
           Value::data(isIrregularKind ? context.build().field(data, 0) : context.build().arrayDomain(data));

@@ -277,13 +277,15 @@ Value repeatType(Context& context, const Value& count, const Value& type) {
          concat("a tuple can have at most ", kMaxTupleSize, " elements and ", kMaxValueBytes, " bytes"),
          "use an array");
   }
-  return Value::of(context.types.tuple(std::vector(size, element.type)));
+  return tupleType(context, Values(size, element));
 }
 
 Value typeOf(Context& context, const Value& value) {
   if (value.isType()) return value;
   Value data;
-  if (value.is(TypeKind::Array)) return typeOfArray(context, value.expr);
+  if (value.is(TypeKind::Array)) return typeWithBounds(context, value.expr);
+  if (value.is(TypeKind::Tuple) && countDomains(value.type) != 0 && !value.isTemporary)
+    return typeWithBounds(context, value.expr);
   if (isIrregular(context, value)) return typeOfIrregular(context, value);
   probe(context, [&] {
     data = value.is(ValueKind::None)

@@ -1,5 +1,6 @@
 #include "runtime/tasks/tasks.h"
 
+#include <array>
 #include <atomic>
 #include <string>
 
@@ -57,18 +58,41 @@ TEST_F(Tasks, ChunksCoverTheLoopAndInheritTheLocale) {
   EXPECT_EQ(total, INT64_MAX);
 }
 
+void follow(const int& domain, const void* key, abi::Resize resize) {
+  const std::array<const void*, 1> shape{};
+  const abi::WatchedDomain watched{&domain, nullptr, 0, 0, abi::WatchedDomain::Role::Resizes};
+  abi::toy_watch_domains(key, resize, static_cast<const void*>(&shape), sizeof shape, &watched, 1);
+}
+
 TEST_F(Tasks, ResizingMayEndOtherWatches) {
   static std::string calls;
-  static char arrays[] = "abc";
+  static std::string arrays = "abc";
   const int domain = 0;
-  const auto resize = [](void* array, const void*, void*) {
-    calls += *static_cast<char*>(array);
-    abi::toy_unwatch_domain(&arrays[1]);
-  };
-  for (int i = 0; i < 3; ++i) abi::toy_watch_domain(&domain, &arrays[i], nullptr, resize, nullptr, 0);
+  for (char& array : arrays) {
+    follow(domain, &array, [](void* resized, const void*, bool) {
+      calls += *static_cast<char*>(resized);
+      abi::toy_unwatch_domains(&arrays[1]);
+    });
+    abi::toy_array_moved(&array, &array, &array, false);
+  }
   abi::toy_domain_changed(&calls);
   abi::toy_domain_changed(&domain);
   EXPECT_EQ(calls, "ac");
+  for (const char& array : arrays) abi::toy_unwatch_domains(&array);
+}
+
+TEST_F(Tasks, AnArrayOnItsWayIsResizedWhereItArrives) {
+  const int domain = 0;
+  const int buffer = 0;
+  std::array<int, 2> homes{};
+  follow(domain, &buffer, [](void* home, const void*, bool) { ++*static_cast<int*>(home); });
+  abi::toy_array_moved(&buffer, homes.data(), homes.data(), false);
+  abi::toy_array_moved(&buffer, nullptr, nullptr, false);
+  abi::toy_domain_changed(&domain);
+  EXPECT_EQ(homes, (std::array{0, 0}));
+  abi::toy_array_moved(&buffer, &homes[1], &homes[1], false);
+  EXPECT_EQ(homes, (std::array{0, 1}));
+  abi::toy_unwatch_domains(&buffer);
 }
 
 }  // namespace
