@@ -376,6 +376,7 @@ const std::unordered_map<Name, Primitive>& primitives() {
       {"__destroy", [](const Use& use) { return release(use.context, use.expr(0)), Value(); }},
       {"__take",
        [](const Use& use) { return temporary(use.context, use.build.local(use.type(0), use.expr(0))); }},
+      {"__arrived", [](const Use& use) { return noteArrival(use.context, use.expr(0)), Value(); }},
       {"__swapBytes", swapBytes},
       {"__intrinsic", intrinsic},
       {"__threadIndex", threadIndex},

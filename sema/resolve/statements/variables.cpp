@@ -183,8 +183,12 @@ bool mayReferToTemporary(Context& context, const ast::Pattern& pattern) {
 void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent, const Value& value,
                    const Value& type) {
   if (!pattern.elements.empty()) {
-    Value tuple =
-        value.is(ValueKind::Pack) && type.is(ValueKind::None) ? value : convertTo(context, value, type);
+    Value tuple = value;
+    if (!type.items.empty()) {
+      tuple = temporary(context, initialValue(context, value, type));
+    } else if (!value.is(ValueKind::Pack) || !type.is(ValueKind::None)) {
+      tuple = convertTo(context, value, type);
+    }
     const bool isTaken = tuple.isTemporary && tuple.is(TypeKind::Tuple);
     if (isTaken) takeValue(context, tuple);
     Values parts = partsFor(context, pattern, tuple);
