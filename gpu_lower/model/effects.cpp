@@ -280,8 +280,8 @@ Effects effectsOfExtern(const ir::Function& function) {
   if (!function.isPure && (function.cpuOnlyReason == "gpu-task" ||
                            (!function.isLibrary && !function.cpuSymbol.starts_with("toy_"))))
     effects.flags |= kCommunicates;
-  // It calls the program back, to reallocate arrays that are known only to the runtime.
-  if (function.cpuSymbol == "toy_domain_changed") {
+  // It may call the program back, to reallocate arrays that are known only to the runtime.
+  if (function.cpuOnlyReason == "gpu-resize") {
     effects.flags |= kCommunicates | kManagesArrays | kMayFail;
     effects.uses.push_back(
         {{.kind = LocationKind::Pointee, .type = function.parameters[0]->type->element}, true, true});

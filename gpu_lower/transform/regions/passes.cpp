@@ -79,6 +79,10 @@ bool reducesInEachStep(const Block& block, int depth = 0) {
   });
 }
 
+bool mayConverge(const Stmt& stmt) {
+  return isLoop(stmt) && !isParallel(&stmt) && reducesInEachStep(stmt.blocks[0]);
+}
+
 /// Finds and optimizes the regions of one function.
 class Optimizer {
  public:
@@ -99,7 +103,7 @@ class Optimizer {
   void visitSteps(Block& block) {
     const llvm::SaveAndRestore scope(outer_.arrays);
     for (Stmt* stmt : std::exchange(block, {})) {
-      const Block replacement = isLoop(*stmt) && !isParallel(stmt) ? runAhead(*stmt) : Block();
+      const Block replacement = mayConverge(*stmt) ? runAhead(*stmt) : Block();
       llvm::append_range(block, replacement.empty() ? Block{stmt} : replacement);
       regions_ += replacement.empty() ? 0 : 1;
       define(*stmt);
@@ -109,7 +113,7 @@ class Optimizer {
   }
 
   Block runAhead(Stmt& loop) {
-    if (!choices_.timeTiles.isEnabled || !reducesInEachStep(loop.blocks[0])) return {};
+    if (!choices_.timeTiles.isEnabled) return {};
     std::optional<StepControl> control = StepControl::separate(program_, loop, effects_);
     const std::optional<RunFinder::Extent> extent =
         control ? finder_.measure(control->work().blocks[0]) : std::nullopt;
@@ -388,6 +392,7 @@ size_t optimizeRegions(Program& program, const Choices& choices) {
   // Every function keeps its body until the end, since callers inline the original.
   llvm::DenseMap<Function*, Block> bodies;
   for (Function* function : findLaunchingFunctions(program)) {
+    if (choices.runsAhead && !anyStmt(function->body, mayConverge)) continue;
     Substitution substitution;
     Block body = clone(program, function->body, substitution);
     const size_t changed = Optimizer(program, choices, finder, findings, globals).run(body);

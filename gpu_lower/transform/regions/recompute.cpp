@@ -252,23 +252,11 @@ class Chain {
     const SpareBuffer spare(region_, carried_);
     const Expr* launches = build_.multiply(pairs, build_.constant(2));
 
-    region_.frame().operands[0] = launches;
-    region_.noteArrays();
-    region_.body() = build_.collect([&] {
-      auto [source, target] = spare.roles(build_, build_.use(region_.frame().variable));
-      for (const Nest& step : region_.steps()) {
-        if (&step == formulas_.back()) {
-          appendSteps(steps, source, target)->loop->sourceLoops = sourceLoops * steps;
-          source = target;
-        } else if (!llvm::is_contained(formulas_, &step)) {
-          const Expr* current = source;
-          if (step.isLoop())
-            rewrite(build_.program, {step.stmt},
-                    [&](const Expr* expr) { return expr->variable == carried_ ? current : expr; });
-          build_.append(Block{step.stmt});
-        }
-      }
+    const Block code = build_.collect([&] {
+      const auto [source, target] = spare.roles(build_, build_.use(region_.frame().variable));
+      appendSteps(steps, source, target)->loop->sourceLoops = sourceLoops * steps;
     });
+    replaceWriters(region_, launches, code, *formulas_.back(), {spare});
     return build_.multiply(launches, build_.constant(steps));
   }
 

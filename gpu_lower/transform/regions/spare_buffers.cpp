@@ -93,6 +93,27 @@ std::pair<const Expr*, const Expr*> SpareBuffer::roles(Builder& build, const Exp
   return {describe(data_, build.arrayData(array_)), describe(build.arrayData(array_), data_)};
 }
 
+void replaceWriters(Region& region, const Expr* count, const Block& launches, const Nest& last,
+                    llvm::ArrayRef<SpareBuffer> spares) {
+  region.frame().operands[0] = count;
+  region.noteArrays();
+  Builder build = region.build;
+  region.body() = build.collect([&] {
+    for (const Nest& step : region.steps()) {
+      if (&step == &last) build.append(launches);
+      if (!step.outputs().empty()) continue;
+      for (const SpareBuffer& spare : spares) {
+        if (!step.reads(spare.array())) continue;
+        const auto [source, target] = spare.roles(build, build.use(region.frame().variable));
+        const Expr* current = &step < &last ? source : target;
+        rewrite(build.program, {step.stmt},
+                [&](const Expr* expr) { return expr->variable == spare.array() ? current : expr; });
+      }
+      build.append(Block{step.stmt});
+    }
+  });
+}
+
 const Expr* isOdd(Builder& build, const Expr* number) {
   return build.binary(Op::NotEqual, build.binary(Op::And, number, build.constant(1, number->type)),
                       build.zero(number->type));

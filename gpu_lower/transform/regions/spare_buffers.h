@@ -34,10 +34,17 @@ class SpareBuffer {
   /// The descriptors to read and to write in the given launch. An odd launch writes the array itself.
   std::pair<const ir::Expr*, const ir::Expr*> roles(ir::Builder& build, const ir::Expr* launch) const;
 
+  ir::Variable* array() const { return array_->variable; }
+
  private:
   const ir::Expr* array_;
   const ir::Expr* data_;
 };
+
+/// As `replaceLoops`, but keeps the statements that write no array. `launches` stand where `last` did, and
+/// those before and after read the buffer that is current there.
+void replaceWriters(Region& region, const ir::Expr* count, const ir::Block& launches, const Nest& last,
+                    llvm::ArrayRef<SpareBuffer> spares);
 
 const ir::Expr* isOdd(ir::Builder& build, const ir::Expr* number);
 

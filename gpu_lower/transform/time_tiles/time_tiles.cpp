@@ -136,7 +136,10 @@ class Tiler {
       launch_.isLast = build_.snapshot((index + 1).equals(launches));
       launch(index);
     });
-    stencil_.runsSingly ? placeAmongBystanders(launches, code) : replaceLoops(region_, launches, code);
+    if (!stencil_.runsSingly) return replaceLoops(region_, launches, code);
+    region_.resumes = true;
+    replaceWriters(region_, launches, code, *stencil_.sweeps.back().step,
+                   llvm::to_vector(llvm::make_second_range(spares_)));
   }
 
   /// A launch leaves its source as it was. If the host does not accept all of its iterations, it runs again
@@ -177,28 +180,6 @@ class Tiler {
       host.branch(steps.equals(0) & !host(isOdd(host, index)), [&] { host.leave(label); });
     });
     replaceLoops(region_, number(INT64_MAX), code);
-  }
-
-  void placeAmongBystanders(const Expr* launches, const Block& code) {
-    region_.resumes = true;
-    region_.frame().operands[0] = launches;
-    region_.noteArrays();
-    region_.body() = build_.collect([&] {
-      const Expr* index = build_.use(region_.frame().variable);
-      for (const Nest& step : region_.steps()) {
-        if (&step == stencil_.sweeps.back().step) build_.append(code);
-        if (!step.outputs().empty()) continue;
-        for (const auto& [position, spare] : spares_) {
-          if (!step.reads(stencil_.arrays[position].descriptor)) continue;
-          const auto [source, target] = spare.roles(build_, index);
-          const Substitution current = {
-              {stencil_.arrays[position].descriptor, &step < stencil_.sweeps.back().step ? source : target}};
-          rewrite(build_.program, {step.stmt},
-                  [&](const Expr* expr) { return current.lookup_or(expr->variable, expr); });
-        }
-        build_.append(Block{step.stmt});
-      }
-    });
   }
 
   void placeArrays() {
