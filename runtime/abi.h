@@ -487,6 +487,31 @@ void toy_array_replaced(const void* key, const void* ownDomain);
 void toy_domain_changed(const void* domain);
 /// A new domain has this address, so the arrays that followed an earlier one no longer do.
 void toy_domain_created(const void* domain);
+/// Makes known a record's array that is over one of the record's domains, and stands for it. If `carries`,
+/// the two move together, and the domain keeps its identity as they do.
+void toy_anchor_array(const void* key, void* array, const void* ownDomain, const void* domain, bool carries);
+
+struct ViewFields {
+  uintptr_t* data;
+  int64_t* sizes;
+  int64_t* steps;
+  int64_t rank;
+  int64_t elementBytes;
+};
+/// One dimension of an array. `step` counts elements.
+struct Axis {
+  int64_t first;
+  int64_t stride;
+  int64_t size;
+  int64_t step;
+};
+
+/// While a view is lent, it keeps to the same indices of its array as that is resized.
+void toy_lend_view(const ViewFields* view);
+void toy_recall_view(const void* view);
+/// `axes` has those that the array had, and then those that it has.
+void toy_move_views(const void* oldData, const void* data, int64_t elementBytes, const Axis* axes,
+                    int64_t rank);
 
 // Output and failures
 

@@ -99,7 +99,10 @@ void cleanUpAfterAbandoning() {
   discardUnfinishedOutput();
   leaveAllMonitors();
   const Address frame = addressOf(__builtin_frame_address(0));
-  if (const Span stack = stackAround(frame); !stack.isEmpty()) forgetDomainWatches(stack.begin, frame);
+  const Span stack = stackAround(frame);
+  if (stack.isEmpty()) return;
+  forgetDomainWatches(stack.begin, frame);
+  forgetViews(stack.begin, frame);
 }
 
 void restWhileIdle(const std::stop_token& stop) {

@@ -81,5 +81,6 @@ int32_t siteOfObject(uint64_t reference);
 
 void leaveAllMonitors();
 void forgetDomainWatches(uintptr_t begin, uintptr_t end);
+void forgetViews(uintptr_t begin, uintptr_t end);
 
 }  // namespace toy

@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -32,11 +35,14 @@ struct Home {
 
 struct Follower {
   const void* key = nullptr;
+  /// Null for a record's array, which the record resizes.
   abi::Resize resize = nullptr;
   std::vector<std::byte> shape;
   /// The first is of the array's own domain. That of a domain that has ended has a null key.
   std::vector<WatchKey> watches;
   Home home;
+  /// For one that carries a record's domain along: how far that is from its own.
+  std::optional<ptrdiff_t> carried;
   bool isNested = false;
   /// Its domain has changed since it was last resized.
   bool isStale = false;
@@ -67,10 +73,28 @@ class Followers {
       follower->watches.push_back(watch);
     }
     // It is a copy of one that has yet to be resized.
-    if (source != nullptr && source->isStale && follower->watches[0].first != nullptr)
-      noteChange(watches_.at(follower->watches[0]), follower->watches[0].first);
+    if (source != nullptr && source->isStale && follower->watches[0].first != nullptr) {
+      const abi::WatchedDomain& kept = watches_.at(source->watches[0]).how;
+      if (kept.bytes != 0) noteChange(watches_.at(follower->watches[0]), source->shape.data() + kept.offset);
+    }
     removeLocked(key);
     if (std::ranges::any_of(follower->watches, &WatchKey::first)) followers_[key] = std::move(follower);
+  }
+
+  void anchor(const void* key, Home home, const void* domain, bool carries) {
+    const std::lock_guard lock(mutex_);
+    std::unique_ptr<Follower>& follower = followers_[key];
+    if (follower != nullptr) return;
+    follower = std::make_unique<Follower>(key);
+    const void* identity = identityOf({.address = domain});
+    if (carries) {
+      follower->carried =
+          static_cast<const std::byte*>(domain) - static_cast<const std::byte*>(home.ownDomain);
+      // No domain has an odd address.
+      identity = std::bit_cast<const void*>((2 * ++count_) + 1);
+    }
+    follower->watches = {{identity, 0}};
+    enterHome(*follower, home);
   }
 
   void remove(const void* key) {
@@ -84,9 +108,8 @@ class Followers {
     if (found == followers_.end()) return;
     Follower& follower = *found->second;
     leaveHome(follower);
-    follower.home = home;
+    enterHome(follower, home);
     follower.isNested |= isNested;
-    if (home.array != nullptr) byOwnDomain_[home.ownDomain] = &follower;
     catchUp(follower, lock);
   }
 
@@ -115,11 +138,18 @@ class Followers {
       watch->second.follower->watches[watch->second.level] = {};
   }
 
-  /// Resizing runs the program's code, which may add and remove watches. Those that it adds are up to date.
   void notify(const void* domain) {
     std::unique_lock lock(mutex_);
-    const WatchKey last = {domain, count_};
-    const auto first = watches_.lower_bound({domain, 0});
+    if (const void* carried = identityOf({.address = domain}); carried != domain)
+      notify(carried, domain, lock);
+    notify(domain, domain, lock);
+  }
+
+ private:
+  /// Resizing runs the program's code, which may add and remove watches. Those that it adds are up to date.
+  void notify(const void* identity, const void* domain, std::unique_lock<std::mutex>& lock) {
+    const WatchKey last = {identity, count_};
+    const auto first = watches_.lower_bound({identity, 0});
     // An array may watch a domain at two levels, and its new elements need both.
     for (auto each = first; each != watches_.end() && each->first <= last; ++each)
       noteChange(each->second, domain);
@@ -130,7 +160,6 @@ class Followers {
     }
   }
 
- private:
   /// The array whose own copy this domain is, or null.
   const Follower* holderOf(const abi::WatchedDomain& domain) const {
     if (const auto own = byOwnDomain_.find(domain.address); own != byOwnDomain_.end()) return own->second;
@@ -143,10 +172,24 @@ class Followers {
     return domain.array == nullptr ? domain.address : nullptr;
   }
 
+  /// Where the domains are that it stands for.
+  static std::array<const void*, 2> domainsOf(const Follower& follower) {
+    const auto* own = static_cast<const std::byte*>(follower.home.ownDomain);
+    return {own, own != nullptr ? own + follower.carried.value_or(0) : nullptr};
+  }
+
+  void enterHome(Follower& follower, Home home) {
+    follower.home = home;
+    if (home.array == nullptr) return;
+    for (const void* domain : domainsOf(follower)) byOwnDomain_[domain] = &follower;
+  }
+
   void leaveHome(const Follower& follower) {
-    // In a swap, another has come to live there already.
-    const auto found = byOwnDomain_.find(follower.home.ownDomain);
-    if (found != byOwnDomain_.end() && found->second == &follower) byOwnDomain_.erase(found);
+    for (const void* domain : domainsOf(follower)) {
+      // In a swap, another has come to live there already.
+      const auto found = byOwnDomain_.find(domain);
+      if (found != byOwnDomain_.end() && found->second == &follower) byOwnDomain_.erase(found);
+    }
   }
 
   void removeLocked(const void* key) {
@@ -211,6 +254,13 @@ void abi::toy_array_moved(const void* key, void* array, const void* ownDomain, b
 
 void abi::toy_array_replaced(const void* key, const void* ownDomain) {
   runOn(0, [=] { immortal<Followers>().changeKey(key, ownDomain); });
+}
+
+void abi::toy_anchor_array(const void* key, void* array, const void* ownDomain, const void* domain,
+                           bool carries) {
+  runOn(0, [=, node = thisNode] {
+    immortal<Followers>().anchor(key, {array, ownDomain, node}, domain, carries);
+  });
 }
 
 void abi::toy_domain_changed(const void* domain) {

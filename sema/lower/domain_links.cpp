@@ -16,6 +16,24 @@ const ir::Expr* untypedAddress(ir::Builder& build, const ir::Expr* place) {
   return build.convert(build.addressOf(place), untyped(build));
 }
 
+/// Even a constant is resized.
+const ir::Expr* addressForWrites(ir::Builder& build, const ir::Expr* place) {
+  if (ir::Variable* root = ir::rootVariable(place); root != nullptr && !root->isReference)
+    root->isConstant = false;
+  return untypedAddress(build, place);
+}
+
+const ir::Expr* elementBytesOf(ir::Builder& build, const ir::Expr* array) {
+  return build.constant(ir::layoutOf(array->type->element).size);
+}
+
+const ir::Expr* fieldsOfView(ir::Builder& build, const ir::Expr* view) {
+  return build.tuple({addressForWrites(build, view),
+                      untypedAddress(build, build.field(view, ir::kArraySizes)),
+                      untypedAddress(build, build.field(view, ir::kArraySteps)),
+                      build.constant(view->type->rank), elementBytesOf(build, view)});
+}
+
 const ir::Expr* keyOfOwner(ir::Builder& build, const ir::Expr* array) {
   return build.convert(build.arrayData(array), untyped(build));
 }
@@ -88,9 +106,7 @@ void lower(Emitter& emitter, const tree::DomainLink& node) {
     emitter.callRuntime(symbol, build.types.voidType(), std::move(arguments), reason);
   };
   const auto arrive = [&](const ir::Expr* key, const ir::Expr* array) {
-    if (ir::Variable* root = ir::rootVariable(array); root != nullptr && !root->isReference)
-      root->isConstant = false;
-    call("toy_array_moved", {key, untypedAddress(build, array), keyOfLoan(build, array),
+    call("toy_array_moved", {key, addressForWrites(build, array), keyOfLoan(build, array),
                              build.boolean(array->op != Op::Variable)});
   };
   const auto settle = [&](const ir::Expr* home) {
@@ -122,8 +138,28 @@ void lower(Emitter& emitter, const tree::DomainLink& node) {
     case Step::Lend:
       watch(emitter, node, keyOfLoan(build, place));
       return arrive(keyOfLoan(build, place), place);
+    case Step::LendView:
+      return call("toy_lend_view", {untypedAddress(build, emitter.asPlace(fieldsOfView(build, place)))});
     case Step::Recall:
       return end(keyOfLoan(build, place));
+    case Step::RecallView:
+      return call("toy_recall_view", {untypedAddress(build, place)}, {});
+    case Step::MoveViews: {
+      const ir::Expr* shape = emitter.asPlace(emitter.value(node.shape));
+      return call("toy_move_views",
+                  {build.convert(build.field(shape, 0), untyped(build)), keyOfOwner(build, place),
+                   elementBytesOf(build, place), untypedAddress(build, build.field(shape, 1)),
+                   build.constant(place->type->rank)});
+    }
+    case Step::Swap:
+    case Step::SwapUnequal:
+      return;
+    case Step::Anchor:
+    case Step::Carry:
+      return call("toy_anchor_array",
+                  {keyOfOwner(build, place), addressForWrites(build, place), keyOfLoan(build, place),
+                   untypedAddress(build, emitter.value(node.domains[0].place)),
+                   build.boolean(node.step == Step::Carry)});
   }
 }
 

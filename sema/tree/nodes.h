@@ -192,8 +192,23 @@ struct DomainLink {
     End,
     /// As Follow, for an array or a domain that stands for another, and only until the end of the block.
     Lend,
-    /// Ends the loan of `place`.
+    /// Until then, the view `place` keeps up with its array, which is over one of `domains`, if there are
+    /// any.
+    LendView,
+    /// End those loans of `place`.
     Recall,
+    RecallView,
+    /// The array `place` has been resized. `shape` has the buffer that it had, and its old and new axes.
+    MoveViews,
+    /// The array `place` is in a record, and over its field `domains[0]`.
+    Anchor,
+    /// The same, and it carries that domain's identity along.
+    Carry,
+    /// `place`, which holds arrays, is swapped. These only ask whether more than an exchange of bytes is
+    /// needed:
+    /// always, or if the two have different domains.
+    Swap,
+    SwapUnequal,
   };
 
   Step step = Step::Change;

@@ -6,6 +6,7 @@
 
 #include "ir/walk.h"
 #include "sema/flow/domain_flow.h"
+#include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/ownership.h"
 #include "sema/tree/walk.h"
@@ -45,6 +46,7 @@ const ir::Expr* domainPlaceOf(Context& context, const Value& value) {
 
 void followDomain(Context& context, const ir::Expr* array, const ir::Expr* domain, const Value& element) {
   if (domain == nullptr || !ir::ownsBuffer(array->type) || domain->type != array->type->domain) return;
+  carryWithRecord(context, domain);
   using Role = tree::WatchedDomain::Role;
   DomainLink link{.step = Step::Follow, .place = array, .domains = {{domain, 1, Role::Resizes}}};
   Exprs values = {context.build().arrayDomain(array)};
@@ -114,6 +116,22 @@ void noteGivenTo(Context& context, const Composite& owner, const ir::Expr* array
   });
 }
 
+void carryWithRecord(Context& context, const ir::Expr* domain) {
+  const Frame& frame = *context.frame;
+  // The arrays of a record that is being made may not exist yet.
+  if (domain->op != Op::Field || !(*domain)[0]->type->is(TypeKind::Record) || frame.construction != nullptr ||
+      frame.initializesField)
+    return;
+  for (const Dependent& each : compositeOf(context, (*domain)[0]->type)->dependents) {
+    const ir::Expr* array = context.build().field((*domain)[0], each.field);
+    if (static_cast<int64_t>(each.domain) != domain->integer || each.level != 0 ||
+        !ir::ownsBuffer(array->type))
+      continue;
+    context.build().append(DomainLink{Step::Carry, array, {{domain}}});
+    return;
+  }
+}
+
 void noteNewDomains(Context& context, const ir::Expr* place) {
   const Type* type = place->type;
   if (type->is(TypeKind::Domain)) context.build().append(DomainLink{Step::Create, place});
@@ -129,7 +147,7 @@ void refuseIfAssigned(Context& context, const ir::Expr* domain, Span span, Name 
 }
 
 bool resolveLiveLinks(Context& context) {
-  if (!context.agenda.assignsDomain) return false;
+  if (!context.agenda.mayResize) return false;
   std::vector<DomainLink*> live = flow::findLiveLinks(context.resolved, context.agenda.libraryStart);
   std::ranges::stable_partition(live, [](const DomainLink* link) { return link->step != Step::End; });
   for (DomainLink* link : live) {

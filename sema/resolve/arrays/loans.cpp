@@ -16,6 +16,15 @@ using Step = DomainLink::Step;
 /// Is given the place that is lent, and the fields of its shape.
 using Refresh = std::function<void(const Value& lent, const Values& kept)>;
 
+/// The library assigns no domain of the program's, and neither does a parallel loop.
+bool needsLoans(Context& context) {
+  return context.frame->position == nullptr && !context.sources.isLibrary(context.span());
+}
+
+void recallLater(Context& context, Step step, const ir::Expr* place) {
+  addCleanup(context, [=, &context] { context.build().append(DomainLink{step, place}); }, {.isFree = true});
+}
+
 /// `keep` gives the fields of the shape, if the loan matters.
 void lend(Context& context, const ir::Expr* place, std::vector<tree::WatchedDomain> domains, Name purpose,
           std::function<Exprs()> keep, Refresh refresh) {
@@ -34,29 +43,7 @@ void lend(Context& context, const ir::Expr* place, std::vector<tree::WatchedDoma
         });
   };
   addLink(context, {.step = Step::Lend, .place = place, .domains = std::move(domains)}, resolve);
-  addCleanup(context, [&context, place] { context.build().append(DomainLink{Step::Recall, place}); },
-             {.isFree = true});
-}
-
-void lendSlice(Context& context, const Value& slice) {
-  const Values& slicing = *slice.slicing;
-  // The elements of a slice of a slice move when the variable behind both is resized.
-  const bool isOfView = !ir::ownsBuffer(slicing[0].type) && slice.owner != nullptr;
-  const Value& whole = isOfView ? slice.owner->value : slicing[0];
-  const ir::Expr* outer =
-      whole.is(ValueKind::Data) && ir::ownsBuffer(whole.type) ? domainPlaceOf(context, whole) : nullptr;
-  if ((slice.follows == nullptr && outer == nullptr) || !slicing[0].expr->isPlace()) return;
-  const auto keep = [&context, &slicing] {
-    Exprs kept = {context.build().addressOf(slicing[0].expr)};
-    for (const Value& argument : llvm::drop_begin(slicing)) kept.push_back(argument.expr);
-    return kept;
-  };
-  lend(context, slice.expr, {{slice.follows, slice.follows != nullptr ? size_t{2} : 0}, {outer}}, "reslice",
-       keep, [&context](const Value& lent, Values kept) {
-         kept[0] = Value::data(context.build().dereference(kept[0].expr), true);
-         kept.insert(kept.begin(), lent);
-         callCore(context, "_reslice", kept);
-       });
+  recallLater(context, Step::Recall, place);
 }
 
 /// `place` has the bytes of the array `original`.
@@ -73,22 +60,49 @@ void lendAlias(Context& context, const ir::Expr* place, const ir::Expr* original
 
 }  // namespace
 
+Value lendView(Context& context, Value view, const Values& sources) {
+  if (!needsLoans(context) || !view.is(TypeKind::Array) || !view.type->isHeapArray() ||
+      ir::ownsBuffer(view.type))
+    return view;
+  DomainLink link{Step::LendView, asPlace(context, view.expr)};
+  for (const Value& source : sources) {
+    if (!source.is(TypeKind::Array)) continue;
+    // Not what a slice follows, but what it is of.
+    link.domains.push_back({domainPlaceOf(context, Value::data(source.expr))});
+  }
+  view.expr = context.build().append(std::move(link)).place;
+  recallLater(context, Step::RecallView, view.expr);
+  return view;
+}
+
+Value lendSlice(Context& context, Value view, const Value& whole, const Value& domain) {
+  view.follows = domainPlaceOf(context, domain);
+  if (view.follows == nullptr || !needsLoans(context) || !whole.expr->isPlace()) return view;
+  lend(
+      context, view.expr, {{view.follows, 2}, {domainPlaceOf(context, Value::data(whole.expr))}}, "reslice",
+      [&context, array = whole.expr, indices = domain.expr] {
+        return Exprs{context.build().addressOf(array), indices};
+      },
+      [&context](const Value& lent, const Values& kept) {
+        callCore(context, "_reslice",
+                 {lent, Value::data(context.build().dereference(kept[0].expr), true), kept[1]});
+        context.build().append(DomainLink{.step = Step::LendView, .place = lent.expr, .isLive = true});
+      });
+  return view;
+}
+
 Value lendDomainOf(Context& context, Value value) {
-  if (context.frame->position != nullptr || context.sources.isLibrary(context.span())) return value;
+  if (!needsLoans(context)) return value;
   if (value.is(TypeKind::Tuple) && value.expr->op == Op::Aggregate && ir::holdsBuffer(value.type)) {
     const Exprs parts = value.expr->operands;
     value.expr = asPlace(context, value.expr);
     for (size_t i = 0; i < parts.size(); ++i)
       lendAlias(context, context.build().field(value.expr, i), parts[i]);
   }
-  if (!value.is(TypeKind::Array) || !value.type->isHeapArray()) return value;
-  if (value.slicing != nullptr) {
-    value.expr = asPlace(context, value.expr);
-    lendSlice(context, value);
-  } else if (const ir::Expr* domain = recordsDomainOf(context, value.expr)) {
-    value = stabilize(context, value);
-    lend(context, value.expr, {{domain}}, "keep", [] { return Exprs(); }, [](const Value&, const Values&) {});
-  }
+  const ir::Expr* domain = value.is(TypeKind::Array) ? recordsDomainOf(context, value.expr) : nullptr;
+  if (domain == nullptr) return value;
+  carryWithRecord(context, domain);
+  context.build().append(DomainLink{Step::Anchor, value.expr, {{domain}}});
   return value;
 }
 
@@ -104,8 +118,8 @@ const ir::Expr* lendDomain(Context& context, const Value& domain) {
 }
 
 void endLoans(Context& context, size_t since) {
-  for (Cleanup& cleanup : llvm::drop_begin(context.frame->cleanups, since)) {
-    if (cleanup.node == nullptr || !cleanup.node->isFree) continue;
+  for (Cleanup& cleanup : llvm::reverse(llvm::drop_begin(context.frame->cleanups, since))) {
+    if (!cleanup.isLive || cleanup.node == nullptr || !cleanup.node->isFree) continue;
     cleanup.resolve();
     cancelCleanup(context, cleanup);
   }

@@ -6,6 +6,7 @@
 #include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/calls.h"
+#include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/distributions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/following.h"
@@ -19,6 +20,24 @@ namespace {
 
 using tree::DomainLink;
 using Step = DomainLink::Step;
+
+/// Tells the views of `former` of the buffer that has taken its place.
+void moveViews(Context& context, const ir::Expr* former, const ir::Expr* array) {
+  tree::Builder& build = context.build();
+  Exprs axes;
+  for (const ir::Expr* each : {former, array}) {
+    for (unsigned i = 0; i < array->type->rank; ++i) {
+      const ir::Expr* range = rangeOf(context, build.arrayDomain(each), i);
+      const ir::Expr* stride =
+          range->type->isStrided ? build.field(range, ir::kRangeStride) : build.constant(1);
+      axes.push_back(build.tuple({firstIndex(context, range), build.convert(stride, context.types.integer()),
+                                  build.arraySize(each, i), build.arrayStep(each, i)}));
+    }
+  }
+  build.append(DomainLink{.step = Step::MoveViews,
+                          .place = array,
+                          .shape = build.tuple({build.arrayData(former), build.tuple(axes)})});
+}
 
 void resize(Context& context, const Value& array, Value type, const ir::Expr* isNested) {
   tree::Builder& build = context.build();
@@ -39,60 +58,56 @@ void resize(Context& context, const Value& array, Value type, const ir::Expr* is
     const ir::Expr* former = build.local(array.type, array.expr);
     build.assign(array.expr, fresh);
     build.append(DomainLink{Step::Replace, array.expr});
-    moves ? freeBuffer(context, former) : release(context, former);
     emitIf(context, isNested, [&] { nestArrays(context, array.expr); });
+    moveViews(context, former, array.expr);
+    moves ? freeBuffer(context, former) : release(context, former);
   });
 }
 
-bool isOver(const Value& type, const ir::Expr* domain) {
-  return llvm::any_of(domainsIn(type), [&](const Value& each) {
-    return each.expr != nullptr && ir::equal(each.expr, domain);
-  });
-}
-
-/// Resizes the arrays in a record's field that its `declared` type has over `changed`.
-void resizeWithin(Context& context, const Value& value, const Value& declared, const ir::Expr* changed) {
+/// Resizes the array at `level` of the domains in a record's field, which has this type.
+void resizeWithin(Context& context, const Value& value, const Value& type, size_t level,
+                  const ir::Expr* domain) {
   tree::Builder& build = context.build();
-  if (!isOver(declared, changed)) return;
   if (value.is(TypeKind::Tuple)) {
-    for (size_t i = 0; i < declared.items.size(); ++i)
-      resizeWithin(context, value.part(build.field(value.expr, i)), declared.items[i], changed);
-    return;
+    size_t i = 0;
+    for (; level >= countDomains(value.type->fields[i].type); ++i)
+      level -= countDomains(value.type->fields[i].type);
+    return resizeWithin(context, value.part(build.field(value.expr, i)), type.items[i], level, domain);
   }
-  if (ir::equal(declared.items[0].expr, changed)) {
-    Value type = detachedFrom(context, (*changed)[0], declared);
-    type.type = value.type;
-    if (type.items[1].items.empty()) type.items[1] = typeWithBounds(context, value.expr).items[1];
-    resize(context, value, type, build.boolean(true));
+  if (level != 0 || !ir::ownsBuffer(value.type)) {
+    return forEachInOrder(context, iterate(context, value), [&](const Value& element) {
+      resizeWithin(context, element, type.items[1], level - (ir::ownsBuffer(value.type) ? 1 : 0), domain);
+    });
   }
-  if (!isOver(declared.items[1], changed)) return;
-  forEachInOrder(context, iterate(context, value),
-                 [&](const Value& element) { resizeWithin(context, element, declared.items[1], changed); });
+  Value resized = Value::of(value.type);
+  resized.items = {Value::data(domain), type.items[1].items.empty()
+                                            ? typeWithBounds(context, value.expr).items[1]
+                                            : type.items[1]};
+  resize(context, value, resized, build.boolean(true));
 }
 
-/// If this place is a record's field, the fields with arrays that are declared over it.
-std::set<size_t> dependentsOf(Context& context, const ir::Expr* place) {
-  std::set<size_t> fields;
-  if (place->op != Op::Field || !(*place)[0]->type->is(TypeKind::Record)) return fields;
-  for (const Dependent& each : compositeOf(context, (*place)[0]->type)->dependents) {
-    if (static_cast<int64_t>(each.domain) == place->integer) fields.insert(each.field);
-  }
-  return fields;
+/// If this place is a record's field, the arrays that are declared over it.
+std::vector<Dependent> dependentsOf(Context& context, const ir::Expr* place) {
+  if (place->op != Op::Field || !(*place)[0]->type->is(TypeKind::Record)) return {};
+  std::vector<Dependent> arrays = compositeOf(context, (*place)[0]->type)->dependents;
+  std::erase_if(arrays,
+                [&](const Dependent& each) { return static_cast<int64_t>(each.domain) != place->integer; });
+  return arrays;
 }
 
 void resizeDependents(Context& context, const ir::Expr* place) {
-  const std::set<size_t> dependents = dependentsOf(context, place);
+  const std::vector<Dependent> dependents = dependentsOf(context, place);
   if (dependents.empty()) return;
   markCpuOnly(context, "gpu-resize");
-  const Composite& record = *compositeOf(context, (*place)[0]->type);
+  Composite& record = *compositeOf(context, (*place)[0]->type);
   ir::Function* function =
       helper(context, concat("resize fields ", place->integer), record.type, context.types.voidType(), [&] {
         const Value self = Value::data(addParameter(context, record.type, true), true);
-        context.frame->scope = fieldScope(context, record, self);
-        for (const size_t index : dependents)
-          resizeWithin(context, fieldAt(context, self, index),
-                       analyzeType(context, *record.declarations[index]->type),
+        for (const Dependent& each : dependents) {
+          resizeWithin(context, fieldAt(context, self, each.field),
+                       declaredTypeOfField(context, record, self, each.field), each.level,
                        fieldAt(context, self, place->integer).expr);
+        }
       });
   context.build().call(function, {(*place)[0]});
 }
@@ -165,7 +180,7 @@ void assignDomain(Context& context, const Value& domain, const Value& value) {
   build.assign(place, mappedLike(context, initialValue(context, value, Value::of(domain.type)), place));
   resizeDependents(context, place);
   build.append(DomainLink{Step::Change, place});
-  context.agenda.assignsDomain = true;
+  context.agenda.mayResize = true;
 }
 
 void requireNoDependents(Context& context, const Value& place) {

@@ -135,7 +135,8 @@ Value resultOf(Context& context, const Instance& instance, const ir::Expr* resul
         arguments[i].is(ValueKind::Data) && isOwning(arguments[i].type) && !copies(instance.slots[i].intent);
     value.lender = shorterLived(value.lender, isLent ? arguments[i].owner : arguments[i].lender);
   }
-  return value;
+  if (!isView || instance.returnsPlace) return value;
+  return lendView(context, value, instance.function->isLibrary ? arguments : Values());
 }
 
 /// The library's collections keep their elements behind pointers, so a body cannot show that it returns one.

@@ -8,6 +8,7 @@
 #include "sema/resolve/interface/closures.h"
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
+#include "sema/resolve/interface/following.h"
 #include "sema/resolve/interface/irregular.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/objects.h"
@@ -89,8 +90,9 @@ Value choose(Context& context, const ir::Expr* condition, const Arm& then, const
   if (type == nullptr)
     fail(context, code::kTypeMismatch, {},
          concat("one branch gives '", a.type, "' and the other '", b.type, "'"));
+  const auto isLoan = [](const Cleanup& each) { return each.node != nullptr && each.node->isFree; };
   const auto isLasting = [&](const Arm& arm) {
-    return arm.value.type == type && arm.value.expr->isPlace() && arm.cleanups.empty() &&
+    return arm.value.type == type && arm.value.expr->isPlace() && std::ranges::all_of(arm.cleanups, isLoan) &&
            (doesNothing(arm.code) || arm.value.owner != nullptr ||
             (wantsPlace && arm.value.expr->op == Op::Dereference));
   };
@@ -132,6 +134,8 @@ Value choose(Context& context, const ir::Expr* condition, const Arm& then, const
                      ? Value::data(build.dereference(build.snapshot(result)), a.isMutable && b.isMutable)
                      : temporary(context, result);
   if (byAddress) chosen = asPartOf(context, asPartOf(context, chosen, a), b);
+  if (byAddress && !(then.cleanups.empty() && otherwise.cleanups.empty()))
+    chosen = lendView(context, chosen, {});
   chosen.lender = shorterLived(a.lender, b.lender);
   chosen.locale = a.locale == b.locale ? a.locale : ir::LocaleKind::Unknown;
   return chosen;

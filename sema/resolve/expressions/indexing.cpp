@@ -77,11 +77,8 @@ Value indexArray(Context& context, const Value& array, Values indices, Name name
            each.is(TypeKind::Real) ? "write ': int' after the index" : "");
   }
   indices.insert(indices.begin(), array.shared());
-  Value slice = array.part(callCore(context, "_slice", indices).expr);
-  if (indices[1].type == slice.type->domain) slice.follows = domainPlaceOf(context, indices[1]);
-  if (!array.isTemporary && !context.sources.isLibrary(context.span()))
-    slice.slicing = &context.arena.slicings.emplace_back(std::move(indices));
-  return slice;
+  const Value slice = array.part(callCore(context, "_slice", indices).expr);
+  return indices[1].type == slice.type->domain ? lendSlice(context, slice, array, indices[1]) : slice;
 }
 
 }  // namespace

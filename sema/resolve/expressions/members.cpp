@@ -79,7 +79,7 @@ std::optional<Value> typeProperty(Context& context, const Value& object, Name na
 std::optional<Value> builtinField(Context& context, const Value& object, Name name) {
   tree::Builder& build = context.build();
   const Type* type = object.type;
-  if (name == "domain" && object.slicing != nullptr && object.follows != nullptr)
+  if (name == "domain" && object.is(TypeKind::Array) && object.follows != nullptr)
     return Value::data(object.follows);
   if (type->is(TypeKind::Array) && (name == "domain" || name == "_domain"))
     return Value::data(build.arrayDomain(object.expr));

@@ -25,6 +25,8 @@ void stopFollowing(Context& context, const ir::Expr* array);
 /// change.
 void noteTypeArgument(Context& context, const Value& type);
 void noteGivenTo(Context& context, const Composite& owner, const ir::Expr* array);
+/// If this is a record's domain field, makes it keep its identity as the record moves.
+void carryWithRecord(Context& context, const ir::Expr* domain);
 /// Call this for each new variable or object's field that may be assigned.
 void noteNewDomains(Context& context, const ir::Expr* place);
 /// Reports that `what` is not supported, if this place holds a domain that can change.
@@ -38,8 +40,13 @@ bool resolveLiveLinks(Context& context);
 
 // loans.cpp
 
-/// For a slice, a record's array or a tuple of others' arrays that gets another name: until the end of the
-/// current scope, that name leads to its domain and keeps up with it. Gives the value to name.
+/// Until the end of the current scope, a view that has just been made keeps up with its array, which is
+/// behind one of `sources` if any of them is an array. Gives the view as a place.
+Value lendView(Context& context, Value view, const Values& sources);
+/// Makes such a view follow the domain by which it was sliced.
+Value lendSlice(Context& context, Value view, const Value& whole, const Value& domain);
+/// For a record's array, or a tuple of others' arrays, that gets another name: that name leads to its domain,
+/// and keeps up with it. Gives the value to name.
 Value lendDomainOf(Context& context, Value value);
 /// The same for the domain in an array's type. Gives its place.
 const ir::Expr* lendDomain(Context& context, const Value& domain);

@@ -8,7 +8,11 @@ namespace toyc::sema {
 
 /// An error in the statement is reported, and analysis goes on.
 void analyzeStatement(Context& context, const ast::Stmt& statement);
-/// In a scope of its own. `after` runs when each statement is done.
+/// `after` runs when each is done.
+void analyzeStatements(Context& context, llvm::ArrayRef<const ast::Stmt*> statements,
+                       llvm::function_ref<void(const ast::Stmt&)> after = {});
+void inScopeOf(Context& context, const ast::Block& block, ir::Emit body);
+/// Its statements, in its scope.
 void analyzeBlock(Context& context, const ast::Block& block,
                   llvm::function_ref<void(const ast::Stmt&)> after = {});
 /// The value of an attribute's argument, which must be from 1 to `greatest`.
@@ -82,6 +86,10 @@ void assign(Context& context, const Value& target, const Value& value);
 bool isUnionField(Context& context, const ir::Expr* place);
 /// `op` is `=` or a compound assignment.
 void assignWith(Context& context, Name op, const Value& target, const Value& value);
+
+// swaps.cpp
+
+void swap(Context& context, const Value& left, const Value& right);
 
 // tasks.cpp
 

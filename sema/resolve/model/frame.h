@@ -140,6 +140,7 @@ struct Frame : Control {
   const LoopPosition* position = nullptr;
   /// The proc has parallel loops of its own, so what it does to inline arrays is parallel too, however small.
   bool isDataParallel = false;
+  bool initializesField = false;
   /// The symbols whose state depends on the path taken.
   std::vector<Symbol*> tracked;
   /// The records among them that have something to release, in the order of their first assignments.

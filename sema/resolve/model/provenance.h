@@ -7,7 +7,6 @@ namespace toyc::sema {
 struct Scope;
 struct Symbol;
 struct Usage;
-struct Value;
 
 /// Where a piece of data comes from, which decides how long it lasts and who may change it.
 struct Provenance {
@@ -23,8 +22,6 @@ struct Provenance {
   Usage* usage = nullptr;
   /// For a slice by a domain, or a domain that stands for another: the place of that domain.
   const ir::Expr* follows = nullptr;
-  /// For a slice that has no name: its array, and then its arguments.
-  const std::vector<Value>* slicing = nullptr;
 };
 
 }  // namespace toyc::sema

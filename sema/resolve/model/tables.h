@@ -117,7 +117,7 @@ struct Agenda {
   std::deque<std::function<void()>> finalChecks;
   /// What remains to be resolved for a link between an array and a domain, should it turn out to be live.
   std::map<const tree::DomainLink*, std::function<void()>> links;
-  bool assignsDomain = false;
+  bool mayResize = false;
   /// For each array type that has been a type's argument, whether its domain there can change.
   std::map<const Type*, bool> arrayArguments;
 };
@@ -134,7 +134,6 @@ struct Arena {
   std::deque<Instance> instances;
   std::deque<Pattern> patterns;
   std::deque<Usage> usages;
-  std::deque<Values> slicings;
   /// The records that stand for `extern type`s.
   std::deque<ast::Aggregate> opaqueTypes;
 };

@@ -115,7 +115,6 @@ struct Value : Provenance {
     result.type = inner->type;
     result.isParam = result.mayShare = false;
     result.follows = nullptr;
-    result.slicing = nullptr;
     // A parallel loop shares arrays and atomics even when it cannot change what holds them.
     if (frozenBy != nullptr && (inner->type->is(TypeKind::Array) || inner->type->is(TypeKind::Atomic))) {
       result.isMutable = true;

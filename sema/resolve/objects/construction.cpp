@@ -407,7 +407,14 @@ Value declaredTypeOfField(Context& context, Composite& composite, const Value& s
   Value declared = Value::of((*composite.fields)[index].type);
   const bool hasBounds = declared.type->is(TypeKind::Array) || countDomains(declared.type) != 0 ||
                          isIrregular(context, declared.type);
-  if (!hasBounds || field.type == nullptr || field.isGeneric) return declared;
+  if (!hasBounds || field.isGeneric) return declared;
+  // With no type of its own, it may be over the domain of the field that it copies.
+  for (const Dependent& each : composite.dependents) {
+    if (field.type != nullptr || each.field != index) continue;
+    declared.items = {fieldAt(context, self, each.domain), Value::of(declared.type->element)};
+    return detachedFrom(context, self.expr, declared);
+  }
+  if (field.type == nullptr) return declared;
   const SaveAndRestore inside(context.frame->scope, fieldScope(context, composite, self));
   const SaveAndRestore outside(context.frame->construction, static_cast<Construction*>(nullptr));
   declared.items = analyzeType(context, *field.type).items;
@@ -422,6 +429,7 @@ void initializeField(Context& context, Composite& composite, const Value& self, 
 
   scoped(context, [&] {
     const SaveAndRestore inOrder(context.frame->isDataParallel, false);
+    const SaveAndRestore unfinished(context.frame->initializesField, true);
     const Value declared = declaredTypeOfField(context, composite, self, index);
     Value initial = value;
     {

@@ -205,7 +205,6 @@ Symbol* define(Context& context, Scope* scope, Name name, Span span, Value value
   symbol->value = std::move(value);
   symbol->value.isTemporary = false;
   symbol->value.follows = nullptr;
-  symbol->value.slicing = nullptr;
   return symbol;
 }
 

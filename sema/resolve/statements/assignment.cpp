@@ -75,25 +75,6 @@ void assignEach(Context& context, Name op, const Value& targets, const Value& va
   }
 }
 
-void swap(Context& context, const Value& left, const Value& right) {
-  tree::Builder& build = context.build();
-  if (!left.is(ValueKind::Sequence)) requireMutable(context, left, "swapped");
-  if (!right.is(ValueKind::Sequence)) requireMutable(context, right, "swapped");
-  if (left.is(TypeKind::Array) || left.is(ValueKind::Sequence) || isIrregularArray(context, left.type)) {
-    return forEachInParallel(context, zip(context, {left, right}), {{.origin = ir::LoopOrigin::Assignment}},
-                             [&](const Value& pair) { swap(context, pair.items[0], pair.items[1]); });
-  }
-  if (left.is(TypeKind::Record) && tryOperator(context, "<=>", {left, right})) return;
-  const Value a = stabilize(context, left);
-  const Value b = stabilize(context, right);
-  if (a.type != b.type || a.is(TypeKind::Domain) || isIrregular(context, a)) {
-    const Value saved = temporary(context, build.snapshot(takeValue(context, a)));
-    assign(context, a, b);
-    return assign(context, b, saved);
-  }
-  exchangeBytes(context, a.expr, b.expr);
-}
-
 /// If this is a field of a union, makes it the one in use. The others go back to their defaults.
 void activate(Context& context, const ir::Expr* place) {
   if (!isUnionField(context, place)) return;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "frontend/walk.h"
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/construction.h"
 #include "sema/resolve/interface/conversions.h"
@@ -244,32 +245,70 @@ void analyzeSelect(Context& context, const ast::Select& statement) {
   selectFrom(context, statement, value, 0);
 }
 
+namespace {
+
+/// `isOuter` if it is inside no other loop, or names the loop.
+bool mayContinue(const ast::Stmt& statement, Name label, bool isOuter = true) {
+  if (const auto* next = statement.as<ast::Continue>())
+    return next->label.empty() ? isOuter : next->label == label;
+  isOuter &= statement.kind != ast::StmtKind::Loop && statement.kind != ast::StmtKind::While;
+  bool found = false;
+  ast::forEachChild(
+      statement, [](const ast::Expr&) {},
+      [&](const ast::Stmt& child) { found = found || mayContinue(child, label, isOuter); });
+  return found;
+}
+
+void requireNotSkipped(Context& context, const ast::Expr& condition, Span skipped) {
+  for (const Mention& mention : context.names.bindings(condition.span).mentionsIn(condition.span)) {
+    const auto symbol = context.frame->scope->symbols.find(mention.name);
+    if (symbol == context.frame->scope->symbols.end() || !isWithin(symbol->second->span, skipped) ||
+        !symbol->second->value.is(ValueKind::Data) || symbol->second->value.isParam)
+      continue;
+    fail(context, {&code::kUninitialized,
+                   mention.span,
+                   concat("a 'continue' may skip the declaration of '", mention.name, "'"),
+                   {{symbol->second->span, "it is declared here"}},
+                   "declare it before the 'continue'"});
+  }
+}
+
+/// The test of a `do` loop sees the variables of the body that no `continue` can skip.
+void analyzeRound(Context& context, const ast::While& loop, Exit end) {
+  const auto test = [&] {
+    const ir::Expr* condition = analyzeCondition(context, *loop.condition).expr;
+    emitIf(context, context.build().unary(Op::Not, condition), [&] { jump(context, end); });
+  };
+  const auto run = [&](llvm::ArrayRef<const ast::Stmt*> statements, Exit next) {
+    const SaveAndRestore loops(context.frame->loops);
+    context.frame->loops.push_back({loop.label, end, next});
+    analyzeStatements(context, statements);
+  };
+  const llvm::ArrayRef<const ast::Stmt*> all = loop.body->statements;
+  if (!loop.testsLast) {
+    test();
+    return withExit(context, [&](Exit next) { inScopeOf(context, *loop.body, [&] { run(all, next); }); });
+  }
+  const auto first = all.take_until([&](const ast::Stmt* each) { return mayContinue(*each, loop.label); });
+  const auto rest = all.drop_front(first.size());
+  inScopeOf(context, *loop.body, [&] {
+    run(first, {});
+    withExit(context, [&](Exit next) { run(rest, next); });
+    if (context.frame->hasLeft) return;
+    if (!rest.empty())
+      requireNotSkipped(context, *loop.condition,
+                        {loop.span.file, rest.front()->span.begin, rest.back()->span.end});
+    test();
+  });
+}
+
+}  // namespace
+
 void analyzeWhile(Context& context, const ast::While& loop) {
   tree::Builder& build = context.build();
-  bool isTested = false;
   const uint32_t own = build.loop([&](uint32_t label) {
     const Exit end{label, context.frame->cleanups.size(), context.frame->tasks};
-    const auto test = [&] {
-      const ir::Expr* condition = analyzeCondition(context, *loop.condition).expr;
-      emitIf(context, build.unary(Op::Not, condition), [&] { jump(context, end); });
-    };
-    build.splice(nested(context, [&] {
-      if (!loop.testsLast) test();
-      withExit(context, [&](Exit next) {
-        const SaveAndRestore loops(context.frame->loops);
-        context.frame->loops.push_back({loop.label, end, next});
-        // The test of a `do` loop sees the body's variables, unless a `continue` may skip them.
-        const auto testInside = [&](const ast::Stmt& done) {
-          if (!loop.testsLast || &done != loop.body->statements.back() || context.frame->hasLeft ||
-              context.frame->usedLabels.contains(next.label))
-            return;
-          test();
-          isTested = true;
-        };
-        analyzeBlock(context, *loop.body, testInside);
-      });
-      if (loop.testsLast && !isTested && !context.frame->hasLeft) test();
-    }));
+    build.splice(nested(context, [&] { analyzeRound(context, loop, end); }));
   });
   context.frame->hasLeft = context.frame->usedLabels.erase(own) == 0;
 }

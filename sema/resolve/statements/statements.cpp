@@ -252,26 +252,30 @@ void analyzeStatement(Context& context, const ast::Stmt& statement) {
   if (!attempt(context, [&] { analyzeWithAttributes(context, statement); })) ++context.abandoned;
 }
 
-void analyzeBlock(Context& context, const ast::Block& block,
-                  llvm::function_ref<void(const ast::Stmt&)> after) {
+void inScopeOf(Context& context, const ast::Block& block, ir::Emit body) {
   Scope* scope = makeScope(context, context.frame->scope);
   scope->statements = &block.statements;
-
   const SaveAndRestore inside(context.frame->scope, scope);
   declareAhead(context, scope, block.statements);
+  scoped(context, body);
+}
 
-  scoped(context, [&] {
-    for (size_t i = 0; i < block.statements.size() && !context.frame->hasLeft; ++i) {
-      releaseOnceInitialized(context, *block.statements[i]);
-      analyzeStatement(context, *block.statements[i]);
-      const auto* next =
-          i + 1 < block.statements.size() ? block.statements[i + 1]->as<ast::Return>() : nullptr;
-      if (context.frame->hasLeft && next != nullptr && block.statements[i]->kind == StmtKind::Expression)
-        noteUnreachedReturn(context, *next);
-      if (after) after(*block.statements[i]);
-      if (!context.build().block->empty()) context.build().block->back()->endsStatement = true;
-    }
-  });
+void analyzeStatements(Context& context, llvm::ArrayRef<const ast::Stmt*> statements,
+                       llvm::function_ref<void(const ast::Stmt&)> after) {
+  for (size_t i = 0; i < statements.size() && !context.frame->hasLeft; ++i) {
+    releaseOnceInitialized(context, *statements[i]);
+    analyzeStatement(context, *statements[i]);
+    const auto* next = i + 1 < statements.size() ? statements[i + 1]->as<ast::Return>() : nullptr;
+    if (context.frame->hasLeft && next != nullptr && statements[i]->kind == StmtKind::Expression)
+      noteUnreachedReturn(context, *next);
+    if (after) after(*statements[i]);
+    if (!context.build().block->empty()) context.build().block->back()->endsStatement = true;
+  }
+}
+
+void analyzeBlock(Context& context, const ast::Block& block,
+                  llvm::function_ref<void(const ast::Stmt&)> after) {
+  inScopeOf(context, block, [&] { analyzeStatements(context, block.statements, after); });
 }
 
 const ir::Expr* checkedAttribute(Context& context, Name attribute, const ast::Expr& argument,

@@ -161,6 +161,7 @@ const ast::Expr* setting(Context& context, Name variable) {
 void releaseTemporaries(Context& context, size_t from) {
   auto& cleanups = context.frame->cleanups;
   const SaveAndRestore noHandler(context.frame->handler, Handler());
+  endLoans(context, from);
   for (size_t i = cleanups.size(); i-- > from;) {
     ir::Variable* variable = cleanups[i].node != nullptr ? cleanups[i].node->variable : nullptr;
     if (variable == nullptr || !variable->name.empty() || !cleanups[i].isLive) continue;

@@ -1,5 +1,7 @@
 #include "sema/resolve/interface/aggregates.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "frontend/walk.h"
@@ -139,22 +141,31 @@ Composite* parentOf(Context& context, Aggregate& aggregate, const Values& argume
   return instantiate(context, *aggregate.parent->aggregate, inherited);
 }
 
+/// `domain`, which may be null, is at this level of the field that is being added.
+void noteDependent(Composite& composite, const ir::Expr* domain, size_t level) {
+  if (domain == nullptr || domain->op != Op::Field || (*domain)[0]->type != composite.type ||
+      composite.declarations[domain->integer]->intent != Intent::Var)
+    return;
+  composite.dependents.push_back({static_cast<size_t>(domain->integer), composite.fields->size(), level});
+}
+
 const Type* fieldType(Context& context, Composite& composite, const FieldDeclaration& field) {
   const auto& generics = composite.aggregate->generics;
   if (field.isGeneric)
     return composite.arguments[std::find(generics.begin(), generics.end(), &field) - generics.begin()].type;
   Value declared = field.type != nullptr ? withDefaults(context, analyzeType(context, *field.type)) : Value();
-  if (!declared.is(ValueKind::Type) && field.initializer != nullptr)
-    return storedType(context, analyze(context, *field.initializer), declared);
+  if (!declared.is(ValueKind::Type) && field.initializer != nullptr) {
+    const Value initial = analyze(context, *field.initializer);
+    const Type* type = storedType(context, initial, declared);
+    if (field.type == nullptr && ir::ownsBuffer(type))
+      noteDependent(composite, domainPlaceOf(context, initial), 0);
+    return type;
+  }
   declared = settleStorage(context, requireType(context, declared), kInlineArrayBytes);
   if (declared.type->is(TypeKind::Void))
     fail(context, code::kInvalidType, field.span, "a field cannot have the type 'void'", "use 'nothing'");
-  const Values domains = composite.irClass == nullptr ? domainsIn(declared) : Values();
-  for (size_t level = 0; level < domains.size(); ++level) {
-    const ir::Expr* domain = domains[level].expr;
-    if (domains[level].isMutable && domain->op == Op::Field && (*domain)[0]->type == composite.type)
-      composite.dependents.push_back({static_cast<size_t>(domain->integer), composite.fields->size(), level});
-  }
+  for (const auto& [level, domain] : llvm::enumerate(domainsIn(declared)))
+    noteDependent(composite, domainPlaceOf(context, domain), level);
   return declared.type;
 }
 

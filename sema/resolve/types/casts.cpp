@@ -44,12 +44,20 @@ Value castEnum(Context& context, const Value& value, const Type* type) {
   if (value.isParam && isValid->isConstant(0))
     fail(context, code::kInvalidCast, {},
          concat("'", spell(context, value), "' has no counterpart in '", type, "'"));
-  if (!fromEnum) {
-    build.check(isValid,
-                checkMessage(concat("bad cast: '", enumType, "' has no counterpart for {}"), {input}),
-                {input});
-  } else if (!values[0]) {
-    build.check(isValid, concat("bad cast: this constant of '", enumType, "' has no integer value"), {});
+  if (fromEnum && values[0]) return keepParam(value, result);
+  const std::string message = fromEnum
+                                  ? concat("bad cast: this constant of '", enumType, "' has no integer value")
+                                  : concat("bad cast: '", enumType, "' has no counterpart for ");
+  const Exprs shown = fromEnum ? Exprs() : Exprs{input};
+  // A loop that can throw is no kernel.
+  if (context.frame->handler.slot == nullptr || context.frame->position != nullptr) {
+    build.check(isValid, checkMessage(message + (fromEnum ? "" : "{}"), shown), shown);
+  } else {
+    emitIf(context, build.unary(Op::Not, isValid), [&] {
+      Values parts = {Value::param(build.string(message))};
+      if (!fromEnum) parts.push_back(Value::data(input));
+      throwError(context, callCore(context, "_badEnumCast", parts));
+    });
   }
   return keepParam(value, result);
 }
@@ -86,11 +94,12 @@ Value castReference(Context& context, const Value& value, const Type* type) {
       goesUp ? build.binary(Op::NotEqual, source, build.zero(from)) : isInstance(context, source, type);
   if (!type->isNilable && (from->isNilable || !goesUp)) {
     emitIf(context, build.unary(Op::Not, holds), [&] {
-      const Value name = Value::param(build.string(type->name));
+      const Values arguments = {Value::param(build.string(type->name)),
+                                Value::data(build.binary(Op::Equal, source, build.zero(from)))};
       if (context.frame->handler.slot == nullptr) {
-        callCore(context, "_uncaughtBadCast", {name});
+        callCore(context, "_uncaughtBadCast", arguments);
       } else {
-        throwError(context, callCore(context, "_badCast", {name}));
+        throwError(context, callCore(context, "_badCast", arguments));
       }
     });
   }
