@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <optional>
 #include <utility>
 
 #include "sema/flow/domain_graph.h"
@@ -28,6 +29,9 @@ class Flow {
  public:
   explicit Flow(DomainGraph graph) : graph_(std::move(graph)) {
     findChanges();
+    disturbed_ = periodsAround([](const DomainLink& link) { return link.step == Step::Change; });
+    findWatchers();
+    findLasting();
     findWatchers();
     findViews();
     findHolders();
@@ -41,6 +45,26 @@ class Flow {
   }
 
  private:
+  /// None stands for all.
+  using Periods = std::optional<Nodes>;
+
+  static bool spans(const Periods& periods, Node period) { return !periods || periods->contains(period); }
+
+  /// Those during which one of these links may run.
+  Periods periodsAround(llvm::function_ref<bool(const DomainLink&)> isChosen) const {
+    Nodes periods;
+    for (const DomainLink* link : graph_.links) {
+      if (isChosen(*link)) periods.insert(graph_.periodOf.lookup(link));
+    }
+    if (periods.empty()) return periods;
+    periods = spread(std::move(periods), {&graph_.enclosers});
+    if (graph_.hasUnawaitedTasks ||
+        llvm::any_of(graph_.concurrent, [&](Node each) { return periods.contains(each); }))
+      return std::nullopt;
+    periods.insert(graph_.interrupted.begin(), graph_.interrupted.end());
+    return spread(std::move(periods), {&graph_.enclosers});
+  }
+
   /// All that may come to hold what is stored in these nodes, or goes along these edges from there.
   Nodes carry(Nodes stored, std::initializer_list<const Edges*> graphs) const {
     for (;;) {
@@ -94,7 +118,24 @@ class Flow {
     copied_ = spread(spread(std::move(copied_), {&graph_.aliases.backward}), {&graph_.aliases.forward});
   }
 
+  /// An array need not follow its domain if it ends before that can change, and no other is made from it.
+  void findLasting() {
+    const Periods periods =
+        periodsAround([&](const DomainLink& link) { return link.step == Step::Change && matters(link); });
+    if (!periods) return;
+    Nodes homes = *periods;
+    for (const DomainLink* link : graph_.links) {
+      if (link->step == Step::Arrive &&
+          (link->place->op != ir::Op::Variable || !graph_.variables.contains(link->place->variable)))
+        homes.insert(nodeOf(link->place));
+    }
+    lasting_ =
+        spread(std::move(homes), {&graph_.aliases.backward, &graph_.moves.backward, &followers_.backward});
+  }
+
   void findWatchers() {
+    watched_.clear();
+    lent_.clear();
     const auto watch = [&](const DomainLink& link) {
       for (const tree::WatchedDomain& domain : link.domains) {
         if (changes(domain.place)) watched_.insert(nodeOf(domain.place));
@@ -110,7 +151,7 @@ class Flow {
     for (const DomainLink* link : graph_.links) {
       if (link->step != Step::Lend) continue;
       const bool isDisturbed =
-          graph_.disturbed.contains(link) &&
+          spans(disturbed_, link) &&
           llvm::any_of(link->domains, [&](const tree::WatchedDomain& each) { return changes(each.place); });
       if (!isDisturbed && !(changes(link->domains[0].place) && followed.contains(nodeOf(link->place))))
         continue;
@@ -125,10 +166,10 @@ class Flow {
   void findViews() {
     const auto loans = llvm::make_filter_range(
         graph_.links, [](const DomainLink* link) { return link->step == Step::LendView; });
+    const Periods swapping = periodsAround([](const DomainLink& link) { return link.step == Step::Swap; });
     Nodes moving;
     Graph views;
     for (const DomainLink* loan : loans) {
-      if (loan->domains.empty()) moving.insert(nodeOf(loan->place));
       for (const tree::WatchedDomain& domain : loan->domains) {
         if (changes(domain.place)) moving.insert(nodeOf(loan->place));
         if (domain.place != nullptr) views.add(nodeOf(domain.place), nodeOf(loan->place));
@@ -136,11 +177,8 @@ class Flow {
     }
     moving = spread(std::move(moving), {&graph_.aliases.forward, &views.forward});
     for (const DomainLink* loan : loans) {
-      if (graph_.disturbed.contains(loan) && moving.contains(nodeOf(loan->place)))
-        lentViews_.insert(loan->place);
-      if (!graph_.spanningSwaps.contains(loan)) continue;
-      viewed_.insert(nodeOf(loan->place));
-      viewsAnything_ |= loan->domains.empty();
+      if (spans(disturbed_, loan) && moving.contains(nodeOf(loan->place))) lentViews_.insert(loan->place);
+      if (spans(swapping, loan)) viewed_.insert(nodeOf(loan->place));
     }
     viewed_ = spread(spread(std::move(viewed_), {&graph_.aliases.backward, &views.backward}),
                      {&graph_.aliases.forward});
@@ -161,7 +199,8 @@ class Flow {
       case Step::Create:
         return assigned_.contains(nodeOf(link.place)) && watched_.contains(nodeOf(link.place));
       case Step::Follow:
-        return changes(link.domains[0].place);
+        return link.isLive || (changes(link.domains[0].place) && (link.place == nullptr || !lasting_ ||
+                                                                  lasting_->contains(nodeOf(link.place))));
       case Step::Lend:
       case Step::Recall:
         return lent_.contains(link.place);
@@ -171,8 +210,7 @@ class Flow {
         // A slice that is taken again is lent again.
         return lentViews_.contains(link.place) || lent_.contains(link.place);
       case Step::Swap:
-        return viewsAnything_ || viewed_.contains(nodeOf(link.place)) ||
-               holding_.contains(nodeOf(link.place));
+        return viewed_.contains(nodeOf(link.place)) || holding_.contains(nodeOf(link.place));
       case Step::SwapUnequal:
         return copied_.contains(nodeOf(link.place));
       case Step::MoveViews:
@@ -194,6 +232,10 @@ class Flow {
   const DomainGraph graph_;
   /// From a domain to the arrays over it.
   Graph followers_;
+  /// Those in which some domain may be assigned.
+  Periods disturbed_;
+  /// Those whose arrays may be there when a domain changes, or lead to such arrays. None stands for all.
+  std::optional<Nodes> lasting_;
   /// Those that hold a domain that is assigned.
   Nodes assigned_;
   /// Those that hold an array or a loan whose domain stands for one that is assigned.
@@ -206,7 +248,6 @@ class Flow {
   Nodes copied_;
   /// Those of which a view lasts while records are swapped.
   Nodes viewed_;
-  bool viewsAnything_ = false;
   llvm::DenseSet<const ir::Expr*> lent_;
   llvm::DenseSet<const ir::Expr*> lentViews_;
 };

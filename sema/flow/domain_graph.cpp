@@ -21,6 +21,8 @@ bool holdsDomain(const Type* type) {
   return ir::holds(type, TypeKind::Domain) || ir::holds(type, TypeKind::Array);
 }
 
+bool isView(const Type* type) { return type->isHeapArray() && !ir::ownsBuffer(type); }
+
 class Scanner {
  public:
   explicit Scanner(const tree::Program& program) : program_(program) {}
@@ -35,14 +37,27 @@ class Scanner {
       during_ = function;
       if (const tree::Block* body = program_.bodyOf(function)) scan(*body, function);
     }
-    for (Nodes* each : {&graph_.disturbed, &graph_.spanningSwaps})
-      *each = spread(std::move(*each), {&enclosers_});
     return std::move(graph_);
   }
 
  private:
+  struct Open {
+    const void* key = nullptr;
+    Node outer = nullptr;
+  };
+
   void reach(const ir::Function* function) {
     if (function != nullptr && reached_.insert(function).second) waiting_.push_back(function);
+  }
+
+  /// It lasts until the end of the block, or until `end` is given `key` there.
+  void begin(Node period, const void* key) {
+    graph_.enclosers[period].push_back(during_);
+    open_[period] = {key, std::exchange(during_, period)};
+  }
+
+  void end(const void* key) {
+    if (const Open open = open_.lookup(during_); open.key == key) during_ = open.outer;
   }
 
   void scan(const tree::Block& block, const ir::Function* function) {
@@ -51,7 +66,15 @@ class Scanner {
       const tree::Parts parts = tree::partsOf(*node);
       scan(*node, function);
       for (const ir::Expr* operand : parts.operands) scanAddresses(operand);
+      const auto* task = node->as<tree::Spawn>();
+      const Node before = during_;
+      if (task != nullptr) {
+        begin(task, task);
+        graph_.concurrent.insert(task);
+        graph_.hasUnawaitedTasks |= task->isBegin;
+      }
       for (const tree::Block* inner : parts.blocks) scan(*inner, function);
+      during_ = before;
     }
   }
 
@@ -69,8 +92,19 @@ class Scanner {
     if (const auto* call = node.as<tree::Call>()) scanCall(*call);
     if (const auto* release = node.as<tree::Release>())
       scanCall({release->function, {release->place}, nullptr, release->place->type->is(TypeKind::Class)});
-    // Anything may happen before it is resumed.
-    if (node.kind == tree::Kind::Suspend) graph_.disturbed.insert(during_);
+    if (node.kind == tree::Kind::Suspend) {
+      graph_.interrupted.insert(during_);
+      graph_.concurrent.insert(function);
+    }
+    if (const auto* cleanup = node.as<tree::Cleanup>(); cleanup != nullptr && cleanup->variable != nullptr &&
+                                                        cleanup->variable->type != nullptr &&
+                                                        ir::holdsBuffer(cleanup->variable->type)) {
+      graph_.variables.insert(cleanup->variable);
+      // One that starts inactive may be turned on again.
+      begin(cleanup->variable, cleanup->startsActive ? cleanup : nullptr);
+    }
+    if (const auto* toggle = node.as<tree::Toggle>(); toggle != nullptr && !toggle->isActive)
+      end(toggle->cleanup);
     if (const auto* parallel = node.as<tree::Parallel>()) {
       for (const ir::Reduction& reduction : parallel->loop.reductions) reach(reduction.combine);
       if (parallel->loop.scan) reach(parallel->loop.scan->combine);
@@ -80,12 +114,15 @@ class Scanner {
   void scanAddresses(const ir::Expr* operand) {
     ir::forEachExpr(operand, [&](const ir::Expr* expr) {
       reach(expr->function);
+      if (expr->function != nullptr) graph_.concurrent.insert(expr->function);
       if (expr->op == Op::AddressOf && holdsDomain((*expr)[0]->type))
         graph_.aliases.add(nodeOf((*expr)[0]), (*expr)[0]->type);
     });
   }
 
   void move(const ir::Expr* value, Node target) {
+    if (value != nullptr && isView(value->type) && value->isPlace())
+      graph_.aliases.add(nodeOf(value), target);
     forEachSource(value, [&](Node source) { graph_.moves.add(source, target); });
   }
 
@@ -98,10 +135,11 @@ class Scanner {
     const ir::Function* callee = call.target;
     if (callee == nullptr) return;
     reach(callee);
-    enclosers_[callee].push_back(during_);
+    graph_.enclosers[callee].push_back(during_);
     for (const auto& [argument, parameter] : llvm::zip(call.arguments, callee->parameters))
       give(argument, parameter);
     if (call.result != nullptr && ir::holdsBuffer(call.result->type)) graph_.moves.add(callee, call.result);
+    if (call.result != nullptr && isView(call.result->type)) graph_.aliases.add(callee, call.result);
     for (size_t i = 0; call.dispatches && i < program_.classes.size(); ++i)
       scanCall({program_.classes[i]->implementation(callee), call.arguments, call.result});
   }
@@ -109,25 +147,18 @@ class Scanner {
   void scanLink(DomainLink& link) {
     reach(link.function);
     if (link.step == Step::Follow && link.function != nullptr) give(link.place, link.function->parameters[0]);
-    if (link.step == Step::Change) graph_.disturbed.insert(during_);
-    if (link.step == Step::Swap) graph_.spanningSwaps.insert(during_);
-    if (link.step == Step::Lend || link.step == Step::LendView) {
-      enclosers_[&link].push_back(std::exchange(during_, &link));
-      lentDuring_[&link] = link.place;
-    }
-    const bool recalls = link.step == Step::Recall || link.step == Step::RecallView;
-    if (recalls && lentDuring_.lookup(during_) == link.place) during_ = enclosers_[during_].front();
+    graph_.periodOf[&link] = during_;
+    if (link.step == Step::Lend || link.step == Step::LendView) begin(&link, link.place);
+    if (link.step == Step::Recall || link.step == Step::RecallView) end(link.place);
     graph_.links.push_back(&link);
   }
 
   const tree::Program& program_;
   std::vector<const ir::Function*> waiting_;
   llvm::DenseSet<const ir::Function*> reached_;
-  /// The innermost loan, or else the function, that lasts while the node being scanned runs.
+  /// The innermost period of the node being scanned.
   Node during_ = nullptr;
-  /// From a loan or a function to those that last while it does.
-  Edges enclosers_;
-  llvm::DenseMap<Node, const ir::Expr*> lentDuring_;
+  llvm::DenseMap<Node, Open> open_;
   DomainGraph graph_;
 };
 

@@ -27,13 +27,23 @@ struct Graph {
 struct DomainGraph {
   /// Those in code that can run.
   std::vector<tree::DomainLink*> links;
-  /// From a place to the references to it.
+  /// From a place to the references to it, and from a view to its copies.
   Graph aliases;
   /// From a place to where the bytes of its arrays go.
   Graph moves;
-  /// The loans during which some domain may be assigned, and those during which records are swapped.
-  Nodes disturbed;
-  Nodes spanningSwaps;
+  /// A period is the time of a function, a loan or a variable that holds arrays. From each to those that last
+  /// while it does.
+  Edges enclosers;
+  /// The innermost period in which each link runs.
+  llvm::DenseMap<const tree::DomainLink*, Node> periodOf;
+  /// The variables that are periods.
+  Nodes variables;
+  /// The periods that run in no known order with the rest: tasks, iterators that are pulled, and functions
+  /// that are called by address.
+  Nodes concurrent;
+  /// Those in which an iterator waits to be pulled, while any other code runs.
+  Nodes interrupted;
+  bool hasUnawaitedTasks = false;
 };
 
 /// `start` runs before the entry's body.

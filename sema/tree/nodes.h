@@ -192,8 +192,7 @@ struct DomainLink {
     End,
     /// As Follow, for an array or a domain that stands for another, and only until the end of the block.
     Lend,
-    /// Until then, the view `place` keeps up with its array, which is over one of `domains`, if there are
-    /// any.
+    /// Until then, the view `place` keeps up with its array. If the library made it, that is over one of `domains`.
     LendView,
     /// End those loans of `place`.
     Recall,

@@ -54,6 +54,12 @@ class FuseLoops(PassTest):
         procs = "proc scale(ref X, Y, k) { forall i in X.domain do X[i] = k * Y[i]; }"
         self.fires("fuse-across-calls", vectors("scale(A, B, 2); scale(C, A, 3);", procs), 1)
 
+    def test_a_temporary_over_a_domain_that_is_assigned_at_other_times(self):
+        procs = """var D = {0..0}, Kept: [D] real;
+        D = A.domain;
+        proc twice(X) { var Y: [D] real = 2 * X; return Y; }"""
+        self.fires("fuse-across-calls", vectors("B = twice(A) + C;", procs), 1)
+
     def test_past_an_unrelated_loop(self):
         self.fires("fuse-loops", vectors("A += 1; C[0..9] = 4.0; B = A * A;"), 2)
 
