@@ -1,3 +1,5 @@
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <fstream>
 #include <list>
@@ -74,10 +76,14 @@ TEST_F(Allocator, RepeatedLaunchesAndAllocationsHoldMemorySteady) {
     }
     abi::toy_wait();
   };
+  // At any moment, Linux may replace one resident page with a huge page of 512.
+  const int wasDisabled = prctl(PR_GET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
+  prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
   churn(10'000);
   const int64_t before = residentPages();
   churn(100'000);
   EXPECT_LT(residentPages() - before, 500);
+  if (wasDisabled == 0) prctl(PR_SET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
 }
 
 TEST_F(Allocator, PooledAndMirroredMemoryIsGivenBackBeforeOverflowing) {
