@@ -480,6 +480,8 @@ struct Select : StmtOf<StmtKind::Select> {
 
 struct While : StmtOf<StmtKind::While> {
   Name label;
+  /// As that of an If.
+  Pattern binding;
   const Expr* condition = nullptr;
   const Block* body = nullptr;
   bool testsLast = false;

@@ -254,8 +254,8 @@ void Printer::contents(const Stmt& node) {
       return list("select", node.cast<Select>().value, node.cast<Select>().cases);
     case StmtKind::While: {
       const auto& loop = node.cast<While>();
-      return list(loop.testsLast ? "do-while" : "while", loop.condition, flag(!loop.label.empty(), "label"),
-                  loop.label, loop.body);
+      return list(loop.testsLast ? "do-while" : "while", loop.binding, loop.condition,
+                  flag(!loop.label.empty(), "label"), loop.label, loop.body);
     }
     case StmtKind::Loop: {
       const auto& loop = node.cast<Loop>();

@@ -29,6 +29,7 @@ class Indexer {
     if (const auto* loop = node.as<ast::Loop>()) declareHeader(loop->header);
     if (const auto* task = node.as<ast::Task>()) declareIntents(task->intents);
     if (const auto* choice = node.as<ast::If>()) declare(choice->binding, choice->condition);
+    if (const auto* loop = node.as<ast::While>()) declare(loop->binding, loop->condition);
     if (const auto* manage = node.as<ast::Manage>()) {
       for (const ast::Manager& manager : manage->managers) declare(manager.resource, nullptr);
     }

@@ -264,6 +264,7 @@ catch_filter
 
 loop
   : "while" expr body                                       { $$ = stmt.whileLoop(@$, $2, $3, false); }
+  | "while" var_or_const NAME "=" expr body                 { $$ = stmt.whileLoop(@$, $5, $6, false, tree.named(@3)); }
   | "do" as_block "while" expr ";"                          { $$ = stmt.whileLoop(@$, $4, $2, true); }
   | loop_header body                                        { $$ = stmt.loop(@$, $1, $2); }
   | bracket_header as_block                                 { $$ = stmt.loop(@$, $1, $2); }

@@ -130,8 +130,10 @@ Stmt* StatementBuilder::select(Span span, const Expr* value, std::vector<When> c
   return node;
 }
 
-Stmt* StatementBuilder::whileLoop(Span span, const Expr* condition, const Block* body, bool testsLast) {
+Stmt* StatementBuilder::whileLoop(Span span, const Expr* condition, const Block* body, bool testsLast,
+                                  Pattern binding) {
   auto* node = tree_.make(span, &While::condition, condition);
+  node->binding = std::move(binding);
   node->body = body;
   node->testsLast = testsLast;
   return node;

@@ -36,7 +36,8 @@ class StatementBuilder {
   ast::If* ifHead(Span span, ast::Pattern binding, const ast::Expr* condition);
   ast::Stmt* branches(Span span, ast::If* head, const ast::Block* then, const ast::Block* otherwise);
   ast::Stmt* select(Span span, const ast::Expr* value, std::vector<ast::When> cases);
-  ast::Stmt* whileLoop(Span span, const ast::Expr* condition, const ast::Block* body, bool testsLast);
+  ast::Stmt* whileLoop(Span span, const ast::Expr* condition, const ast::Block* body, bool testsLast,
+                       ast::Pattern binding = {});
   ast::Stmt* loop(Span span, ast::LoopHeader header, const ast::Block* body);
   ast::Stmt* labelled(Span label, ast::Stmt* loop);
   ast::Stmt* on(Span span, const ast::Expr* locale, const ast::Block* body);

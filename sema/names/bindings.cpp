@@ -154,8 +154,10 @@ class Bindings::Binder {
   }
 
   void bindWhile(const ast::While& loop) {
-    if (!loop.testsLast) return bindChildren(loop);
+    if (!loop.testsLast) bind(loop.condition);
     scoped([&] {
+      declare(loop.binding);
+      if (!loop.testsLast) return bind(loop.body);
       bindAll(loop.body->statements, false);
       bind(loop.condition);
     });

@@ -166,9 +166,11 @@ const Type* referringType(Context& context, const Value& actual, const Type* tup
     } else if (!item.is(ValueKind::Data)) {
       return tuple;
     } else {
-      parts.push_back(isCopiedByDefault(context, own) ? own : context.types.pointer(item.type, true));
+      const bool isConverted = item.type != own && !item.is(TypeKind::Array);
+      parts.push_back(
+          isCopiedByDefault(context, own) || isConverted ? own : context.types.pointer(item.type, true));
       // A descriptor's bytes refer to its elements already.
-      needsAddresses |= parts.back() != own && !item.type->isHeapArray();
+      needsAddresses |= parts.back() != own && (!item.type->isHeapArray() || item.type != own);
     }
   }
   return needsAddresses ? context.types.tuple(parts) : tuple;

@@ -56,10 +56,10 @@ Value callPromoted(Context& context, const Candidate& candidate, const Call& cal
                  });
 }
 
-/// A value for each slot, with defaults evaluated where the earlier formals are visible.
-Values prepareArguments(Context& context, const Candidate& candidate, const Call& call) {
+/// A value for each slot, with defaults evaluated where the earlier formals are visible. Unless the proc
+/// `runs`, data stays a stand-in.
+Values prepareArguments(Context& context, const Candidate& candidate, const Call& call, bool runs) {
   const auto& slots = candidate.slots;
-  const Intent returns = candidate.proc->declaration->returnIntent;
   std::optional<FormalScope> formals;
   if (std::any_of(slots.begin(), slots.end(), [](const Slot& slot) { return !slot.argument; }))
     formals.emplace(context, *candidate.proc);
@@ -76,10 +76,12 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
                                   slot.argument ? context.frame->scope : formals->scope());
       value = slot.argument ? call.at(*slot.argument) : analyzeType(context, *slot.formal->defaultValue);
     }
-    if (slot.isPassed() && returns != Intent::Param && returns != Intent::Type) {
+    if (slot.isPassed() && runs) {
       const SaveAndRestore inside(context.frame->scope,
                                   slot.argument ? context.frame->scope : formals->scope());
       value = slot.argument ? call.at(*slot.argument) : analyzeRead(context, *slot.formal->defaultValue);
+      if (!slot.argument && slot.initializesDefault)
+        value = temporary(context, initialValue(context, value, analyzeType(context, *slot.formal->type)));
       if (!slot.argument && takesPlace(slot.intent) && !value.isMutable) {
         value = temporary(
             context,
@@ -94,8 +96,7 @@ Values prepareArguments(Context& context, const Candidate& candidate, const Call
       if (slot.intent == Intent::InOut) value = stabilize(context, value);
     }  // A later default sees the formal's own copy.
     if (formals && copies(slot.intent) && value.is(TypeKind::Record) && !value.isTemporary &&
-        !candidate.proc->scope->module->isLibrary && slot.isPassed() && returns != Intent::Param &&
-        returns != Intent::Type)
+        !candidate.proc->scope->module->isLibrary && slot.isPassed() && runs)
       value = temporary(context, takeValue(context, value));
     if (formals) {
       const bool isTemporary = value.isTemporary;
@@ -472,6 +473,8 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
     return assumeUnwritten(
         context, emitCall(context, {candidate.proc, candidate.slots, candidate.promotes}, call), call);
   if (candidate.promotes) return callPromoted(context, candidate, call);
+  if (const std::optional<Candidate> lazy = withLazyArguments(context, candidate, call))
+    return emitCall(context, *lazy, call);
   const ast::ProcDecl& declaration = *candidate.proc->declaration;
   requireHandled(context, declaration);
   const ir::Class* exact = call.name != "init" ? classInInitializer(context, call.receiver) : nullptr;
@@ -491,7 +494,8 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
       std::ranges::any_of(candidate.slots,
                           [](const Slot& slot) { return slot.isPassed() && !slot.argument; }))
     return dispatchWithDefaults(context, candidate, call);
-  Values values = prepareArguments(context, candidate, call);
+  const bool runs = declaration.returnIntent != Intent::Param && declaration.returnIntent != Intent::Type;
+  Values values = prepareArguments(context, candidate, call, runs);
 
   if (declaration.procKind == ast::ProcKind::Iterator)
     return asPartOfReceiver(context, candidate, values,
@@ -499,8 +503,9 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
   const Candidate special = specialize(context, candidate, call);
   if (!dispatches && callsBeforeResult(context, special, values)) return {};
   Instance& instance = instantiate(context, special);
-  if (declaration.returnIntent == Intent::Param || declaration.returnIntent == Intent::Type)
-    return instance.result;
+  if (instance.isEmittedAtCall)
+    return emitAtCall(context, candidate, runs ? values : prepareArguments(context, candidate, call, true));
+  if (!runs) return instance.result;
   if (const std::optional<Value> constant = evaluate(context, instance, values)) return *constant;
   const size_t beforeLoans = context.frame->cleanups.size();
   Exprs arguments;

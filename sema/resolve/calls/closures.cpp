@@ -195,8 +195,10 @@ Value forwardTo(Context& context, Proc& proc, const Type* type) {
   const Signature& signature = context.procValues.signatures.at(type->declaration);
   ir::Function* forward = helper(context, "call", self, signature.result, [&] {
     Call call{.name = proc.declaration->name, .mayPromote = false};
-    for (const Value& value : declareSignature(context, signature, self))
+    for (Value& value : declareSignature(context, signature, self)) {
+      value.isTemporary = findRelease(context, value.expr->variable) != nullptr;
       call.arguments.push_back({{}, value});
+    }
     returnValue(context, callProcs(context, {{&proc}}, call));
   });
   adopt(context, made, type, forward);

@@ -82,6 +82,10 @@ void FormalScope::bind(const std::vector<Slot>& slots, size_t index, const Value
   }
   if (variadic_.empty()) bindQueries(context_, scope_, formal->type, value);
 
+  if (value.is(ValueKind::Sequence)) {
+    define(context_, scope_, formal->pattern.name, formal->pattern.span, value);
+    return;
+  }
   if (!formal->isVariadic) {
     bindNames(context_, scope_, formal->pattern, value);
     return;

@@ -182,7 +182,8 @@ class Matcher {
         if (!matchReceiver(slot, actual)) return concat("it cannot be called on ", describe(actual));
       } else {
         const Value wanted = wantedBy(i);
-        if (!matchArgument(slot, actual, wanted)) return mismatch(slot, actual, wanted);
+        if (!matchDefault(slot, actual, wanted) && !matchArgument(slot, actual, wanted))
+          return mismatch(slot, actual, wanted);
         if (slot.formal->isVariadic &&
             (slot.formal->count == nullptr || slot.formal->count->kind != ast::ExprKind::Integer))
           ++slot.generality;
@@ -306,6 +307,15 @@ class Matcher {
     // Of a `ref` and a `const` version of one method, a constant gets the second.
     if (slot.intent == Intent::Ref && !actual.isMutable) slot.cost = 1;
     return true;
+  }
+
+  bool matchDefault(Slot& slot, const Value& value, const Value& wanted) {
+    slot.initializesDefault = !slot.argument && !takesPlace(slot.intent) && slot.intent != Intent::Param &&
+                              slot.intent != Intent::Type && slot.formal->type != nullptr &&
+                              wanted.is(ValueKind::Type) && !conversionCost(context_, value, wanted.type) &&
+                              compiles(context_, [&] { initialValue(context_, value, wanted); });
+    if (slot.initializesDefault) slot.value = standIn(context_, wanted.type);
+    return slot.initializesDefault;
   }
 
   bool matchArgument(Slot& slot, const Value& actual, const Value& wanted) {
@@ -446,7 +456,7 @@ class Matcher {
     if (copies(slot.intent) && type->isHeapArray() && actual.is(ValueKind::Data) && isPlain(context_, type))
       type = storedType(context_, actual);
     if (copies(slot.intent)) type = unslicedType(context_, type);
-    if (type == own && takesReferences(slot)) type = referringType(context_, actual, type);
+    if (type->is(TypeKind::Tuple) && takesReferences(slot)) type = referringType(context_, actual, type);
     slot.value = standIn(context_, type);
     return true;
   }

@@ -33,10 +33,27 @@ bool isNamedByRef(Context& context, const Value& variable) {
   return binding != nullptr && !binding->isMentionedIn(variable.span);
 }
 
+/// A `defer`, a manager or an iterator that began after the variable does its work after the `return`.
+bool mayCleanupUse(Context& context, const Value& variable) {
+  const Cleanup* release = findRelease(context, variable.expr->variable);
+  const auto& all = context.frame->cleanups;
+  const auto runsCode = [](const Cleanup& each) {
+    return each.isLive && each.node != nullptr && each.node->variable == nullptr && !each.node->isFree &&
+           each.node->when != tree::When::OnError;
+  };
+  if (release == nullptr || std::none_of(release, all.data() + all.size(), runsCode)) return false;
+  const Binding* binding = context.names.bindingOf(*variable.owner);
+  Value source = variable;
+  source.owner = nullptr;
+  return (binding != nullptr && binding->isUsedByDefer) ||
+         (!variable.is(TypeKind::Class) && !context.sources.isLibrary(context.span()) &&
+          compiles(context, [&] { takeValue(context, source); }));
+}
+
 /// The variable that `value` is, if the return can move it out rather than copy it.
 const ir::Variable* movableLocal(Context& context, const Value& value) {
   const bool isWhole = value.is(ValueKind::Data) && isOwnLocal(context, value) && isWholeVariable(value) &&
-                       !isNamedByRef(context, value);
+                       !isNamedByRef(context, value) && !mayCleanupUse(context, value);
   return isWhole && !value.expr->variable->isReference ? value.expr->variable : nullptr;
 }
 
@@ -56,6 +73,12 @@ void setResult(Context& context, const Type* type) {
   instance.function->result = instance.returnsPlace ? context.types.pointer(type, true) : type;
 }
 
+bool hasRunTimeBounds(Value type) {
+  bool found = type.items.size() == 1 && type.items[0].expr != nullptr && !ir::isLiteral(type.items[0].expr);
+  forEachDomain(type, [&](const Value& domain) { found |= !ir::isLiteral(domain.expr); });
+  return found;
+}
+
 void returnStatic(Context& context, Intent intent, const Value& value) {
   if (intent == Intent::Type && value.is(ValueKind::Pack) && std::ranges::all_of(value.items, &Value::isType))
     return returnStatic(context, intent, makeTuple(context, value.items));
@@ -68,7 +91,7 @@ void returnStatic(Context& context, Intent intent, const Value& value) {
          concat("this proc must return a type, not ", describe(value)));
   Value result =
       intent == Intent::Type ? value : requireParam(context, convertTo(context, value, frame.declaredResult));
-  if (!result.items.empty() && !ir::isLiteral(result.items[0].expr)) result.items.clear();
+  if (hasRunTimeBounds(result)) result.items.clear();
   frame.instance->result = result;
   frame.instance->knowsResult = true;
   frame.hasLeft = true;
@@ -239,6 +262,13 @@ void analyzeReturn(Context& context, const ast::Return& statement) {
     value = refers(intent) ? analyzePlace(context, *statement.value, intent == Intent::ConstRef)
                            : analyzeResult(context, *statement.value);
   if (frame.hasLeft) return;
+  frame.instance->isEmittedAtCall =
+      (value.is(ValueKind::Sequence) || value.is(ValueKind::Type)) && canEmitAtCall(context, statement) &&
+      (intent == Intent::Type ? hasRunTimeBounds(value) : mustStayLazy(context, value));
+  // Only as a proc value does it need to return an array.
+  if (instance.isEmittedAtCall && intent != Intent::Type &&
+      (refers(intent) || !compiles(context, [&] { asData(context, value); })))
+    value = {};
   if (value.is(ValueKind::None)) {
     frame.bareReturn = statement.span;
     leave(context, nullptr);

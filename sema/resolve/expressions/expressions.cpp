@@ -447,7 +447,7 @@ Arguments analyzeArguments(Context& context, const std::vector<ast::Argument>& a
   std::vector<size_t> positions;
   for (const ast::Argument& argument : arguments) {
     if (const auto* expansion = argument.value->as<ast::Expand>()) {
-      for (Value& element : elementsOf(context, analyzeRead(context, *expansion->tuple)))
+      for (Value& element : takeApart(context, analyzeRead(context, *expansion->tuple)))
         result.push_back({{}, std::move(element)});
     } else {
       result.push_back({argument.name, analyzeOne ? analyzeOne(&argument - arguments.data())

@@ -204,6 +204,8 @@ Value memberOf(Context& context, const Value& object, Name name, Span span) {
   if (name == "type" && object.is(ValueKind::Pack) && std::ranges::none_of(object.items, &Value::isType))
     return Value::of(typeOfReferents(context, object));
   if (name == "type") return typeOf(context, object);
+  if (object.is(ValueKind::Type) && object.type->index != nullptr && (name == "bounds" || name == "strides"))
+    return callIfBare(context, memberOf(context, standIn(context, object.type), name, span));
   if (const Composite* own =
           name == "super" && object.is(TypeKind::Class) ? compositeOf(context, object.type) : nullptr;
       own != nullptr && own->parent != nullptr)

@@ -104,8 +104,27 @@ void finishReturns(Context& context);
 
 // iterators.cpp
 
+/// What the iterator or `for` expression at this span yields for a value. A copy that nobody could tell from
+/// the original is not made: the loop cannot reach the iterator's own variables, and the iterations of a
+/// parallel loop must not write what others read.
+Value yieldedCopy(Context& context, Span iterator, const Value& value);
+/// The scope of the formals of a proc whose body is emitted into its caller.
+Scope* enterInline(Context& context, const Candidate& candidate, Values values);
+/// Enters a scope for the block, which the caller must leave, and analyzes all but its last statement.
+void declareAllButLast(Context& context, const ast::Block& block);
 /// `values` has a prepared argument for each slot.
 Value callIterator(Context& context, const Candidate& candidate, const Call& call, const Values& values,
                    bool dispatches);
+
+// lazy_calls.cpp
+
+/// Whether this is a sequence for which an array of its elements could not stand.
+bool mustStayLazy(Context& context, const Value& value);
+/// The candidate with such arguments as the values of their slots, if it has any that it can take so.
+std::optional<Candidate> withLazyArguments(Context& context, const Candidate& candidate, const Call& call);
+/// Whether this is the current proc's only `return`, and the proc can be emitted where it is called.
+bool canEmitAtCall(const Context& context, const ast::Return& statement);
+/// Does so, and gives what it returns. Its variables last as long as the caller's temporaries.
+Value emitAtCall(Context& context, const Candidate& candidate, const Values& values);
 
 }  // namespace toyc::sema

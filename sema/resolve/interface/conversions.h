@@ -23,6 +23,11 @@ std::optional<int> conversionCost(Context& context, const Value& value, const Ty
 Value convert(Context& context, const Value& value, const Type* type);
 /// The same for a type or a pattern.
 Value convertTo(Context& context, const Value& value, const Value& wanted);
+/// The elements of a tuple. A temporary gives them up, and each becomes a temporary.
+Values takeApart(Context& context, const Value& tuple);
+/// Whether this is a tuple of that type's size that does not convert to it. Its elements may still be
+/// assigned to that type's, or initialize them.
+bool fitsOnlyByParts(Context& context, const Value& value, const Type* type);
 /// The type that both values convert to, or null.
 const Type* commonType(Context& context, const Value& left, const Value& right);
 /// The type in which arithmetic on two bools or numbers is done.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/walk.h"
 #include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/arrays.h"
 #include "sema/resolve/interface/calls.h"
@@ -46,6 +47,25 @@ Value yieldedPlace(Context& context, const ast::Expr& expr, bool isConstant) {
   return isConstant ? place.constant() : place;
 }
 
+bool holdsOwner(const Type* type) {
+  if (type->is(TypeKind::Class)) return type->management == ir::Management::Owned;
+  if (type->is(TypeKind::Array)) return holdsOwner(type->element);
+  return std::ranges::any_of(type->fields, [](const ir::Field& field) { return holdsOwner(field.type); });
+}
+
+bool mustCopy(Context& context, Span iterator, const Value& value) {
+  if (value.isTemporary || context.sources.isLibrary(iterator)) return false;
+  if (hasOwnCopier(context, value.type, "init=")) return true;
+  const ir::Variable* root = ir::rootVariable(value.expr);
+  const bool isOwn = root != nullptr && !root->isReference && value.owner != nullptr &&
+                     value.owner->block != nullptr && isWithin(value.owner->span, iterator);
+  if (isOwn || context.frame->position != nullptr ||
+      (isPlain(context, value.type) && !value.type->isHeapArray()))
+    return false;
+  // To copy an owner is to take its object.
+  return !holdsOwner(value.type) && compiles(context, [&] { takeValue(context, value); });
+}
+
 Value yielded(Context& context, const ast::ProcDecl& declaration, const ast::Yield& statement,
               const Value& declared) {
   if (refers(declaration.returnIntent))
@@ -54,32 +74,9 @@ Value yielded(Context& context, const ast::ProcDecl& declaration, const ast::Yie
   const bool isArray = declared.is(ValueKind::Type) && declared.type->is(TypeKind::Array);
   Value value = convertTo(context, raw, isArray ? Value() : declared);
   if (isPlain(context, value.type)) value.expr = context.build().snapshot(value.expr);
-  // A copy that nobody could tell from the original is not made.
-  if (!value.isTemporary && !context.sources.isLibrary(statement.span) &&
-      hasOwnCopier(context, value.type, "init="))
-    value = temporary(context, takeValue(context, value));
+  value = yieldedCopy(context, declaration.span, value);
   value.isParam = false;
   return value.constant();
-}
-
-Scope* enter(Context& context, const Candidate& candidate, Values values) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Slot& slot = candidate.slots[i];
-    if (!slot.isPassed()) continue;
-    if (copies(slot.intent))
-      values[i] = temporary(context, context.build().local(values[i].type, takeValue(context, values[i])));
-    const bool isShared = slot.intent == Intent::Default && isSharedByTasks(context, values[i].type);
-    values[i].isMutable =
-        slot.intent == Intent::In || (values[i].isMutable && (takesPlace(slot.intent) || isShared));
-    values[i].isParam = false;
-    if (slot.formal != nullptr || !values[i].is(TypeKind::Record)) continue;
-    if (slot.intent == Intent::Ref) reportUndeclaredWrite(context, *candidate.proc, values[i].type);
-    if (Usage* own = makeFormalUsage(context, *candidate.proc, slot); own != nullptr && own->isAssumed) {
-      passUsage(context, own, values[i]);
-      values[i].usage = own;
-    }
-  }
-  return bindFormals(context, *candidate.proc, candidate.slots, values);
 }
 
 /// The loop of an iterator that is only declarations and one `foreach`, whose body is declarations and a
@@ -98,13 +95,6 @@ const ast::Loop* independentLoop(const ast::ProcDecl& declaration) {
              : nullptr;
 }
 
-void declareAllButLast(Context& context, const ast::Block& block) {
-  const size_t errors = context.abandoned;
-  context.frame->scope = makeScope(context, context.frame->scope);
-  for (size_t i = 0; i + 1 < block.statements.size(); ++i) analyzeStatement(context, *block.statements[i]);
-  if (context.abandoned != errors) throw Abandon();
-}
-
 Sequence independentElements(Context& context, const Candidate& candidate, const Values& values,
                              const ast::Loop& loop) {
   Frame& frame = *context.frame;
@@ -115,7 +105,7 @@ Sequence independentElements(Context& context, const Candidate& candidate, const
                                                                       .callSpan = context.span()});
   const SaveAndRestore<Control> inIterator(
       frame, Control{.scope = frame.scope, .instance = instance, .handler = frame.handler});
-  frame.scope = enter(context, candidate, values);
+  frame.scope = enterInline(context, candidate, values);
   const Value declared =
       declaration.returnType != nullptr ? analyzeType(context, *declaration.returnType) : Value();
   declareAllButLast(context, *declaration.body);
@@ -150,7 +140,9 @@ void emitInline(Context& context, const Candidate& candidate, const Values& valu
   const unsigned tasks = frame.tasks;
   withExit(context, [&](Exit end) {
     Value declared;
+    bool hasYielded = false;
     const auto yield = [&](const ast::Yield& statement) {
+      hasYielded = true;
       const Value value = yielded(context, declaration, statement, declared);
       if (instance.result.type == nullptr && value.is(ValueKind::Data))
         instance.result =
@@ -173,10 +165,18 @@ void emitInline(Context& context, const Candidate& candidate, const Values& valu
                                                             .handler = loop.handler,
                                                             .generator = &generator,
                                                             .taskSetup = loop.taskSetup});
-    frame.scope = enter(context, candidate, values);
+    frame.scope = enterInline(context, candidate, values);
     frame.scope->instance = &instance;
     if (declaration.returnType != nullptr) declared = analyzeType(context, *declaration.returnType);
     analyzeBlock(context, *declaration.body);
+    if (hasYielded || !declared.is(ValueKind::Type) || declared.type->is(TypeKind::Void)) return;
+    // The loop still learns the type of the elements.
+    const SaveAndRestore<Control> inLoop(frame, loop);
+    const SaveAndRestore reachable(frame.hasLeft, false);
+    const SaveAndRestore labels(frame.usedLabels);
+    probe(context, [&] {
+      consume(Value::data(standIn(context, declared.type).expr, declaration.returnIntent == Intent::Ref));
+    });
   });
 }
 
@@ -321,6 +321,41 @@ void addParallelVersions(Context& context, Sequence& sequence, const Candidate& 
 }
 
 }  // namespace
+
+Value yieldedCopy(Context& context, Span iterator, const Value& value) {
+  return value.is(ValueKind::Data) && mustCopy(context, iterator, value)
+             ? temporary(context, takeValue(context, value))
+             : value;
+}
+
+Scope* enterInline(Context& context, const Candidate& candidate, Values values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Slot& slot = candidate.slots[i];
+    if (!slot.isPassed()) continue;
+    if (copies(slot.intent))
+      values[i] = temporary(context, context.build().local(values[i].type, takeValue(context, values[i])));
+    const bool isShared = slot.intent == Intent::Default && isSharedByTasks(context, values[i].type);
+    values[i].isMutable =
+        slot.intent == Intent::In || (values[i].isMutable && (takesPlace(slot.intent) || isShared));
+    values[i].isParam = false;
+    if (slot.formal != nullptr || !values[i].is(TypeKind::Record)) continue;
+    if (slot.intent == Intent::Ref) reportUndeclaredWrite(context, *candidate.proc, values[i].type);
+    if (Usage* own = makeFormalUsage(context, *candidate.proc, slot); own != nullptr && own->isAssumed) {
+      passUsage(context, own, values[i]);
+      values[i].usage = own;
+    }
+  }
+  return bindFormals(context, *candidate.proc, candidate.slots, values);
+}
+
+void declareAllButLast(Context& context, const ast::Block& block) {
+  const size_t errors = context.abandoned;
+  context.frame->scope = makeScope(context, context.frame->scope);
+  context.frame->scope->statements = &block.statements;
+  declareAhead(context, context.frame->scope, block.statements);
+  analyzeStatements(context, llvm::ArrayRef(block.statements).drop_back());
+  if (context.abandoned != errors) throw Abandon();
+}
 
 Value callIterator(Context& context, const Candidate& candidate, const Call& call, const Values& values,
                    bool dispatches) {

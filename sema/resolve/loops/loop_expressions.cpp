@@ -1,6 +1,7 @@
 // Loop expressions, with and without a filter, and the array types that look like them.
 
 #include "sema/resolve/interface/arrays.h"
+#include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/conversions.h"
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/names.h"
@@ -94,7 +95,10 @@ Value analyzeLoopExpression(Context& context, const ast::LoopExpr& expr) {
       filter != nullptr && filter->otherwise == nullptr)
     return sequenceValue(filtered(context, expr, source, scope));
   Sequence result = mapped(source, [&context, &expr, scope](const Value& index) {
-    return elementOf(context, expr, scope, index, [&] { return analyzeRead(context, *expr.body); });
+    return elementOf(context, expr, scope, index, [&] {
+      const Value value = analyzeRead(context, *expr.body);
+      return expr.header.kind == LoopKind::For ? yieldedCopy(context, expr.span, value) : value;
+    });
   });
   result.isSerial |= header.kind == LoopKind::For;
   if (header.kind == LoopKind::For) result.candidates = nullptr;

@@ -84,6 +84,7 @@ std::string describe(const Value& value) {
 }
 
 std::string spell(const Context& context, const Value& value) {
+  if (value.is(ValueKind::Sequence)) return "an iterator";
   if (!value.isParam) return value.type != nullptr ? value.type->name : "?";
   const ir::Expr* constant = value.expr;
   if (value.is(TypeKind::String)) return concat("\"", constant->text, "\"");

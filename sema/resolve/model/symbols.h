@@ -241,6 +241,8 @@ struct Slot {
   /// How many arguments of a generic type the formal's type gives. More is a better match.
   int64_t givenArguments = 0;
   bool promotes = false;
+  /// It takes its default, which is of another type, as a variable of the formal's type would.
+  bool initializesDefault = false;
   /// In an instance, for a formal that it may write although the intent does not say so.
   Usage* usage = nullptr;
   /// The instance returns a reference to a part of that formal.
@@ -268,6 +270,8 @@ struct Instance {
   bool knowsResult = false;
   bool returnsPlace = false;
   bool neverReturns = false;
+  /// It returns what no function can: an iterator, or a type with bounds that are known only when it runs.
+  bool isEmittedAtCall = false;
   /// The first call, for messages.
   Instance* caller = nullptr;
   Span callSpan;

@@ -303,12 +303,14 @@ const ir::Expr* initialValue(Context& context, const Value& value, const Value& 
   if (type != nullptr && type->is(TypeKind::Array)) return makeArray(context, value, declared, name);
   if (type != nullptr && type->is(TypeKind::Domain) && !declared.items.empty())
     return mappedLike(context, initialValue(context, value, Value::of(type)), declared.items[0].expr);
-  if (type != nullptr && type->is(TypeKind::Tuple) && !declared.items.empty()) {
-    const Values parts = elementsOf(context, value);
-    if (parts.size() != declared.items.size()) convertTo(context, value, declared);
+  if (type != nullptr && type->is(TypeKind::Tuple) &&
+      (!declared.items.empty() || fitsOnlyByParts(context, value, type))) {
+    const Values parts = takeApart(context, value);
+    const Values types = elementsOf(context, declared);
+    if (parts.size() != types.size()) convertTo(context, value, declared);
     Values made;
     for (size_t i = 0; i < parts.size(); ++i)
-      made.push_back(temporary(context, initialValue(context, parts[i], declared.items[i])));
+      made.push_back(temporary(context, initialValue(context, parts[i], types[i])));
     return takeValue(context, makeTuple(context, made));
   }
   if (const ir::Expr* irregular = initialIrregular(context, value, declared)) return irregular;

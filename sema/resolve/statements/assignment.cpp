@@ -55,9 +55,9 @@ Value placesOf(Context& context, const ast::Expr& target) {
 /// The values are all computed before any target changes.
 void assignEach(Context& context, Name op, const Value& targets, const Value& value) {
   const Values values =
-      elementsOf(context, value.is(ValueKind::Data) && value.expr->isPlace() && !value.isTemporary
-                              ? temporary(context, context.build().snapshot(takeValue(context, value)))
-                              : value);
+      takeApart(context, value.is(ValueKind::Data) && value.expr->isPlace() && !value.isTemporary
+                             ? temporary(context, context.build().snapshot(takeValue(context, value)))
+                             : value);
   if (values.size() != targets.items.size()) {
     fail(context, code::kTypeMismatch, targets.span,
          concat("there are ", std::ssize(targets.items), " targets here, but the tuple has ",
@@ -146,6 +146,12 @@ void assign(Context& context, const Value& target, const Value& value) {
   }
   if (type->is(TypeKind::Record) && tryOperator(context, "=", {target, value})) return;
   if (value.type == type) requireAllowed(context, type, "=");
+  if (fitsOnlyByParts(context, value, type)) {
+    const Values targets = elementsOf(context, target);
+    const Values sources = takeApart(context, value);
+    for (size_t i = 0; i < targets.size(); ++i) assignWith(context, "=", targets[i], sources[i]);
+    return;
+  }
   const Value converted = convert(context, value, type);
   checkLifetime(context, converted, &target);
   if (isPlain(context, type)) return build.assign(target.expr, converted.expr);

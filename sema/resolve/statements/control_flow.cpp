@@ -275,9 +275,17 @@ void requireNotSkipped(Context& context, const ast::Expr& condition, Span skippe
 
 /// The test of a `do` loop sees the variables of the body that no `continue` can skip.
 void analyzeRound(Context& context, const ast::While& loop, Exit end) {
+  const SaveAndRestore outside(context.frame->scope);
   const auto test = [&] {
-    const ir::Expr* condition = analyzeCondition(context, *loop.condition).expr;
-    emitIf(context, context.build().unary(Op::Not, condition), [&] { jump(context, end); });
+    const bool binds = !loop.binding.name.empty();
+    const Value value = binds ? stabilize(context, asData(context, analyzeRead(context, *loop.condition)))
+                              : analyzeCondition(context, *loop.condition);
+    emitIf(context, context.build().unary(Op::Not, asCondition(context, value).expr),
+           [&] { jump(context, end); });
+    if (!binds) return;
+    context.frame->scope = makeScope(context, context.frame->scope);
+    bindNames(context, context.frame->scope, loop.binding,
+              readOnce(context, unary(context, "postfix!", value)));
   };
   const auto run = [&](llvm::ArrayRef<const ast::Stmt*> statements, Exit next) {
     const SaveAndRestore loops(context.frame->loops);

@@ -82,8 +82,19 @@ const ir::Expr* placeInHeap(Context& context, const ast::Pattern& pattern, const
   return place;
 }
 
+/// A tuple expression goes on referring to its records and arrays.
+Value referredBy(Intent intent, Value value) {
+  for (Value& item : value.items) item = referredBy(intent, item);
+  if (value.owner != nullptr) value.owner->isAliased = true;
+  return intent == Intent::Ref ? value : value.constant();
+}
+
 Value referenceTo(Context& context, Intent intent, const ast::Expr& initializer, const Value& type) {
-  Value place = asData(context, analyzePlace(context, initializer, intent == Intent::ConstRef));
+  const auto* tuple = type.is(ValueKind::None) ? initializer.as<ast::Tuple>() : nullptr;
+  Value place = tuple != nullptr ? analyzeTuple(context, *tuple, TupleUse::Refers)
+                                 : analyzePlace(context, initializer, intent == Intent::ConstRef);
+  if (tuple != nullptr && place.is(ValueKind::Pack)) return referredBy(intent, place);
+  place = asData(context, place);
   // A new array, or what `new` makes, belongs to the name. A `ref` to a part of a constant is itself
   // constant.
   const bool isNew = intent == Intent::Ref && initializer.as<ast::New>() != nullptr;
@@ -190,10 +201,9 @@ void declareCopies(Context& context, const ast::Pattern& pattern, Intent intent,
     } else if (!value.is(ValueKind::Pack) || !type.is(ValueKind::None)) {
       tuple = convertTo(context, value, type);
     }
-    const bool isTaken = tuple.isTemporary && tuple.is(TypeKind::Tuple);
-    if (isTaken) takeValue(context, tuple);
-    Values parts = partsFor(context, pattern, tuple);
-    for (Value& part : parts) part = isTaken ? temporary(context, part.expr) : part;
+    const Values parts = partsFor(
+        context, pattern,
+        tuple.is(TypeKind::Tuple) && tuple.isTemporary ? Value::pack(takeApart(context, tuple)) : tuple);
     for (size_t i = 0; i < parts.size(); ++i)
       declareCopies(context, pattern.elements[i], intent, parts[i], {});
     return;

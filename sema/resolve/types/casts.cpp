@@ -62,7 +62,8 @@ Value castEnum(Context& context, const Value& value, const Type* type) {
   return keepParam(value, result);
 }
 
-const Type* referenceTarget(Context& context, const Type* from, const Value& type) {
+const Type* referenceTarget(Context& context, const Value& value, const Value& type) {
+  const Type* from = value.type;
   if (type.is(ValueKind::Type)) return type.type;
   Pattern pattern = *type.pattern;
   if (pattern.kind == Pattern::Kind::Class && from->is(TypeKind::Class)) {
@@ -75,7 +76,10 @@ const Type* referenceTarget(Context& context, const Type* from, const Value& typ
               ? match(context, type, context.types.reference(from->declaration, from->management, false))
               : nullptr)
     return base;
-  if (!pattern.management) pattern.management = isOwning(from) ? ir::Management::Borrowed : from->management;
+  // An `owned` variable keeps its object.
+  const bool lends =
+      isOwning(from) && (value.isType() || (from->management == ir::Management::Owned && !value.isTemporary));
+  if (!pattern.management) pattern.management = lends ? ir::Management::Borrowed : from->management;
   return requireType(context, patternValue(context, pattern)).type;
 }
 
@@ -188,7 +192,7 @@ Value cast(Context& context, const Value& value, const Value& type) {
       pattern.isNilable = type.pattern->isNilable;
       return patternValue(context, pattern);
     }
-    return isClassPattern(type) ? Value::of(referenceTarget(context, typeArgument(context, value).type, type))
+    return isClassPattern(type) ? Value::of(referenceTarget(context, typeArgument(context, value), type))
                                 : requireType(context, type);
   }
   const bool toArray = type.is(ValueKind::Type) && type.type->is(TypeKind::Array);
@@ -204,7 +208,7 @@ Value cast(Context& context, const Value& value, const Value& type) {
   }
   const Value data = asData(context, value);
   const Type* target =
-      isClassPattern(type) ? referenceTarget(context, data.type, type) : requireType(context, type).type;
+      isClassPattern(type) ? referenceTarget(context, data, type) : requireType(context, type).type;
   const bool isUsers = data.is(TypeKind::Class) && !target->is(TypeKind::Class);
   if (const std::optional<Value> result = isUsers ? std::nullopt : castBuiltin(context, data, target))
     return *result;

@@ -132,9 +132,13 @@ Value convertChecked(Context& context, const Value& value, const Type* type) {
     case TypeKind::Array:
       return temporary(context, initialValue(context, value, Value::of(type)));
     case TypeKind::Tuple: {
-      Values elements;
-      for (size_t i = 0; i < type->fields.size(); ++i)
-        elements.push_back(convert(context, elementOf(context, value, i), type->fields[i].type));
+      Values elements = value.isTemporary ? takeApart(context, value) : Values();
+      for (size_t i = elements.size(); i < type->fields.size(); ++i)
+        elements.push_back(elementOf(context, value, i));
+      for (size_t i = 0; i < elements.size(); ++i) {
+        elements[i] = convert(context, elements[i], type->fields[i].type);
+        elements[i].isLeaving = true;
+      }
       return makeTuple(context, elements);
     }
     default:
@@ -274,6 +278,23 @@ std::optional<int> conversionCost(Context& context, const Value& value, const Ty
     default:
       return std::nullopt;
   }
+}
+
+Values takeApart(Context& context, const Value& tuple) {
+  if (!tuple.isTemporary || !tuple.is(TypeKind::Tuple)) return elementsOf(context, tuple);
+  takeValue(context, tuple);
+  Values parts = elementsOf(context, tuple);
+  for (Value& part : parts) {
+    part = temporary(context, part.expr);
+    part.lender = canBorrow(part.type) ? tuple.lender : nullptr;
+  }
+  return parts;
+}
+
+bool fitsOnlyByParts(Context& context, const Value& value, const Type* type) {
+  return type->is(TypeKind::Tuple) && (value.is(TypeKind::Tuple) || value.is(ValueKind::Pack)) &&
+         dataType(context, value)->fields.size() == type->fields.size() &&
+         !conversionCost(context, value, type);
 }
 
 Value convert(Context& context, const Value& value, const Type* type) {

@@ -98,6 +98,17 @@ std::optional<Values> argumentsAs(Context& context, const Pattern& pattern, cons
   return std::nullopt;
 }
 
+/// A range or a domain converts to one with other strides, so those and its bounds decide no match.
+void bindShapeQueries(Context& context, const Pattern& pattern, const Type* actual, Scope* scope) {
+  if (pattern.kind != Kind::Range && pattern.kind != Kind::Domain) return;
+  for (size_t i = pattern.kind == Kind::Range ? 1 : 2; i < std::min<size_t>(pattern.arguments.size(), 3);
+       ++i) {
+    if (pattern.arguments[i].is(ValueKind::Pattern))
+      matchArgument(context, pattern.arguments[i],
+                    memberOf(context, Value::of(actual), i == 1 ? "bounds" : "strides", {}), scope);
+  }
+}
+
 /// Whether each type of the pattern is one of `outer`'s, or a subclass of one.
 bool includes(Context& context, const Value& outer, const Pattern& inner) {
   if (!outer.is(ValueKind::Pattern) ||
@@ -155,6 +166,7 @@ const Type* match(Context& context, const Value& wanted, const Type* actual, Sco
       isIrregularKind ? Values{memberOf(context, Value::of(actual), leading, {}), Value::of(actual)}
                       : argumentsAs(context, pattern, actual);
   if (!arguments || !matchArguments(context, pattern, *arguments, scope)) return nullptr;
+  if (scope != nullptr && !isIrregularKind) bindShapeQueries(context, pattern, actual, scope);
   if (scope != nullptr && !pattern.query.empty()) {
     const bool hasBounds = data != nullptr && pattern.kind != Kind::Array && countDomains(actual) != 0;
     Value bound = hasBounds ? typeWithBounds(context, data) : Value::of(actual);
@@ -209,6 +221,7 @@ void appendKey(std::string& key, const Value& value) {
                   value.pattern->management ? static_cast<int64_t>(*value.pattern->management) : -1,
                   value.pattern->isNilable ? "?(" : "(", keyOf(value.pattern->arguments), ")");
   if (value.isParam) key += keyOf(value.expr);
+  if (value.is(ValueKind::Sequence)) key += std::to_string(std::bit_cast<int64_t>(value.sequence.get()));
   if (value.is(ValueKind::Type) && !value.items.empty()) key += "[" + keyOf(value.items) + "]";
   key += ';';
 }
