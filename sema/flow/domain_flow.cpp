@@ -15,6 +15,7 @@ using ir::Type;
 using ir::TypeKind;
 using tree::DomainLink;
 using Step = DomainLink::Step;
+
 /// Whether a value of this type has elements that are among `nodes`: in its own bytes, or also `inBuffers`.
 bool hasElementsAmong(const Type* type, const Nodes& nodes, bool inBuffers) {
   if (!ir::holdsBuffer(type) || (type->isHeapArray() && !inBuffers)) return false;

@@ -45,6 +45,8 @@ std::string keyOf(const Values& values);
 void appendKey(std::string& key, const Value& value);
 
 std::optional<Value> enumConstant(Context& context, const Type* type, Name name);
+/// Whether this holds of the type, or of a field or an array's element at any depth.
+bool anyPart(const Type* type, llvm::function_ref<bool(const Type*)> holds);
 /// A number or a bool.
 bool isArithmetic(const Type* type);
 /// What a loop over a range or domain of this type yields: an index, or a tuple of them.

@@ -47,10 +47,8 @@ Value yieldedPlace(Context& context, const ast::Expr& expr, bool isConstant) {
   return isConstant ? place.constant() : place;
 }
 
-bool holdsOwner(const Type* type) {
-  if (type->is(TypeKind::Class)) return type->management == ir::Management::Owned;
-  if (type->is(TypeKind::Array)) return holdsOwner(type->element);
-  return std::ranges::any_of(type->fields, [](const ir::Field& field) { return holdsOwner(field.type); });
+bool isOwned(const Type* type) {
+  return type->is(TypeKind::Class) && type->management == ir::Management::Owned;
 }
 
 bool mustCopy(Context& context, Span iterator, const Value& value) {
@@ -63,7 +61,7 @@ bool mustCopy(Context& context, Span iterator, const Value& value) {
       (isPlain(context, value.type) && !value.type->isHeapArray()))
     return false;
   // To copy an owner is to take its object.
-  return !holdsOwner(value.type) && compiles(context, [&] { takeValue(context, value); });
+  return !anyPart(value.type, isOwned) && compiles(context, [&] { takeValue(context, value); });
 }
 
 Value yielded(Context& context, const ast::ProcDecl& declaration, const ast::Yield& statement,

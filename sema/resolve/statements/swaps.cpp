@@ -1,7 +1,5 @@
 // `a <=> b` is a copy and two assignments. Where nothing could tell, the bytes are exchanged instead.
 
-#include <algorithm>
-
 #include "sema/resolve/interface/aggregates.h"
 #include "sema/resolve/interface/calls.h"
 #include "sema/resolve/interface/expressions.h"
@@ -10,6 +8,7 @@
 #include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
+#include "sema/resolve/interface/types.h"
 #include "sema/resolve/interface/writes.h"
 
 namespace toyc::sema {
@@ -19,11 +18,9 @@ using Step = tree::DomainLink::Step;
 
 /// Whether the program's own code runs when a value of this type is copied or assigned.
 bool showsCopies(Context& context, const Type* type) {
-  if (isPlain(context, type) || type->is(TypeKind::Class)) return false;
-  if (type->is(TypeKind::Array)) return showsCopies(context, type->element);
-  return hasOwnCopier(context, type, "init=") || hasOwnCopier(context, type, "=") ||
-         std::ranges::any_of(type->fields,
-                             [&](const ir::Field& field) { return showsCopies(context, field.type); });
+  return !isPlain(context, type) && anyPart(type, [&](const Type* part) {
+    return hasOwnCopier(context, part, "init=") || hasOwnCopier(context, part, "=");
+  });
 }
 
 void swapByAssigning(Context& context, const Value& a, const Value& b) {

@@ -2,6 +2,8 @@
 
 #include "sema/resolve/interface/types.h"
 
+#include <llvm/ADT/SetVector.h>
+
 #include <algorithm>
 
 #include "sema/resolve/interface/aggregates.h"
@@ -358,6 +360,19 @@ std::optional<Value> enumConstant(Context& context, const Type* type, Name name)
                                   [&](const auto& each) { return each.name == name; });
   if (found == enumerators.end()) return std::nullopt;
   return Value::param(context.build().constant(found - enumerators.begin(), type));
+}
+
+bool anyPart(const Type* type, llvm::function_ref<bool(const Type*)> holds) {
+  // A record may have an array of itself.
+  llvm::SetVector<const Type*> parts;
+  parts.insert(type);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Type* part = parts[i];
+    if (holds(part)) return true;
+    if (part->is(TypeKind::Array)) parts.insert(part->element);
+    for (const ir::Field& field : part->fields) parts.insert(field.type);
+  }
+  return false;
 }
 
 bool isArithmetic(const Type* type) { return type->isNumber() || type->is(TypeKind::Bool); }
