@@ -503,8 +503,9 @@ Value emitCall(Context& context, const Candidate& candidate, const Call& call) {
   const Candidate special = specialize(context, candidate, call);
   if (!dispatches && callsBeforeResult(context, special, values)) return {};
   Instance& instance = instantiate(context, special);
-  if (instance.isEmittedAtCall)
-    return emitAtCall(context, candidate, runs ? values : prepareArguments(context, candidate, call, true));
+  if (instance.emittedAtCall != nullptr)
+    return emitAtCall(context, candidate, *instance.emittedAtCall,
+                      runs ? values : prepareArguments(context, candidate, call, true));
   if (!runs) return instance.result;
   if (const std::optional<Value> constant = evaluate(context, instance, values)) return *constant;
   const size_t beforeLoans = context.frame->cleanups.size();

@@ -9,6 +9,7 @@
 #include "sema/resolve/interface/expressions.h"
 #include "sema/resolve/interface/names.h"
 #include "sema/resolve/interface/overloads.h"
+#include "sema/resolve/interface/ownership.h"
 #include "sema/resolve/interface/sequences.h"
 #include "sema/resolve/interface/statements.h"
 #include "sema/tree/walk.h"
@@ -57,6 +58,59 @@ void mentionVariablesOf(Context& context, const Sequence& sequence) {
   for (ir::Variable* variable : variables) context.build().append(tree::Mention{variable});
 }
 
+/// Each block on the way, with its statement that leads on. Empty if anything but blocks and `if`s is on the
+/// way.
+std::vector<std::pair<const ast::Block*, const ast::Stmt*>> pathTo(const ast::Block& body,
+                                                                   const ast::Stmt& goal) {
+  std::vector<std::pair<const ast::Block*, const ast::Stmt*>> path;
+  const auto leadsOn = [&](const ast::Stmt* each) {
+    return each != nullptr && isWithin(goal.span, each->span);
+  };
+  for (const ast::Block* block = &body; block != nullptr;) {
+    const ast::Stmt* next = *llvm::find_if(block->statements, leadsOn);
+    path.emplace_back(block, next);
+    if (next == &goal) return path;
+    const auto* choice = next->as<ast::If>();
+    block = choice == nullptr ? next->as<ast::Block>()
+                              : (leadsOn(choice->then) ? choice->then : choice->otherwise);
+  }
+  return {};
+}
+
+/// Runs the proc's `defer`s, and ends the records that its result cannot use.
+void endWhatIsNotReturned(Context& context, size_t outer, const ast::Expr& result) {
+  Frame& frame = *context.frame;
+  const SaveAndRestore noHandler(frame.handler, Handler());
+  const auto isUnused = [&](const ir::Variable* variable) {
+    const Symbol* symbol =
+        variable->name.empty() ? nullptr : findSymbol(context, frame.scope, variable->name);
+    const Binding* binding =
+        symbol != nullptr && symbol->block != nullptr && symbol->value.expr->variable == variable
+            ? context.names.bindingOf(*symbol)
+            : nullptr;
+    return binding != nullptr && variable->type->is(TypeKind::Record) && !symbol->isAliased &&
+           !binding->isUsedByProc && !binding->isMentionedIn(result.span);
+  };
+  for (size_t i = frame.cleanups.size(); i-- > outer;) {
+    const Cleanup each = frame.cleanups[i];
+    if (!each.isLive || each.node == nullptr) continue;
+    const bool isDefer = each.node->variable == nullptr && !each.resolve;
+    if (!isDefer && (each.node->variable == nullptr || !isUnused(each.node->variable))) continue;
+    cancelCleanup(context, frame.cleanups[i]);
+    scoped(context, [&] { addCleanup(context, each.resolve, {.code = each.node->code}); });
+  }
+}
+
+/// A proc that calls itself with another iterator each time would need instances without end.
+bool recursesWithAnother(const Context& context, const Proc& proc, const Value& sequence) {
+  for (const Instance* caller = context.frame->instance; caller != nullptr; caller = caller->caller) {
+    if (caller->proc == &proc)
+      return llvm::none_of(caller->slots,
+                           [&](const Slot& slot) { return slot.value.sequence == sequence.sequence; });
+  }
+  return false;
+}
+
 bool isDirect(const Context& context, const Proc& proc) {
   const ast::ProcDecl& declaration = *proc.declaration;
   return !proc.scope->module->isLibrary && declaration.body != nullptr && !declaration.name.empty() &&
@@ -88,7 +142,7 @@ std::optional<Candidate> withLazyArguments(Context& context, const Candidate& ca
     if (!slot.argument || !slot.isPassed()) continue;
     const Value& actual = call.at(*slot.argument);
     if (!actual.is(ValueKind::Sequence) || !takesSequences(declaration, slot) ||
-        !mustStayLazy(context, actual))
+        recursesWithAnother(context, *candidate.proc, actual) || !mustStayLazy(context, actual))
       continue;
     mentionVariablesOf(context, *actual.sequence);
     if (!lazy) lazy = candidate;
@@ -101,13 +155,14 @@ bool canEmitAtCall(const Context& context, const ast::Return& statement) {
   const Instance& instance = *context.frame->instance;
   const ast::ProcDecl& declaration = *instance.proc->declaration;
   return isDirect(context, *instance.proc) && declaration.returnType == nullptr && !instance.knowsResult &&
-         !context.frame->bareReturn.valid() && declaration.body->statements.back() == &statement &&
-         llvm::none_of(instance.slots, [](const Slot& slot) {
+         !context.frame->bareReturn.valid() && context.frame->runtimeBranches == 0 &&
+         !pathTo(*declaration.body, statement).empty() && llvm::none_of(instance.slots, [](const Slot& slot) {
            return slot.intent == Intent::Out || slot.intent == Intent::InOut;
          });
 }
 
-Value emitAtCall(Context& context, const Candidate& candidate, const Values& values) {
+Value emitAtCall(Context& context, const Candidate& candidate, const ast::Return& exit,
+                 const Values& values) {
   Frame& frame = *context.frame;
   const ast::ProcDecl& declaration = *candidate.proc->declaration;
   requireStack(context);
@@ -122,11 +177,13 @@ Value emitAtCall(Context& context, const Candidate& candidate, const Values& val
                                                .handler = declaration.throws ? frame.handler : Handler()});
   frame.scope = enterInline(context, candidate, values);
   frame.scope->instance = &instance;
-  declareAllButLast(context, *declaration.body);
-  const ast::Expr& result = *declaration.body->statements.back()->cast<ast::Return>().value;
-  return refers(declaration.returnIntent)
-             ? analyzePlace(context, result, declaration.returnIntent == Intent::ConstRef)
-             : analyzeRead(context, result);
+  const size_t outer = frame.cleanups.size();
+  for (const auto& [block, inner] : pathTo(*declaration.body, exit)) declareBefore(context, *block, *inner);
+  Value result = refers(declaration.returnIntent)
+                     ? analyzePlace(context, *exit.value, declaration.returnIntent == Intent::ConstRef)
+                     : analyzeRead(context, *exit.value);
+  endWhatIsNotReturned(context, outer, *exit.value);
+  return result;
 }
 
 }  // namespace toyc::sema

@@ -262,11 +262,11 @@ void analyzeReturn(Context& context, const ast::Return& statement) {
     value = refers(intent) ? analyzePlace(context, *statement.value, intent == Intent::ConstRef)
                            : analyzeResult(context, *statement.value);
   if (frame.hasLeft) return;
-  frame.instance->isEmittedAtCall =
-      (value.is(ValueKind::Sequence) || value.is(ValueKind::Type)) && canEmitAtCall(context, statement) &&
-      (intent == Intent::Type ? hasRunTimeBounds(value) : mustStayLazy(context, value));
+  if ((value.is(ValueKind::Sequence) || value.is(ValueKind::Type)) && canEmitAtCall(context, statement) &&
+      (intent == Intent::Type ? hasRunTimeBounds(value) : mustStayLazy(context, value)))
+    frame.instance->emittedAtCall = &statement;
   // Only as a proc value does it need to return an array.
-  if (instance.isEmittedAtCall && intent != Intent::Type &&
+  if (instance.emittedAtCall != nullptr && intent != Intent::Type &&
       (refers(intent) || !compiles(context, [&] { asData(context, value); })))
     value = {};
   if (value.is(ValueKind::None)) {

@@ -110,10 +110,10 @@ void finishReturns(Context& context);
 Value yieldedCopy(Context& context, Span iterator, const Value& value);
 /// The scope of the formals of a proc whose body is emitted into its caller.
 Scope* enterInline(Context& context, const Candidate& candidate, Values values);
-/// Enters a scope for the block, which the caller must leave, and analyzes all but its last statement.
-void declareAllButLast(Context& context, const ast::Block& block);
+/// Enters a scope for the block, which the caller must leave, and analyzes its statements before `end`.
+void declareBefore(Context& context, const ast::Block& block, const ast::Stmt& end);
 /// `values` has a prepared argument for each slot.
-Value callIterator(Context& context, const Candidate& candidate, const Call& call, const Values& values,
+Value callIterator(Context& context, Candidate candidate, const Call& call, const Values& values,
                    bool dispatches);
 
 // lazy_calls.cpp
@@ -122,9 +122,11 @@ Value callIterator(Context& context, const Candidate& candidate, const Call& cal
 bool mustStayLazy(Context& context, const Value& value);
 /// The candidate with such arguments as the values of their slots, if it has any that it can take so.
 std::optional<Candidate> withLazyArguments(Context& context, const Candidate& candidate, const Call& call);
-/// Whether this is the current proc's only `return`, and the proc can be emitted where it is called.
+/// Whether this is the only `return` that the current proc can reach, and the proc can be emitted where it is
+/// called.
 bool canEmitAtCall(const Context& context, const ast::Return& statement);
-/// Does so, and gives what it returns. Its variables last as long as the caller's temporaries.
-Value emitAtCall(Context& context, const Candidate& candidate, const Values& values);
+/// Does so, and gives what it returns. The variables that that names last as long as the caller's
+/// temporaries.
+Value emitAtCall(Context& context, const Candidate& candidate, const ast::Return& exit, const Values& values);
 
 }  // namespace toyc::sema

@@ -1,5 +1,7 @@
 // An iterator's body is emitted into each loop over it, with the loop's body at each `yield`.
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -106,7 +108,7 @@ Sequence independentElements(Context& context, const Candidate& candidate, const
   frame.scope = enterInline(context, candidate, values);
   const Value declared =
       declaration.returnType != nullptr ? analyzeType(context, *declaration.returnType) : Value();
-  declareAllButLast(context, *declaration.body);
+  declareBefore(context, *declaration.body, loop);
   Sequence sequence = mapped(
       iterate(context, analyze(context, *loop.header.iterand)),
       [&context, &declaration, &loop, declared, instance, scope = frame.scope](const Value& index) {
@@ -114,7 +116,7 @@ Sequence independentElements(Context& context, const Candidate& candidate, const
                                                                      .instance = instance,
                                                                      .handler = context.frame->handler});
         bindNames(context, context.frame->scope, loop.header.index, index);
-        declareAllButLast(context, *loop.body);
+        declareBefore(context, *loop.body, *loop.body->statements.back());
         return yielded(context, declaration, loop.body->statements.back()->cast<ast::Yield>(), declared);
       });
   // An iterator has no shape: an array made from it starts at 0.
@@ -330,7 +332,7 @@ Scope* enterInline(Context& context, const Candidate& candidate, Values values) 
   for (size_t i = 0; i < values.size(); ++i) {
     const Slot& slot = candidate.slots[i];
     if (!slot.isPassed()) continue;
-    if (copies(slot.intent))
+    if (copies(slot.intent) && !slot.isCopiedByCaller)
       values[i] = temporary(context, context.build().local(values[i].type, takeValue(context, values[i])));
     const bool isShared = slot.intent == Intent::Default && isSharedByTasks(context, values[i].type);
     values[i].isMutable =
@@ -346,29 +348,37 @@ Scope* enterInline(Context& context, const Candidate& candidate, Values values) 
   return bindFormals(context, *candidate.proc, candidate.slots, values);
 }
 
-void declareAllButLast(Context& context, const ast::Block& block) {
+void declareBefore(Context& context, const ast::Block& block, const ast::Stmt& end) {
   const size_t errors = context.abandoned;
   context.frame->scope = makeScope(context, context.frame->scope);
   context.frame->scope->statements = &block.statements;
   declareAhead(context, context.frame->scope, block.statements);
-  analyzeStatements(context, llvm::ArrayRef(block.statements).drop_back());
+  analyzeStatements(context, llvm::ArrayRef(block.statements).take_until([&](const ast::Stmt* each) {
+    return each == &end;
+  }));
   if (context.abandoned != errors) throw Abandon();
 }
 
-Value callIterator(Context& context, const Candidate& candidate, const Call& call, const Values& values,
+Value callIterator(Context& context, Candidate candidate, const Call& call, const Values& values,
                    bool dispatches) {
+  const bool isPulled = dispatches || beingEmitted(context, candidate) != nullptr;
   Values stable;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Intent intent = candidate.slots[i].intent;
-    const bool isCopied = values[i].is(ValueKind::Data) && isCopiedByDefault(context, values[i].type) &&
-                          !refers(intent) && !takesPlace(intent);
-    stable.push_back(isCopied ? readOnce(context, values[i]) : stabilize(context, values[i]));
+  for (const auto& [slot, value] : llvm::zip(candidate.slots, values)) {
+    const bool isRead = value.is(ValueKind::Data) && isCopiedByDefault(context, value.type) &&
+                        !refers(slot.intent) && !takesPlace(slot.intent);
+    // The loop may begin long after the call.
+    slot.isCopiedByCaller = slot.isPassed() && copies(slot.intent) && !isRead && !isPulled;
+    if (slot.isCopiedByCaller) {
+      const ir::Expr* copy = takeValue(context, value);
+      stable.push_back(temporary(context, context.build().local(copy->type, copy)).shared());
+    } else {
+      stable.push_back(isRead ? readOnce(context, value) : stabilize(context, value));
+    }
   }
   const Site site{context.span(), context.frame->scope};
   const ast::Loop* loop = independentLoop(*candidate.proc->declaration);
   Sequence sequence{.isSerial = true};
-  if (loop != nullptr && !dispatches && beingEmitted(context, candidate) == nullptr &&
-      !takesTag(*candidate.proc)) {
+  if (loop != nullptr && !isPulled && !takesTag(*candidate.proc)) {
     sequence = independentElements(context, candidate, stable, *loop);
   } else {
     sequence.generate = [&context, candidate, stable, dispatches, site](Consumer consume) {

@@ -28,11 +28,20 @@ Value elementOf(Context& context, const ast::LoopExpr& expr, Scope* enclosing, c
   return body();
 }
 
+Value valueOf(Context& context, const ast::LoopExpr& expr, const ast::Expr& body) {
+  const Value value = analyzeRead(context, body);
+  return expr.header.kind == LoopKind::For ? yieldedCopy(context, expr.span, value) : value;
+}
+
 Sequence filtered(Context& context, const ast::LoopExpr& expr, const Sequence& source, Scope* scope) {
   Sequence result{.isSerial = true};
-  result.filter = [&context, &expr, scope](const Value& index, FilterPart part, Consumer consume) {
+  result.filter = [&context, &expr, scope](const Value& index, FilterPart part, Consumer inItsScope) {
+    const auto consume = [&, own = context.frame->scope](const Value& value) {
+      const SaveAndRestore outside(context.frame->scope, own);
+      inItsScope(value);
+    };
     const auto& choice = *expr.body->as<ast::Conditional>();
-    const auto give = [&] { consume(analyzeRead(context, *choice.then)); };
+    const auto give = [&] { consume(valueOf(context, expr, *choice.then)); };
     const auto test = [&] { return asCondition(context, analyzeRead(context, *choice.condition)); };
     elementOf(context, expr, scope, index, [&] {
       if (part == FilterPart::Test) consume(test());
@@ -95,10 +104,7 @@ Value analyzeLoopExpression(Context& context, const ast::LoopExpr& expr) {
       filter != nullptr && filter->otherwise == nullptr)
     return sequenceValue(filtered(context, expr, source, scope));
   Sequence result = mapped(source, [&context, &expr, scope](const Value& index) {
-    return elementOf(context, expr, scope, index, [&] {
-      const Value value = analyzeRead(context, *expr.body);
-      return expr.header.kind == LoopKind::For ? yieldedCopy(context, expr.span, value) : value;
-    });
+    return elementOf(context, expr, scope, index, [&] { return valueOf(context, expr, *expr.body); });
   });
   result.isSerial |= header.kind == LoopKind::For;
   if (header.kind == LoopKind::For) result.candidates = nullptr;

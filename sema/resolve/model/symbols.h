@@ -249,7 +249,7 @@ struct Slot {
   bool isReturned = false;
   /// Something may change the argument during the call, so it is passed by its address however small it is.
   bool keepsAddress = false;
-  /// For an `inout` formal: its variable is the caller's to make, and to assign to the argument.
+  /// The formal's variable is the caller's to make, and for an `inout` one to assign to the argument.
   bool isCopiedByCaller = false;
   /// For an object whose initializer is running: the class that it has until that ends.
   const ir::Class* exactClass = nullptr;
@@ -270,8 +270,9 @@ struct Instance {
   bool knowsResult = false;
   bool returnsPlace = false;
   bool neverReturns = false;
-  /// It returns what no function can: an iterator, or a type with bounds that are known only when it runs.
-  bool isEmittedAtCall = false;
+  /// Set if it returns what no function can: an iterator, or a type with bounds that are known only when it
+  /// runs.
+  const ast::Return* emittedAtCall = nullptr;
   /// The first call, for messages.
   Instance* caller = nullptr;
   Span callSpan;
