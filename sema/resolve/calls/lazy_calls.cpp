@@ -17,28 +17,44 @@
 namespace toyc::sema {
 namespace {
 
-/// Whether the name is indexed, or asked for a member, as only an array can be.
+/// Whether the formal is indexed or asked for a member, as only an array can be; or leads a parallel loop,
+/// unless it `mayLead` one.
 template <class Node>
-bool isUsedAsArray(const Node& node, Name name) {
+bool isUsedAsArray(const Node& node, Name name, const Binding& formal, bool mayLead) {
   bool found = false;
   if constexpr (std::is_same_v<Node, ast::Expr>) {
     const auto* call = node.template as<ast::Call>();
     const auto* member = node.template as<ast::Member>();
     found = (call != nullptr && ast::isNamed(*call->callee, name)) ||
             (member != nullptr && member->name != "type" && ast::isNamed(*member->object, name));
+  } else if (const auto* loop = node.template as<ast::Loop>()) {
+    found = !mayLead && loop->header.isDataParallel() && formal.isMentionedIn(loop->header.iterand->span);
   }
-  const auto visit = [&](const auto& child) { found = found || isUsedAsArray(child, name); };
+  const auto visit = [&](const auto& child) { found = found || isUsedAsArray(child, name, formal, mayLead); };
   ast::forEachChild(node, visit, visit);
   return found;
 }
 
-bool takesSequences(const ast::ProcDecl& proc, const Slot& slot) {
+bool yieldsPlaces(Context& context, const Sequence& sequence) {
+  bool refers = false;
+  probe(context, [&] {
+    forEachInOrder(context, sequence, [&](const Value& element) { refers |= element.isMutable; });
+  });
+  return refers;
+}
+
+bool takesLazily(Context& context, const ast::ProcDecl& proc, const Slot& slot, const Sequence& sequence) {
   const ast::Formal* formal = slot.formal;
-  return formal != nullptr && !formal->isVariadic && formal->pattern.elements.empty() && !slot.promotes &&
-         (formal->type == nullptr || ast::isNamed(*formal->type, "_iteratorRecord")) &&
-         (slot.intent == Intent::Default || slot.intent == Intent::Const ||
-          slot.intent == Intent::ConstRef) &&
-         !isUsedAsArray<ast::Stmt>(*proc.body, formal->pattern.name);
+  if (formal == nullptr || formal->isVariadic || !formal->pattern.elements.empty() || slot.promotes ||
+      (formal->type != nullptr && !ast::isNamed(*formal->type, "_iteratorRecord")) || copies(slot.intent) ||
+      takesPlace(slot.intent))
+    return false;
+  const Binding* binding = context.names.bindings(formal->pattern.span).declaredAt(formal->pattern.span);
+  // A proc value could not capture it.
+  return binding != nullptr && !binding->isUsedByProc &&
+         !isUsedAsArray<ast::Stmt>(
+             *proc.body, formal->pattern.name, *binding,
+             !sequence.isSerial || sequence.tagged != nullptr || yieldsPlaces(context, sequence));
 }
 
 /// The caller's variables that the sequence names must not have moved by the time that the callee runs it.
@@ -125,11 +141,7 @@ bool mustStayLazy(Context& context, const Value& value) {
     return false;
   const Sequence& sequence = *value.sequence;
   if (!sequence.hasPositions() || sequence.isSerial || sequence.isUnbounded || sequence.tagged) return true;
-  bool refers = false;
-  probe(context, [&] {
-    forEachInOrder(context, sequence, [&](const Value& element) { refers |= element.isMutable; });
-  });
-  return refers && sequence.origin != ir::LoopOrigin::Expression;
+  return sequence.origin != ir::LoopOrigin::Expression && yieldsPlaces(context, sequence);
 }
 
 std::optional<Candidate> withLazyArguments(Context& context, const Candidate& candidate, const Call& call) {
@@ -141,7 +153,7 @@ std::optional<Candidate> withLazyArguments(Context& context, const Candidate& ca
   for (const auto& [index, slot] : llvm::enumerate(candidate.slots)) {
     if (!slot.argument || !slot.isPassed()) continue;
     const Value& actual = call.at(*slot.argument);
-    if (!actual.is(ValueKind::Sequence) || !takesSequences(declaration, slot) ||
+    if (!actual.is(ValueKind::Sequence) || !takesLazily(context, declaration, slot, *actual.sequence) ||
         recursesWithAnother(context, *candidate.proc, actual) || !mustStayLazy(context, actual))
       continue;
     mentionVariablesOf(context, *actual.sequence);
