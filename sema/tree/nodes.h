@@ -192,7 +192,8 @@ struct DomainLink {
     End,
     /// As Follow, for an array or a domain that stands for another, and only until the end of the block.
     Lend,
-    /// Until then, the view `place` keeps up with its array. If the library made it, that is over one of `domains`.
+    /// Until then, the view `place` keeps up with its array. If the library made it, that is over one of
+    /// `domains`.
     LendView,
     /// End those loans of `place`.
     Recall,

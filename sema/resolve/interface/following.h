@@ -40,8 +40,8 @@ bool resolveLiveLinks(Context& context);
 
 // loans.cpp
 
-/// Until the end of the current scope, a view that has just been made keeps up with its array. If the library made
-/// it, `sources` are the arguments. Gives the view as a place.
+/// Until the end of the current scope, a view that has just been made keeps up with its array. If the library
+/// made it, `sources` are the arguments. Gives the view as a place.
 Value lendView(Context& context, Value view, const Values& sources);
 /// Makes such a view follow the domain by which it was sliced.
 Value lendSlice(Context& context, Value view, const Value& whole, const Value& domain);
