@@ -36,6 +36,12 @@ std::optional<Candidate> chooseOverload(Context& context, const std::vector<Proc
                                         std::vector<Note>* reasons = nullptr);
 /// The same, with an error if none applies.
 Candidate requireOverload(Context& context, const std::vector<Procs>& levels, const Call& call);
+
+// matching.cpp
+
+/// Adds each way in which the proc takes the call. Returns why there is none, or "".
+std::string addMatches(Context& context, Proc& proc, const Call& call, bool explains,
+                       std::vector<Candidate>& matches);
 /// Only such a proc can have parameters that depend on more than its formals' types.
 bool isCalledDirectly(const Context& context, const ast::ProcDecl& proc);
 /// Whether a method is declared for this value's type, whatever its arguments.
